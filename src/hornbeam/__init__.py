@@ -1,0 +1,28 @@
+"""Classical machine learning for tables.
+
+Public names load on first use, so that importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "GradientBoostingClassifier": "hornbeam.ensemble.gradient_boosting",
+    "GradientBoostingRegressor": "hornbeam.ensemble.gradient_boosting",
+    "InputError": "hornbeam.errors",
+    "ModelFileError": "hornbeam.errors",
+    "load": "hornbeam.loading",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hornbeam' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]
