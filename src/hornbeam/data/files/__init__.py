@@ -1,0 +1,8 @@
+"""Table files as people save or type them, read into Arrow tables and written back."""
+
+from hornbeam.data.files.options import ReadOptions
+from hornbeam.data.files.reading import read_table
+from hornbeam.data.files.table_file import TableFile
+from hornbeam.data.files.writing import write_table
+
+__all__ = ["ReadOptions", "TableFile", "read_table", "write_table"]

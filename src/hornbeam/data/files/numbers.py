@@ -1,0 +1,60 @@
+"""Numbers as people write them: 1,234.5 or 1.234,5 or (1 234 €) or 12%."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hornbeam.data.files.arrays import count, matches, only_where, replace, text
+
+_CURRENCY = r"(?:us|r|a|c)?\p{Sc}|usd|eur|gbp|chf"
+_UNIT = rf"(?:{_CURRENCY}|%)"
+_GROUPING = r"\p{Zs}'’"  # never a decimal mark
+_ROUGHLY = rf"^[-+−(\p{{Zs}}]*{_UNIT}?[-+−(\p{{Zs}}]*(?:[.,]?\d|inf|∞)"
+
+
+def read_numbers(cells: pa.Array) -> dict[str, pa.Array]:
+    """For each decimal mark, lower-case `cells` respelled plainly; null where they do not fit."""
+    cells = only_where(matches(cells, _ROUGHLY), cells)
+    percent = pc.match_substring(cells, "%")
+    if count(matches(cells, r"[^-+\d.,e]")):
+        cells = replace(cells, rf"^([-+−(]?)\p{{Zs}}*{_UNIT}\p{{Zs}}*", r"\1")
+        cells = replace(cells, rf"\p{{Zs}}*{_UNIT}(\)?)$", r"\1")
+        cells = replace(cells, r"^\((.*)\)$", r"-\1")  # an accountant's minus
+        cells = pc.replace_substring(pc.replace_substring(cells, "−", "-"), "∞", "inf")
+    if count(percent):  # shifting the exponent is exact, as dividing by 100 is not
+        cells = pc.if_else(percent, replace(cells, "(.)$", r"\1e-2"), cells)
+    return {".": _respelled(cells, ".", ","), ",": _respelled(cells, ",", ".")}
+
+
+def _respelled(cells: pa.Array, decimal: str, thousands: str) -> pa.Array:
+    gap = f"[{thousands}{_GROUPING}]"
+    western, indian = rf"[1-9]\d{{0,2}}(?:{gap}\d{{3}})+", r"[1-9]\d?(?:,\d\d)+,\d{3}"
+    whole = rf"\d+|{western}" + (f"|{indian}" if thousands == "," else "")
+    finite = rf"(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+]?\d+)?"
+    cells = only_where(matches(cells, rf"^[-+]?(?:{finite}|inf|infinity)$"), cells)
+    return pc.replace_substring(replace(cells, rf"^\+|{gap}", ""), ",", ".")
+
+
+def units(cells: pa.Array) -> list[str]:
+    """The percent and currency signs in use, with "" among them if some cell has none."""
+    if not count(matches(cells, _UNIT)):
+        return [""]
+    return pc.unique(replace(cells, rf"^.*?({_UNIT}).*$|^.*$", r"\1")).drop_null().to_pylist()
+
+
+def to_numbers(respelled: pa.Array) -> pa.Array | None:
+    """Integers if all are, else floats; None for integers that are too long to keep exactly."""
+    try:
+        return respelled.cast(pa.float64() if count(matches(respelled, "[.ei]")) else pa.int64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def are_ordinary(cells: pa.ChunkedArray, numbers: pa.ChunkedArray) -> bool:
+    """Whether Arrow's own cast was right. It also takes "010", "0x10", "nan" and long ids."""
+    zero_led = pc.and_(pc.greater_equal(cells, text("00")), pc.less(cells, text("1")))
+    if count(zero_led):
+        return False
+    if pa.types.is_integer(numbers.type):
+        return True
+    limit = text(str(2**53)).cast(pa.float64())
+    return pc.all(pc.less(pc.abs(numbers), limit), min_count=0).as_py()
