@@ -3,15 +3,15 @@
 import dataclasses
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hornbeam.data.files.arrays import count, first, matches, only_where, trimmed
 from hornbeam.data.files.conventions import NOTATIONS, Conventions, Readings, shown_by
-from hornbeam.data.files.numbers import are_ordinary, read_numbers, to_numbers, units
+from hornbeam.data.files.numbers import to_numbers, units
 from hornbeam.data.files.options import ReadOptions
+from hornbeam.data.files.plain import read_plain
 from hornbeam.data.files.table_file import TableFile
 from hornbeam.data.files.words import read_booleans
 from hornbeam.data.kinds import Kind
@@ -20,13 +20,6 @@ from hornbeam.errors import InputError
 # With this many distinct values for each distinct cell that is none, the others are slips.
 # With fewer, as in 1, 2, 3, "4+", the column loses nothing by staying a category.
 _VALUES_PER_SLIP = 10
-_TRIAL_ROWS = 32  # a cast that fails is slow, so it is tried on these first
-_PLAIN_TYPES = {
-    pa.int64(): Kind.NUMBER,
-    pa.float64(): Kind.NUMBER,
-    pa.timestamp("us"): Kind.DATE,
-    pa.timestamp("us", "UTC"): Kind.DATE,
-}
 
 
 def with_typed_columns(
@@ -38,8 +31,7 @@ def with_typed_columns(
         wanted = [name for name in wanted if kinds.get(name, Kind.CATEGORY) != Kind.CATEGORY]
     readers = [_Column(file, name, kinds.get(name), conventions) for name in wanted]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        typed = pool.map(lambda column: column.read(try_plain=not options.missing), readers)
-        columns = dict(zip(wanted, typed, strict=True))
+        columns = dict(zip(wanted, pool.map(_Column.read, readers), strict=True))
     names = file.cells.column_names
     table = pa.Table.from_arrays([columns.get(name, file.cells[name]) for name in names], names)
     notes = [note for column in readers for note in column.notes]
@@ -56,31 +48,16 @@ class _Column:
         self._file, self._name, self._expected, self._conventions = file, name, kind, conventions
         self._cells = file.cells[name].cast(pa.string())
 
-    def read(self, *, try_plain: bool) -> pa.ChunkedArray:
+    def read(self) -> pa.ChunkedArray:
         if self._expected == Kind.CATEGORY:
             return trimmed(self._cells)
-        if try_plain and (values := self._cast_plainly()) is not None:
+        if (values := read_plain(self._cells, self._expected, self._conventions)) is not None:
             return values
         self._distinct = pc.unique(self._cells)
-        if (values := self._read_distinct()) is None:
-            return trimmed(self._cells)
-        return values.take(pc.index_in(self._cells, self._distinct))
-
-    def _cast_plainly(self) -> pa.ChunkedArray | None:
-        """What `_read_distinct` would give, ten times as fast, for a column a program wrote."""
-        head = self._cells.drop_null()[:_TRIAL_ROWS]
-        for dtype, kind in _PLAIN_TYPES.items():
-            if not len(head) or self._expected not in (None, kind):
-                continue
-            with suppress(pa.ArrowInvalid):
-                head.cast(dtype)
-                values = self._cells.cast(dtype)
-                if dtype == pa.float64():
-                    shown = shown_by(read_numbers(head))
-                    if self._conventions.choose(kind, shown, dotted=True) != ".":
-                        return None
-                return values if kind == Kind.DATE or are_ordinary(self._cells, values) else None
-        return None
+        if (values := self._read_distinct()) is not None:
+            return values.take(pc.index_in(self._cells, self._distinct))
+        is_padded = not trimmed(self._distinct).equals(self._distinct)
+        return trimmed(self._cells) if is_padded else self._cells
 
     def _read_distinct(self) -> pa.Array | None:
         """A value for each distinct cell, or None if the column is text."""

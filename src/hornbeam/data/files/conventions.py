@@ -52,7 +52,9 @@ class Conventions:
 
     def __init__(self, file: TableFile, options: ReadOptions) -> None:
         self._file = file
-        self._missing = texts(*MISSING, *(word.strip().lower() for word in options.missing))
+        self.stated_missing = [word.strip() for word in options.missing]
+        words = [*MISSING, *self.stated_missing, "NaN"]
+        self._missing = texts(*words, *map(str.lower, words), *map(str.upper, words))
         self._stated = {Kind.NUMBER: options.decimal, Kind.DATE: options.date_order}
         # Where cells are split by semicolons, 1.234 is as likely to be over a thousand.
         self._with_dots = {Kind.NUMBER: None if file.separator == ";" else ".", Kind.DATE: "dmy"}
@@ -60,7 +62,10 @@ class Conventions:
 
     def normalised(self, cells: pa.Array) -> pa.Array:
         """Cells as the readers take them: unpadded, in lower case, null where missing."""
-        cells = pc.utf8_lower(trimmed(cells))
+        return self.without_missing(pc.utf8_lower(trimmed(cells)))
+
+    def without_missing(self, cells: pa.Array) -> pa.Array:
+        """Null where a cell is a word for "missing", unpadded and in a usual letter case."""
         return only_where(pc.invert(pc.is_in(cells, self._missing)), cells)
 
     def choose(self, kind: Kind, shown: set[str], dotted: bool) -> str | None:

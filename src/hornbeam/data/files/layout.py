@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hornbeam.data.files.words import MISSING
 
-_SEPARATORS = "\t;|,"  # a tie goes to the one that is least likely inside a cell
+_SEPARATORS = "\t;|, "  # a tie goes to the one that is least likely inside a cell
 _ONE_COLUMN = "\x1f"  # a separator that no text contains
 _HEAD_ROWS = 100
 _FIGURE = re.compile(r"[-+$€£(.]*\d[-+\d.,:/ %€)eETZ]*")  # roughly, a number or a date
@@ -74,7 +74,9 @@ def _layout(head: list[Record], separator: str) -> Layout:
     header, table = head[start], head[start:]
     width = _commonest(len(row.cells) for row in split)
     score: float = sum(len(row.cells) == width for row in table)
-    if _names_figures(table):
+    if separator == " ":  # most text has spaces, so they only ever beat a single column
+        score = 0.5 if score == len(head) and head[-1].n_figures else -1
+    elif _names_figures(table):
         score += len(head) / 10  # outweighs a few ragged rows
     elif start and (score < max(2, len(head) / 2) or header.n_figures == header.extent):
         score = -1  # one column, some of whose cells hold this character

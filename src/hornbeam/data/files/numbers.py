@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hornbeam.data.files.arrays import count, matches, only_where, replace, text
+from hornbeam.data.files.arrays import count, matches, only_where, replace
 
 _CURRENCY = r"(?:us|r|a|c)?\p{Sc}|usd|eur|gbp|chf"
 _UNIT = rf"(?:{_CURRENCY}|%)"
@@ -14,6 +14,8 @@ _ROUGHLY = rf"^[-+−(\p{{Zs}}]*{_UNIT}?[-+−(\p{{Zs}}]*(?:[.,]?\d|inf|∞)"
 def read_numbers(cells: pa.Array) -> dict[str, pa.Array]:
     """For each decimal mark, lower-case `cells` respelled plainly; null where they do not fit."""
     cells = only_where(matches(cells, _ROUGHLY), cells)
+    if cells.null_count == len(cells):
+        return {".": cells, ",": cells}
     percent = pc.match_substring(cells, "%")
     if count(matches(cells, r"[^-+\d.,e]")):
         cells = replace(cells, rf"^([-+−(]?)\p{{Zs}}*{_UNIT}\p{{Zs}}*", r"\1")
@@ -47,14 +49,3 @@ def to_numbers(respelled: pa.Array) -> pa.Array | None:
         return respelled.cast(pa.float64() if count(matches(respelled, "[.ei]")) else pa.int64())
     except pa.ArrowInvalid:
         return None
-
-
-def are_ordinary(cells: pa.ChunkedArray, numbers: pa.ChunkedArray) -> bool:
-    """Whether Arrow's own cast was right. It also takes "010", "0x10", "nan" and long ids."""
-    zero_led = pc.and_(pc.greater_equal(cells, text("00")), pc.less(cells, text("1")))
-    if count(zero_led):
-        return False
-    if pa.types.is_integer(numbers.type):
-        return True
-    limit = text(str(2**53)).cast(pa.float64())
-    return pc.all(pc.less(pc.abs(numbers), limit), min_count=0).as_py()
