@@ -1,0 +1,15 @@
+import pytest
+
+from hornbeam.data.files import ReadOptions, read_table
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Save text or bytes as table.csv, and read that."""
+
+    def read(content, *, kinds=None, only=None, **options):
+        path = tmp_path / "table.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, ReadOptions(**options), kinds=kinds, only=only)
+
+    return read

@@ -1,0 +1,188 @@
+"""However a file is laid out or encoded, it gives the same table or a message with the cause."""
+
+import gzip
+import io
+import subprocess
+import sys
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from hornbeam.data.files import ReadOptions, read_table
+from hornbeam.data.kinds import Kind
+from hornbeam.errors import InputError
+
+CLEAN = "city,price,rooms\nKöln,1.5,2\nNew York,20.25,3\nOslo,3.5,\n"
+TABLE = {"city": ["Köln", "New York", "Oslo"], "price": [1.5, 20.25, 3.5], "rooms": [2, 3, None]}
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+SAME = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "semicolons and decimal commas": GERMAN,
+    "declared separator": "sep=:\n" + CLEAN.replace(",", ":"),
+    "utf-8 mark": CLEAN.encode("utf-8-sig"),
+    "utf-16 mark": CLEAN.encode("utf-16"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no final line break": CLEAN.rstrip(),
+    "title": "Prices\n" + CLEAN,
+    "padded title": "Prices,,\n,,\n" + CLEAN,
+    "title with a comma": "Prices, 2026\n" + CLEAN,
+    "title as wide as the table": "Prices, by city, 2026\n\n" + CLEAN,
+    "title with a comma over semicolons": "Prices, 2026\n" + GERMAN,
+    "more titles than rows": "a\nb\nc\nd\ne\n" + CLEAN,
+    "empty rows": "\n" + CLEAN.replace("\n", "\n\n"),
+    "rows of separators or spaces": CLEAN.replace("2\n", "2\n,,\n  \n,,,,,\n"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separator in the header": CLEAN.replace("\n", ",\n", 1),
+    "trailing separators in the rows": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "empty first column": "".join("," + line for line in CLEAN.splitlines(keepends=True)),
+    "padding": CLEAN.replace(",", " , "),
+    "padding before a quote": CLEAN.replace("20.25", ' "20.25"'),
+}
+
+
+@pytest.mark.parametrize("content", SAME.values(), ids=SAME)
+def test_spellings_of_one_table(read, content):
+    assert read(content).table.to_pydict() == TABLE
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (CLEAN.encode("cp1252"), {"encoding": "windows-1252"}),
+        (CLEAN.encode("latin-1"), {"encoding": "latin-1"}),
+        (CLEAN.encode("utf-16-le"), {"encoding": "utf-16"}),
+        (CLEAN.replace(",", "^"), {"separator": "^"}),
+        (CLEAN.replace(",", "\t"), {"separator": "tab"}),
+    ],
+)
+def test_options(read, content, options):
+    assert read(content, **options).table.to_pydict() == TABLE
+
+
+@pytest.mark.parametrize(
+    "options", [{"encoding": "x"}, {"separator": ";;"}, {"decimal": "x"}, {"date_order": "x"}]
+)
+def test_a_bad_option_is_named(read, options):
+    with pytest.raises(InputError, match="--" + next(iter(options)).replace("_", "-")):
+        read(CLEAN, **options)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        (",,\n \n", "is empty"),
+        ("a,b", "no rows"),
+        ("a,b\n,\n\n", "no rows"),
+        (CLEAN.encode("cp1252"), "(?s)line 2.*--encoding"),
+        ("a,b\n1,2\n".encode("utf-16-le"), "--encoding"),
+        (b"PK\x03\x04\x14\x00", "workbook"),
+        ('{"a": 1, "b": 2}\n', "JSON"),
+        (b"PAR1\x15\x04", "damaged Parquet"),
+        (gzip.compress(CLEAN.encode())[:20], "cannot be read"),
+        (CLEAN + "Rome,4\n", "line 5 has 2 cell"),
+        (CLEAN + "Rome,4,5,6\n", "line 5 has 4 cell"),
+        ("a,b\n1,2,3\n4,5,6\n", "line 2 has 3 cell"),
+        ("a,b\nx,y,z\nu,v,w\n", "line 2 has 3 cell"),
+        ('a,b\n1,"x\n2,y\n3,z\n', "line 2: a quote"),
+        ('a,b\n1,"x\n2,y\n3,"z"\n', "line 2: a quote"),
+    ],
+)
+def test_refusals_name_the_file_and_the_cause(read, content, message):
+    with pytest.raises(InputError, match=message) as refusal:
+        read(content)
+    assert "table.csv" in str(refusal.value)
+    assert len(str(refusal.value).splitlines()) <= 2
+
+
+def test_a_file_that_is_not_there(tmp_path):
+    with pytest.raises(InputError, match=r"absent\.csv cannot be read"):
+        read_table(tmp_path / "absent.csv")
+
+
+@pytest.mark.parametrize("irregularity", ["", ",,,,\n"])
+def test_places_count_titles_empty_rows_and_quoted_line_breaks(read, irregularity):
+    file = read('Title\n\na,b\n1,"x\r\n""y"""\n\n2,5" nail\n3,z\n' + irregularity)
+    assert file.table.to_pydict() == {"a": [1, 2, 3], "b": ['x\n"y"', '5" nail', "z"]}
+    assert [file.place(row) for row in range(3)] == ["line 4", "line 7", "line 8"]
+    assert file.notes == [
+        "Skipped line 1, above the column names: 'Title'",
+        "Skipped 1 empty row(s), the first on line 6.",
+    ]
+
+
+def test_names_are_kept_unless_empty_or_repeated(read):
+    file = read(',a,a,a_2,"价格, [€]"\n0,1,2,3,4\n')
+    assert file.table.column_names == ["column_1", "a", "a_3", "a_2", "价格, [€]"]
+    assert len(file.notes) == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("price\n1,5\n2,5\n3,25\n", {"price": [1.5, 2.5, 3.25]}),
+        ("name\nAnn\nLee, Bo\nCy\n", {"name": ["Ann", "Lee, Bo", "Cy"]}),
+        ("a,b\n1,x|y\n2,y|z\n", {"a": [1, 2], "b": ["x|y", "y|z"]}),
+        ("a, kg;b, m\n1,5;2,5\n", {"a, kg": [1.5], "b, m": [2.5]}),
+        ("name,2025,2026\nx,1,2\n", {"name": ["x"], "2025": [1], "2026": [2]}),
+        ("a,b\n\nx,NA\ny,1\n", {"a": ["x", "y"], "b": [None, 1]}),
+        ("a   b\n1.5 2\n3   4\n", {"a": [1.5, 3], "b": [2, 4]}),
+        ("full name\nAnn Lee\n", {"full name": ["Ann Lee"]}),
+        ("PAR1,b\n1,2\n", {"PAR1": [1], "b": [2]}),
+    ],
+)
+def test_layouts_that_look_like_others(read, content, expected):
+    assert read(content).table.to_pydict() == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "note"), [("1,2\n3,4\n", "looks like data"), (CLEAN + "Total,25.25,5", "totals")]
+)
+def test_doubtful_rows_are_noted(read, content, note):
+    assert note in read(content).notes[0]
+
+
+def test_cells_and_rows_of_any_length(read):
+    long = "x" * 9_000_000
+    assert read(f"a,b\n1,{long}\n2,y\n").table["b"].to_pylist() == [long, "y"]
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
+    assert read_table("-").table.to_pydict() == TABLE
+
+
+def test_parquet_stays_as_stored_unless_text_is_asked_to_be_more(tmp_path):
+    stored = pa.table(
+        {
+            "small": pa.array([1, 2], pa.int8()),
+            "code": [" 1", ""],
+            "price": pa.array(["1.5", "NA"]).dictionary_encode(),
+        }
+    )
+    path = tmp_path / "table.dat"
+    pq.write_table(stored, path)
+    assert read_table(path).table.equals(stored)
+
+    file = read_table(path, ReadOptions(), kinds={"price": Kind.NUMBER, "code": Kind.CATEGORY})
+    assert file.table.to_pydict() == {"small": [1, 2], "code": [" 1", ""], "price": [1.5, None]}
+    assert file.spelled("price").to_pylist() == ["1.5", "NA"]
+    with pytest.raises(InputError, match=r"'1\.5' on row 1 is not a date"):
+        read_table(path, kinds={"price": Kind.DATE})
+
+
+def test_no_heavy_library_is_imported(tmp_path):
+    (tmp_path / "a.csv").write_text('a,b,c,d\n1.5,"=x\ny",4 May 2026,yes\n\n$2,z,NA,no\n')
+    script = """
+import sys
+from hornbeam.data.files import read_table, write_table
+write_table(read_table("a.csv").table, "a.parquet")
+write_table(read_table("a.parquet").table, None)
+assert not {"numba", "pandas", "scipy", "sklearn"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
