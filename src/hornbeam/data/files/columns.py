@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hornbeam.data.files.arrays import count, first, matches, only_where, trimmed
+from hornbeam.data.files.booleans import read_booleans
 from hornbeam.data.files.conventions import NOTATIONS, Conventions, Readings, shown_by
 from hornbeam.data.files.numbers import to_numbers, units
 from hornbeam.data.files.options import ReadOptions
 from hornbeam.data.files.plain import read_plain
 from hornbeam.data.files.table_file import TableFile
-from hornbeam.data.files.words import read_booleans
 from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
 

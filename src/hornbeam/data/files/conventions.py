@@ -11,8 +11,8 @@ from hornbeam.data.files.dates import read_dates
 from hornbeam.data.files.numbers import read_numbers
 from hornbeam.data.files.options import ReadOptions
 from hornbeam.data.files.table_file import TableFile
-from hornbeam.data.files.words import MISSING
 from hornbeam.data.kinds import Kind
+from hornbeam.data.words import MISSING
 
 Readings = dict[str, pa.Array]  # the same cells under each of two conventions
 

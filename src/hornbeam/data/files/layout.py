@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from hornbeam.data.files.words import MISSING
+from hornbeam.data.words import MISSING
 
 _SEPARATORS = "\t;|, "  # a tie goes to the one that is least likely inside a cell
 _ONE_COLUMN = "\x1f"  # a separator that no text contains

@@ -1,0 +1,168 @@
+"""One column of any library, as either numbers or codes for its distinct cells."""
+
+import datetime
+import numbers
+import sys
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from hornbeam.data.kinds import Kind
+from hornbeam.errors import InputError
+
+_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_CELL_TYPES = str, bytes, numbers.Real, Decimal, np.bool_, datetime.date, np.datetime64
+
+
+class CellTypeError(InputError, TypeError):
+    """A cell holds something like a list or a dict. scikit-learn expects a TypeError for that."""
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: NDArray[Any]  # NaN is missing; a date is seconds since 1970, in UTC
+    kind: Kind = Kind.NUMBER
+
+    def take(self, rows: NDArray[np.intp]) -> "Numbers":
+        return Numbers(self.values[rows], self.kind)
+
+    def coded(self) -> "Coded":
+        cells, codes = np.unique(self.values, return_inverse=True)
+        if self.kind is Kind.BOOLEAN:
+            return Coded([bool(cell) if cell == cell else None for cell in cells], codes)
+        return Coded(cells.tolist(), codes)
+
+
+@dataclass(frozen=True)
+class Coded:
+    cells: list[Any]  # Python values; some may not be in use
+    codes: NDArray[np.integer]  # each row's place in `cells`, or -1 for missing
+    may_be_numbers: bool = False  # its container cannot tell 1.5 from "1.5", or mixes the two
+
+    def take(self, rows: NDArray[np.intp]) -> "Coded":
+        return Coded(self.cells, self.codes[rows], self.may_be_numbers)
+
+    def coded(self) -> "Coded":
+        return self
+
+    def in_use(self) -> NDArray[np.intp]:
+        is_used = np.zeros(len(self.cells) + 1, np.bool_)
+        is_used[self.codes] = True
+        return np.flatnonzero(is_used[:-1])
+
+
+Column = Numbers | Coded
+
+
+def is_missing(cell: Any) -> bool:
+    if cell is None or ("pandas" in sys.modules and cell is sys.modules["pandas"].NA):
+        return True
+    return bool(cell == "" if isinstance(cell, str) else cell != cell)
+
+
+def _seconds(ticks: NDArray[np.int64], unit: str, is_gap: NDArray[np.bool_]) -> NDArray[np.float64]:
+    # Whole seconds and the rest apart, so that an instant is the same float in every unit.
+    whole, rest = np.divmod(ticks, _PER_SECOND[unit])
+    return np.where(is_gap, np.nan, whole + rest / _PER_SECOND[unit])
+
+
+def _arrow_values(array: pa.Array, dtype: Any) -> NDArray[Any]:
+    """The stored values, with anything at all where one is null. `to_numpy` would import pandas."""
+    offset = array.offset * np.dtype(dtype).itemsize
+    return np.frombuffer(array.buffers()[1] or b"", dtype, len(array), offset)
+
+
+def _arrow_gaps(array: pa.Array) -> NDArray[np.bool_]:
+    return _arrow_values(pc.is_null(array).cast(pa.uint8()), np.bool_)
+
+
+def _from_arrow(array: Any, what: str) -> Column:
+    kinds, stored = pa.types, array.type
+    if stored in (pa.string_view(), pa.binary_view()):
+        array = array.cast(pa.large_string())
+    is_text = array.type in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+    if is_text or kinds.is_null(stored):
+        array = pc.dictionary_encode(array if is_text else array.cast(pa.string()))
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+    if kinds.is_dictionary(array.type):
+        codes = _arrow_values(array.indices.cast(pa.int32()), np.int32)
+        codes = np.where(_arrow_gaps(array.indices), -1, codes) if array.null_count else codes
+        return Coded(array.dictionary.to_pylist(), codes)
+    if kinds.is_temporal(stored) and not kinds.is_interval(stored):
+        if kinds.is_date(stored) or kinds.is_time(stored):
+            array = array.cast(pa.timestamp("ms") if kinds.is_date(stored) else pa.time64("ns"))
+        seconds = _seconds(_arrow_values(array, np.int64), array.type.unit, _arrow_gaps(array))
+        return Numbers(seconds, Kind.DATE if kinds.is_timestamp(array.type) else Kind.NUMBER)
+    if not (kinds.is_primitive(stored) or kinds.is_decimal(stored)) or kinds.is_interval(stored):
+        raise CellTypeError(_unreadable(what, stored))
+
+    if kinds.is_decimal(stored):  # through text, which rounds as `float` does
+        array = array.cast(pa.string()).cast(pa.float64())
+    elif kinds.is_boolean(stored):
+        array = array.cast(pa.uint8())
+    values = _arrow_values(array, array.type.to_pandas_dtype())
+    values = np.where(_arrow_gaps(array), np.nan, values) if array.null_count else values
+    return Numbers(values, Kind.BOOLEAN if kinds.is_boolean(stored) else Kind.NUMBER)
+
+
+def _unreadable(what: str, found: object) -> str:
+    return f"{what} holds {found}; each cell of the argument must be a string, a number or a date."
+
+
+def _from_objects(values: NDArray[Any], what: str) -> Column:
+    try:
+        array = pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # cells of several types
+        places: dict[Any, int] = {}
+        codes = np.full(len(values), -1)
+        for row, cell in enumerate(values):
+            if isinstance(cell, _CELL_TYPES):
+                codes[row] = places.setdefault(cell, len(places))
+            elif isinstance(cell, np.ndarray) or not is_missing(cell):
+                raise CellTypeError(_unreadable(what, f"a {type(cell).__name__}")) from None
+        return Coded(list(places), codes, may_be_numbers=True)
+    return _from_arrow(array, what)
+
+
+def _from_numpy(values: NDArray[Any], what: str) -> Column:
+    match values.dtype.kind:
+        case "b" | "i" | "u" | "f":
+            return Numbers(values, Kind.BOOLEAN if values.dtype.kind == "b" else Kind.NUMBER)
+        case "M" | "m" as letter:
+            unit = np.datetime_data(values.dtype)[0]
+            unit = unit if unit in _PER_SECOND else "s"
+            ticks = values.astype(f"{letter}8[{unit}]").view(np.int64)
+            kind = Kind.DATE if letter == "M" else Kind.NUMBER
+            return Numbers(_seconds(ticks, unit, np.isnat(values)), kind)
+        case "U" | "S":
+            cells, codes = np.unique(values, return_inverse=True)
+            return Coded(cells.tolist(), codes, may_be_numbers=True)
+        case "c":
+            raise InputError(f"Complex data not supported. {what} holds complex numbers.")
+    return _from_objects(values.astype(object, copy=False), what)
+
+
+def read_column(raw: Any, what: str) -> Column:
+    """Read a NumPy, pandas, polars or Arrow array. `what` names it in errors."""
+    if isinstance(raw, np.ndarray):
+        return _from_numpy(raw, what)
+    if isinstance(raw, pa.Array | pa.ChunkedArray):
+        return _from_arrow(raw, what)
+    if hasattr(raw, "to_arrow"):  # polars
+        return _from_arrow(raw.to_arrow(), what)
+    if hasattr(raw, "categories"):
+        return Coded(raw.categories.tolist(), raw.codes)
+    if raw.dtype.kind in "Mm" or (hasattr(raw, "__arrow_array__") and raw.dtype.kind != "O"):
+        return _from_arrow(pa.array(raw, from_pandas=True), what)
+    if getattr(raw.dtype, "storage", None) == "pyarrow":
+        return _from_arrow(pa.array(raw), what)
+    if hasattr(raw, "to_timestamp"):  # periods, such as months
+        return read_column(raw.to_timestamp(), what)
+    return _from_numpy(np.asarray(raw), what)

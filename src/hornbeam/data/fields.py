@@ -1,0 +1,157 @@
+"""What one column means to a model, and how any spelling of its cells becomes a number."""
+
+import datetime
+import numbers
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.columns import Coded, Column, Numbers, is_missing
+from hornbeam.data.kinds import Kind
+from hornbeam.data.matrix import UNSEEN
+from hornbeam.data.words import FALSE, MISSING, TRUE
+from hornbeam.errors import InputError
+
+
+def spell(cell: Any) -> str:
+    """A cell as the name of a level, the same for 1, 1.0 and "1"."""
+    if isinstance(cell, str):
+        return str(cell)
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    if isinstance(cell, bool | np.bool_):
+        return str(bool(cell))
+    if isinstance(cell, numbers.Integral):
+        return str(int(cell))
+    if isinstance(cell, numbers.Real | Decimal):
+        return str(int(float(cell))) if float(cell).is_integer() else repr(float(cell))
+    return str(cell)
+
+
+def _as_number(cell: Any) -> float:
+    if isinstance(cell, str | bytes):
+        word = spell(cell).strip().lower()
+        return np.nan if word in MISSING else float(word)
+    return float(cell)
+
+
+def _as_truth(cell: Any) -> float:
+    word = spell(cell).strip().lower()
+    return 1.0 if word in TRUE else 0.0 if word in FALSE else _as_number(cell)
+
+
+def _as_seconds(cell: Any) -> float:
+    text = spell(cell).strip()
+    if text.lower() in MISSING:
+        return np.nan
+    if isinstance(cell, numbers.Real):
+        raise ValueError
+    moment = datetime.datetime.fromisoformat(text)
+    moment = moment.replace(tzinfo=moment.tzinfo or datetime.UTC)
+    return moment.replace(microsecond=0).timestamp() + moment.microsecond / 10**6
+
+
+_READERS: dict[Kind, Callable[[Any], float]] = {
+    Kind.NUMBER: _as_number,
+    Kind.BOOLEAN: _as_truth,
+    Kind.DATE: _as_seconds,
+}
+
+
+def _value_spelled(text: str) -> int | float | None:
+    """The number or boolean that a library would have made of this text."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    for read in int, float:
+        with suppress(ValueError):
+            return read(text)
+    return None
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()  # of a category, sorted
+
+    @cached_property
+    def _codes(self) -> dict[str, float]:
+        return {level: float(code) for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def codes_by_value(self) -> dict[Any, float]:
+        """For cells that lost their spelling: 10 finds "010", unless "10" is a level too."""
+        codes: dict[Any, float] = {}
+        for level, code in self._codes.items():
+            if (value := _value_spelled(level)) is not None:
+                codes[value] = UNSEEN if value in codes else code
+        return codes
+
+    def encode_cell(self, cell: Any) -> float:
+        if type(cell) is str and cell in self._codes:
+            return self._codes[cell]
+        if is_missing(cell):
+            return np.nan
+        if self.kind is not Kind.CATEGORY:
+            try:
+                return _READERS[self.kind](cell)
+            except (TypeError, ValueError):
+                raise self._mismatch(repr(cell)) from None
+        text = spell(cell)
+        if text in self._codes:
+            return self._codes[text]
+        if isinstance(cell, str) and text.isdigit():  # as text, "010" and "10" differ
+            return self._codes.get(f"{text}.0", UNSEEN)
+        return self.codes_by_value.get(_value_spelled(text), UNSEEN)
+
+    def encode(self, column: Column) -> NDArray[np.floating]:
+        if isinstance(column, Numbers) and self.kind is not Kind.CATEGORY:
+            values = column.values
+            if (column.kind is Kind.DATE) != (self.kind is Kind.DATE) and not is_blank(column):
+                raise self._mismatch(f"{column.kind}s")
+            is_float = values.dtype in (np.float32, np.float64) and values.flags.aligned
+            return values if is_float else values.astype(np.float64)
+        coded = column.coded()
+        used = coded.in_use()
+        meanings = np.full(len(coded.cells) + 1, np.nan)
+        meanings[used] = [self.encode_cell(coded.cells[place]) for place in used.tolist()]
+        return meanings[coded.codes]
+
+    def _mismatch(self, found: str) -> InputError:
+        return InputError(
+            f"Column {self.name!r} held {self.kind}s in training, but now holds {found}."
+        )
+
+
+def is_blank(column: Numbers) -> bool:
+    values = column.values
+    return values.dtype.kind == "f" and bool(np.isnan(values[:1]).all() and np.isnan(values).all())
+
+
+def _kind_of_mixed(cells: list[Any]) -> Kind:
+    """Numbers or dates with a few cells of text, such as "?" or "2.5", are still what they are."""
+    if any(isinstance(cell, str) and cell[:1] == "0" and cell[1:2].isdigit() for cell in cells):
+        return Kind.CATEGORY  # a leading zero marks a code
+    for kind in Kind.NUMBER, Kind.DATE:
+        with suppress(TypeError, ValueError):
+            for cell in cells:
+                _READERS[kind](cell)
+            return kind
+    return Kind.CATEGORY
+
+
+def infer_field(name: str, column: Column, is_category: bool) -> Field:
+
+    if isinstance(column, Numbers) and not is_category:
+        return Field(name, column.kind)
+    coded: Coded = column.coded()
+    cells = [coded.cells[place] for place in coded.in_use().tolist()]
+    cells = [cell for cell in cells if not is_missing(cell)]
+    kind = _kind_of_mixed(cells) if coded.may_be_numbers and not is_category else Kind.CATEGORY
+    return Field(name, kind, tuple(sorted(set(map(spell, cells)))) if kind is Kind.CATEGORY else ())

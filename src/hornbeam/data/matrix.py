@@ -1,0 +1,42 @@
+"""The numbers that a model sees, left in the user's own memory wherever possible."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = slice | NDArray[np.intp]
+ALL = slice(None)
+
+# In a category column a level is its position among the column's levels, or this.
+UNSEEN = -1.0
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A float array or CSC matrix, and columns that replace or extend it. NaN is missing."""
+
+    n_rows: int
+    n_columns: int
+    base: Any  # None if every column is loose, as from a frame
+    loose: dict[int, NDArray[np.floating]]
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.base is not None and not isinstance(self.base, np.ndarray)
+
+    def extended(self, columns: list[NDArray[np.float64]]) -> "Matrix":
+        loose = self.loose | dict(enumerate(columns, self.n_columns))
+        return Matrix(self.n_rows, self.n_columns + len(columns), self.base, loose)
+
+    def dense(self, rows: Rows = ALL) -> NDArray[np.float64]:
+        """A copy of a few rows, in C order."""
+        n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
+        out = np.empty((n_rows, self.n_columns))
+        if self.base is not None:
+            taken = self.base[rows]
+            out[:, : taken.shape[1]] = taken.toarray() if self.is_sparse else taken
+        for index, values in self.loose.items():
+            out[:, index] = values[rows]
+        return out

@@ -1,0 +1,121 @@
+"""One view of every table that users pass: arrays, sparse matrices, pandas, polars and Arrow."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from hornbeam.data.columns import Column, read_column
+from hornbeam.errors import InputError
+
+
+@dataclass(frozen=True)
+class Table:
+    n_rows: int
+    n_columns: int
+    names: list[str] | None
+    numbers: Any  # all of it as one float array or CSC matrix, where it came as one
+    column: Callable[[int], Column]
+
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        if self.numbers is not None:
+            return _from_numbers(self.numbers[rows])
+        column = self.column
+        return type(self)(
+            len(rows), self.n_columns, self.names, None, lambda j: column(j).take(rows)
+        )
+
+
+def is_from(library: str, name: str, value: object) -> bool:
+    """Whether `value` is a `library.name`, without importing a library that nobody uses."""
+    return library in sys.modules and isinstance(value, getattr(sys.modules[library], name))
+
+
+def describe(names: list[str] | None, index: int) -> str:
+    return f"Column {names[index]!r}" if names else f"Column {index}"
+
+
+def _from_numbers(numbers: Any) -> Any:
+    def column(index: int) -> Column:
+        values = numbers[:, [index]].toarray()[:, 0] if is_sparse else numbers[:, index]
+        return read_column(values, describe(None, index))
+
+    is_sparse = not isinstance(numbers, np.ndarray)
+    if is_sparse:
+        is_shared = numbers.format == "csc"
+        numbers = numbers.tocsc().astype(np.float64, copy=is_shared)
+        numbers.sum_duplicates()  # which also sorts each column
+    return Table(*numbers.shape, None, numbers, column)
+
+
+def _from_frame(n_rows: int, labels: list[Any], raw_column: Callable[[int], Any]) -> Table:
+    # Labels 0, 1, 2… are what pandas gives a bare array: they are positions, not names.
+    names = None if labels == list(range(len(labels))) else [str(label) for label in labels]
+
+    def column(index: int) -> Column:
+        return read_column(raw_column(index), describe(names, index))
+
+    return Table(n_rows, len(labels), names, None, column)
+
+
+def _from_array(X: Any) -> Table:
+    array = as_array(X, "X")
+    if array.dtype.names and array.ndim == 1:
+        fields = array.dtype.names
+        return _from_frame(len(array), list(fields), lambda index: array[fields[index]])
+    _require_two_dimensions(array)
+    if array.dtype in (np.float32, np.float64):
+        return _from_numbers(np.require(array, requirements="A"))
+    return _from_frame(len(array), list(range(array.shape[1])), lambda index: array[:, index])
+
+
+def as_array(values: Any, what: str) -> NDArray[Any]:
+    """`np.asarray`, except that masked cells go missing and a list's numbers stay numbers."""
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{what} has rows of different lengths.") from error
+    if array.dtype.kind == "c":
+        raise InputError(f"Complex data not supported, and {what} holds complex numbers.")
+    if isinstance(values, np.ma.MaskedArray):
+        gap: Any = np.nan if array.dtype.kind in "biuf" else None
+        return np.where(np.ma.getmaskarray(values), gap, array)
+    if array.dtype.kind == "U" and isinstance(values, list | tuple):
+        return np.array(values, dtype=object)
+    return array
+
+
+def _require_two_dimensions(array: Any) -> None:
+    if array.ndim != 2:
+        raise InputError(
+            f"X must be a table of rows and columns, but its shape is {array.shape}. Reshape your "
+            "data with X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+
+
+def as_table(X: Any) -> Table:
+    if isinstance(X, Table):
+        return X
+    if is_from("pandas", "DataFrame", X):
+        return _from_frame(len(X), X.columns.tolist(), lambda index: X._get_column_array(index))
+    if is_from("polars", "DataFrame", X):
+        return _from_frame(X.height, X.columns, X.to_series)
+    if is_from("polars", "LazyFrame", X):
+        return as_table(X.collect())
+    if isinstance(X, pa.Table | pa.RecordBatch):
+        return _from_frame(X.num_rows, X.column_names, X.column)
+    if hasattr(X, "tocsc"):
+        _require_two_dimensions(X)
+        return _from_numbers(X)
+    return _from_array(X)
+
+
+def require_distinct(names: list[str]) -> None:
+    if len(set(names)) < len(names):
+        name, count = Counter(names).most_common(1)[0]
+        raise InputError(f"{count} columns are named {name!r}. Give each a name of its own.")

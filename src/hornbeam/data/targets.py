@@ -1,0 +1,114 @@
+"""What comes with the rows: targets, classes, weights and offsets."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from hornbeam.data.columns import Column, Numbers, is_missing, read_column
+from hornbeam.data.fields import spell
+from hornbeam.data.kinds import Kind
+from hornbeam.data.table import as_array, is_from
+from hornbeam.errors import InputError
+
+LARGEST = 1e150  # its square is still a float
+
+
+def name_of(y: Any) -> str | None:
+    name = getattr(y, "name", None)
+    return name if isinstance(name, str) and name else None
+
+
+def _read(values: Any, n_rows: int, what: str) -> Column:
+    if is_from("pandas", "Series", values):
+        values = values.array
+    elif not (
+        is_from("polars", "Series", values) or isinstance(values, pa.Array | pa.ChunkedArray)
+    ):
+        values = as_array(values, what)
+        if values.ndim == 2 and values.shape[1] == 1 and what == "y":
+            from sklearn.exceptions import DataConversionWarning
+
+            message = "A column-vector y was passed when a 1d array was expected."
+            warnings.warn(message, DataConversionWarning, stacklevel=2)
+            values = values[:, 0]
+        if values.ndim != 1:
+            raise InputError(f"{what} should be a 1d array, but its shape is {values.shape}.")
+    if len(values) != n_rows:
+        raise InputError(f"{what} has {len(values):,} values for {n_rows:,} rows.")
+    return read_column(values, what)
+
+
+def _refuse_rows(is_bad: NDArray[np.bool_], what: str, fault: str) -> None:
+    if is_bad.any():
+        raise InputError(
+            f"{what} is {fault} in {is_bad.sum():,} of {len(is_bad):,} rows, "
+            f"first at position {is_bad.argmax()}."
+        )
+
+
+def read_numbers(values: Any, n_rows: int, what: str) -> NDArray[np.float64]:
+    """One finite number for each row, in a fresh array."""
+    column = _read(values, n_rows, what)
+    if isinstance(column, Numbers):
+        if column.kind is Kind.DATE:
+            raise InputError(f"{what} must be numbers, but holds dates.")
+        numbers = column.values.astype(np.float64)
+    else:
+        try:
+            meanings = [np.nan if is_missing(cell) else float(cell) for cell in column.cells]
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{what} must be numbers: {error}.") from None
+        numbers = np.array([*meanings, np.nan])[column.codes]
+    if n_rows and not -LARGEST < numbers.min() <= numbers.max() < LARGEST:
+        _refuse_rows(np.isnan(numbers), what, "missing (NaN)")
+        _refuse_rows(np.abs(numbers) >= LARGEST, what, f"infinite or past {LARGEST:g}")
+    return numbers
+
+
+def read_weights(values: Any, n_rows: int, what: str) -> NDArray[np.float64] | None:
+    if values is None:
+        return None
+    weights = read_numbers(np.full(n_rows, values) if np.isscalar(values) else values, n_rows, what)
+    _refuse_rows(weights < 0, what, "negative")
+    return weights
+
+
+def read_offsets(values: Any, n_rows: int, n_outputs: int) -> NDArray[np.float64] | None:
+    """Offsets as (n_outputs, n_rows)."""
+    if values is None:
+        return None
+    if n_outputs == 1:
+        return read_numbers(values, n_rows, "offset")[None]
+    columns = as_array(values, "offset")
+    if columns.shape != (n_rows, n_outputs):
+        raise InputError(f"offset needs a column for each class: shape ({n_rows}, {n_outputs}).")
+    return np.array([read_numbers(column, n_rows, "offset") for column in columns.T])
+
+
+def read_classes(values: Any, n_rows: int, what: str) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The sorted classes, and each row's place among them."""
+    column = _read(values, n_rows, what)
+    if isinstance(column, Numbers):
+        if column.kind is Kind.DATE:
+            raise InputError(f"Unknown label type: {what} holds dates. Turn them into text.")
+        _refuse_rows(column.values != column.values, what, "missing (NaN)")
+        classes = np.unique(column.values)
+        if classes.dtype.kind == "f" and not all(each.is_integer() for each in classes):
+            raise InputError(f"Unknown label type: {what} is continuous. Use a regressor for it.")
+        codes = np.searchsorted(classes, column.values)
+        return classes.astype(bool) if column.kind is Kind.BOOLEAN else classes, codes
+
+    is_gap = np.array([*map(is_missing, column.cells), True])
+    _refuse_rows(is_gap[column.codes], what, "missing")
+    used = column.in_use()
+    cells = [column.cells[place] for place in used]
+    labels = np.array(cells)
+    if labels.dtype.kind not in "biuf":
+        labels = np.array([spell(cell) for cell in cells], dtype=object)
+    classes, ranks = np.unique(labels, return_inverse=True)
+    rank_of_cell = np.zeros(len(column.cells), np.intp)
+    rank_of_cell[used] = ranks
+    return classes, rank_of_cell[column.codes]

@@ -1,0 +1,114 @@
+"""The boosting loop: fit a tree to the loss's derivatives, add a little of it, and repeat."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.ensemble.settings import BoostingSettings
+from hornbeam.losses.objectives import Objective
+from hornbeam.runtime.random import draw, seed_for
+from hornbeam.runtime.team import Team, new_board
+from hornbeam.tree.dataset import Dataset
+from hornbeam.tree.format import Trees
+from hornbeam.tree.grower import Grower
+from hornbeam.tree.monotone import clip_to_monotone
+
+Floats = NDArray[np.float64]
+
+# A thread earns the cost of merging its histograms if it has this many bins to tally per leaf.
+_BINS_PER_LEAF_AND_THREAD = 3_000
+_MIN_IMPROVEMENT = 1e-5  # of the held-out loss, for a round to count as better
+
+
+@dataclass
+class Round:
+    trees: list[Trees]  # one for each output
+    gains: list[Floats]  # of their nodes
+    training_loss: float
+    held_out_loss: float
+
+
+def threads_per_tree(
+    data: Dataset, settings: BoostingSettings, n_outputs: int, n_threads: int
+) -> int:
+    """Threads share a tree's rows where they are many. Otherwise each takes a class of its own."""
+    n_bins = data.by_row.dense.size + data.by_row.sparse_cells.size + 4 * data.n_rows
+    n_leaves = settings.tree.max_leaves or data.n_rows // settings.tree.min_rows + 1
+    n_leaves = min(n_leaves, 2 ** min(settings.tree.max_depth or 30, 30))
+    useful = n_bins // (n_leaves * (_BINS_PER_LEAF_AND_THREAD + data.n_cells // 4))
+    if n_outputs > 1 and (useful < 8 * n_threads or n_outputs >= 4 * n_threads):
+        return 1
+    return max(1, min(n_threads, useful))
+
+
+@dataclass
+class _EarlyStopping:
+    patience: int
+    best_loss: float
+    best_count: int = field(default=1)
+
+    def is_time(self, count: int, loss: float) -> bool:
+        if loss < self.best_loss - _MIN_IMPROVEMENT * abs(self.best_loss):
+            self.best_loss, self.best_count = loss, count
+        return count - self.best_count >= self.patience
+
+
+def boost(
+    data: Dataset,
+    objective: Objective,
+    scores: Floats,  # (n_outputs, n_rows): where to start from; updated in place
+    settings: BoostingSettings,
+    team: Team,
+    rounds: range,
+    patience: int | None,  # stop this long after the best held-out loss, and drop those rounds
+    on_round: Callable[[Round], None],
+) -> list[Round]:
+    n_outputs = len(scores)
+    weights, held_out = objective.rows.weights, objective.rows.held_out
+    is_newton = objective.is_newton
+    tree_settings = replace(settings.tree, min_hessian=objective.min_hessian * is_newton)
+    max_step = objective.max_step if is_newton else np.inf
+
+    n_shards = threads_per_tree(data, settings, n_outputs, team.size)
+    by_output = n_shards == 1 and n_outputs > 1
+    boards = [new_board(1) for _ in range(team.size)] if by_output else [team.board[:n_shards]]
+    objective.board = team.board if by_output else boards[0]  # rows stay in their thread's cache
+    growers = [
+        Grower(data, tree_settings, each, weights=weights, held_out=held_out) for each in boards
+    ]
+    positions = np.arange(rounds.stop * n_outputs, dtype=np.uint64)
+    seeds = draw(seed_for(settings.seed, "trees"), positions).reshape(-1, n_outputs)
+
+    def add_tree(job: tuple[int, int], seat: int) -> tuple[Trees, Floats]:
+        (output, seed), grower = job, growers[seat]
+        objective.derive(grower.board, scores, output, grower.derivatives)
+        tree, gains = grower.grow(seed, output)
+        steps = tree.values[:, 0]
+        if objective.refits_leaves and is_newton:
+            steps[:] = objective.leaf_values(scores, grower.leaf_of_row, len(steps))
+            if settings.monotone.any():
+                clip_to_monotone(tree, steps, settings.monotone)
+        elif max_step < np.inf:
+            np.minimum(np.maximum(steps, -max_step), max_step, out=steps)
+        steps *= settings.learning_rate
+        grower.add_to(scores[output], steps)
+        return tree, gains
+
+    training_weight = objective.training_weights().sum()
+    held_out_weight = (objective.all_weights().sum() - training_weight) or np.nan
+    stopping = _EarlyStopping(
+        patience or len(rounds), objective.assess(scores)[1] / held_out_weight
+    )
+    done: list[Round] = []
+    for number in rounds:
+        jobs = list(enumerate(seeds[number].tolist()))
+        added = team.map(add_tree, jobs) if by_output else [add_tree(job, 0) for job in jobs]
+        trees, gains = map(list, zip(*added, strict=True))
+        losses = objective.assess(scores)
+        done.append(Round(trees, gains, losses[0] / training_weight, losses[1] / held_out_weight))
+        on_round(done[-1])
+        if patience and stopping.is_time(len(done), done[-1].held_out_loss):
+            break
+    return done[: stopping.best_count] if patience else done

@@ -1,0 +1,287 @@
+"""The gradient boosting estimators."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+
+from hornbeam.data.schema import infer_schema
+from hornbeam.data.targets import name_of
+from hornbeam.ensemble.settings import RULES, resolve
+from hornbeam.ensemble.training import Training
+from hornbeam.errors import InputError
+from hornbeam.estimator.base import Estimator
+from hornbeam.estimator.examples import read_examples
+from hornbeam.estimator.parameters import CALLABLE, check, one_of
+from hornbeam.losses.choice import CLASS_LOSSES, REGRESSION_LOSSES, choose_loss
+from hornbeam.losses.links import probabilities
+from hornbeam.model.model import Model
+from hornbeam.runtime.team import Team, count_threads
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _GradientBoosting(Estimator):
+    loss: str | Callable[..., Any]
+    n_estimators: int | str = "auto"
+    learning_rate: float | str = "auto"
+    max_leaf_nodes: int | str | None = "auto"
+    max_depth: int | str | None = "auto"
+    min_samples_leaf: float | str = "auto"
+    l2_regularization: float | str = "auto"
+    max_bins: int | str = "auto"
+    subsample: float | str = "auto"
+    max_features: float | str | None = "auto"
+    monotonic_cst: Any = None
+    categorical_features: Any = None
+    early_stopping: bool | str = "auto"
+    validation_fraction: float = 0.1
+    n_iter_no_change: int | None = None
+    warm_start: bool = False
+    step: str = "newton"
+    init: str = "mean"
+    n_jobs: int | None = None
+    random_state: Any = 0
+    verbose: bool | int = False
+
+    _losses: ClassVar[tuple[str, ...]]
+    _records = ("gains_", "train_score_", "validation_loss_")
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        offset_val: Any = None,
+    ) -> Self:
+        """Learn from a table.
+
+        Parameters
+        ----------
+        X : NumPy array, SciPy sparse matrix, or pandas, polars or Arrow table
+            Numbers, booleans, strings, categories, dates and missing values, as they are.
+        y : array of shape (n_rows,)
+            The target.
+        sample_weight : array of shape (n_rows,), optional
+            Only their ratios matter. A row of weight 0 is as if absent.
+        offset : array of shape (n_rows,), or (n_rows, n_classes) past two classes, optional
+            Added to each row's raw score. For the Poisson loss, the log of the exposure.
+        X_val, y_val, sample_weight_val, offset_val : optional
+            Rows to score after each round and to stop early by, in place of a share of `X`.
+        """
+        given = self.get_params()
+        check(given, RULES | {"loss": one_of(*self._losses) | CALLABLE})
+        if (X_val is None) != (y_val is None):
+            raise InputError("X_val and y_val go together: pass both or neither.")
+        if X_val is not None and (offset is None) != (offset_val is None):
+            raise InputError("With X_val, offset and offset_val go together: pass both or neither.")
+
+        earlier = getattr(self, "model_", None) if self.warm_start else None
+        read = partial(
+            read_examples, is_classifier=is_classifier(self), class_weight=given.get("class_weight")
+        )
+        examples = read(X, y, sample_weight, offset, known_classes=earlier and earlier.classes)
+        validation = None
+        if X_val is not None:
+            validation = read(
+                X_val,
+                y_val,
+                sample_weight_val,
+                offset_val,
+                known_classes=examples.classes,
+                suffix="_val",
+            )
+        declared = None if isinstance(self.categorical_features, str) else self.categorical_features
+        schema = earlier.schema if earlier else infer_schema(examples.table, declared)
+        settings = resolve(given, schema, examples.table.n_rows, validation is not None)
+        targets = [each.targets for each in (examples, validation) if each]
+        link, objective = choose_loss(self.loss, given.get("quantile"), examples.classes, targets)
+
+        if settings.monotone.any() and examples.n_outputs > 1:
+            raise InputError("monotonic_cst has no meaning with more than two classes.")
+        if earlier and link is not earlier.link:
+            raise InputError("warm_start cannot continue with a loss on another scale.")
+        if earlier and (settings.n_rounds or np.inf) < self.n_estimators_:
+            raise InputError(
+                f"With warm_start, n_estimators must be at least the {self.n_estimators_} rounds "
+                f"already fitted; got {settings.n_rounds}."
+            )
+
+        member = earlier.members[0] if earlier else None
+        with Team(count_threads(self.n_jobs)) as team:
+            fit = Training(
+                schema, examples, validation, objective, settings, member, team, bool(self.verbose)
+            ).run()
+
+        self.gains_: Floats = fit.gains + (self.gains_ if earlier else 0)
+        self.train_score_: Floats = np.append(
+            self.train_score_ if earlier else [], fit.training_losses
+        )
+        self.validation_loss_: Floats = np.append(
+            self.validation_loss_ if earlier else [], fit.held_out_losses
+        )
+        self.model_ = Model(
+            type(self).__name__, schema, (fit.member,), link, examples.classes, name_of(y)
+        )
+        return self
+
+    @property
+    def n_estimators_(self) -> int:
+        """The number of rounds in the model."""
+        return self._fitted().members[0].trees.n_trees // self.n_trees_per_iteration_
+
+    @property
+    def n_iter_(self) -> int:
+        return self.n_estimators_
+
+    @property
+    def n_trees_per_iteration_(self) -> int:
+        return self._fitted().n_outputs
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the gain of all splits, measured on the training rows."""
+        self._fitted()
+        return self.gains_ / (self.gains_.sum() or 1)
+
+    def predict(self, X: Any, offset: Any = None) -> NDArray[Any]:
+        """The value or class of each row. A frame's columns are matched by name."""
+        model = self._fitted()
+        return model.prediction(model.scores(X, offset, self.n_jobs))
+
+    def staged_predict(self, X: Any, offset: Any = None) -> Iterator[NDArray[Any]]:
+        """What `predict` would give after each round."""
+        model = self._fitted()
+        return map(model.prediction, model.staged_scores(X, offset, self.n_jobs))
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class GradientBoostingRegressor(RegressorMixin, _GradientBoosting):
+    """Boosted regression trees.
+
+    Parameters
+    ----------
+    loss : "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma" or function
+        A function takes `(y, raw_score)`, and returns the gradient or `(gradient, hessian)`.
+    quantile : float, optional
+        For "quantile", the one to predict. For "huber", the share of residuals that count as
+        squared error (0.9 if not given).
+    n_estimators : "auto" or int
+        A number is exactly that many rounds. "auto" finds the number on held-out rows, then
+        fits again on all rows.
+    learning_rate : "auto" or float
+        The share of each tree's step that is taken. "auto" is 0.1.
+    max_leaf_nodes, max_depth : "auto", None or int
+        "auto" is 31 leaves at any depth. None is no limit.
+    min_samples_leaf : "auto", int or float
+        Rows, whatever their weights, or a share of them. "auto" is 20, or fewer on a tiny table.
+    l2_regularization : "auto" or float
+        Added to each leaf's sum of hessians. "auto" is 0.
+    max_bins : "auto" or int
+        At most 255, besides the bin for missing values.
+    subsample : "auto" or float
+        The share of rows drawn for each tree. "auto" is all.
+    max_features : "auto", "sqrt", "log2", int or float
+        The columns drawn for each node. "auto" is all.
+    monotonic_cst : dict or list, optional
+        1 where the prediction may only rise with a column, -1 where it may only fall.
+    categorical_features : list of names, positions or flags, optional
+        Columns of numbers that are really codes. Text is always a category.
+    early_stopping : "auto" or bool
+        "auto" stops early only if `n_estimators` is "auto" or `n_iter_no_change` is set.
+    validation_fraction : float
+        The share of rows held out for early stopping, unless `fit` is given `X_val`.
+    n_iter_no_change : int, optional
+        Rounds without improvement before stopping. The model ends at the best round.
+    warm_start : bool
+        Whether `fit` adds rounds to the fitted model, up to `n_estimators`.
+    step : "newton" or "gradient"
+        "gradient" fits each tree to the negative gradient by least squares, and no more.
+    init : "mean" or "zero"
+        Start from the constant with the lowest loss, or from 0.
+    n_jobs : int, optional
+        Threads; by default every usable core. It never changes the model.
+    random_state : int or None
+    verbose : bool
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    n_estimators_ : int
+    feature_importances_ : array of shape (n_columns,)
+    train_score_, validation_loss_ : arrays of shape (n_estimators_,)
+        The mean loss after each round. The second is empty if no rows were held out.
+
+    Examples
+    --------
+    >>> X, y = [[1], [2], [3], [4]], [10, 10, 20, 20]
+    >>> GradientBoostingRegressor().fit(X, y).predict([[0], [5]]).round(2)
+    array([10., 20.])
+    """
+
+    loss: str | Callable[..., Any] = "squared_error"
+    quantile: float | None = None
+
+    _losses = REGRESSION_LOSSES
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class GradientBoostingClassifier(ClassifierMixin, _GradientBoosting):
+    """Boosted trees for two or more classes, with a tree for each class past two.
+
+    Parameters
+    ----------
+    loss : "log_loss" or function
+        A function takes `(class_number, raw_score)`, and returns the gradient or
+        `(gradient, hessian)`, shaped like the scores.
+    class_weight : dict or "balanced", optional
+        Multiplies the weights of each class's rows.
+
+    The other parameters and attributes are those of `GradientBoostingRegressor`.
+
+    Examples
+    --------
+    >>> X, y = [["red"], ["red"], ["green"], ["green"]], ["stop", "stop", "go", "go"]
+    >>> GradientBoostingClassifier().fit(X, y).predict([["green"]]).tolist()
+    ['go']
+    """
+
+    loss: str | Callable[..., Any] = "log_loss"
+    class_weight: dict[Any, float] | str | None = None
+
+    _losses = CLASS_LOSSES
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return self._fitted().classes
+
+    def decision_function(self, X: Any, offset: Any = None) -> Floats:
+        """The log-odds of the second of two classes, or else a raw score for each class."""
+        return _squeezed(self._fitted().scores(X, offset, self.n_jobs))
+
+    def predict_proba(self, X: Any, offset: Any = None) -> Floats:
+        """The probability of each class, in the order of `classes_`."""
+        return probabilities(self._fitted().scores(X, offset, self.n_jobs))
+
+    def predict_log_proba(self, X: Any, offset: Any = None) -> Floats:
+        return np.log(self.predict_proba(X, offset))
+
+    def staged_decision_function(self, X: Any, offset: Any = None) -> Iterator[Floats]:
+        return map(_squeezed, self._fitted().staged_scores(X, offset, self.n_jobs))
+
+    def staged_predict_proba(self, X: Any, offset: Any = None) -> Iterator[Floats]:
+        return map(probabilities, self._fitted().staged_scores(X, offset, self.n_jobs))
+
+
+def _squeezed(scores: Floats) -> Floats:
+    return scores[:, 0] if scores.shape[1] == 1 else scores

@@ -1,0 +1,118 @@
+"""Rows to learn from or to score on, with every check of them made once."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.fields import spell
+from hornbeam.data.schema import listed
+from hornbeam.data.table import Table, as_table
+from hornbeam.data.targets import read_classes, read_numbers, read_offsets, read_weights
+from hornbeam.errors import InputError
+
+MAX_CLASSES = 10_000
+
+
+@dataclass(frozen=True)
+class Examples:
+    table: Table
+    targets: NDArray[np.float64]  # for a classifier, places in `classes`
+    classes: NDArray[Any] | None
+    weights: NDArray[np.float64] | None  # positive, with mean 1; None if all are equal
+    offsets: NDArray[np.float64] | None  # (n_outputs, n_rows)
+
+    @property
+    def n_outputs(self) -> int:
+        return 1 if self.classes is None or len(self.classes) == 2 else len(self.classes)
+
+
+def places_among(known: NDArray[Any], classes: NDArray[Any], what: str) -> NDArray[np.intp]:
+    """Where each of `classes` is in `known`."""
+    place_of = {label: place for place, label in enumerate(known.tolist())}
+    if unknown := [label for label in classes.tolist() if label not in place_of]:
+        raise InputError(f"{what} has classes that training did not: {listed(unknown)}.")
+    return np.array([place_of[label] for label in classes.tolist()], np.intp)
+
+
+def _class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]) -> NDArray[Any]:
+    if not isinstance(class_weight, dict):  # "balanced"
+        return 1 / np.where(totals > 0, totals, 1)
+    given = {spell(label): weight for label, weight in class_weight.items()}
+    labels = classes.tolist()
+    factors = [class_weight.get(label, given.get(spell(label))) for label in labels]
+    unused = [
+        key for key in class_weight if key not in labels and spell(key) not in map(spell, labels)
+    ]
+    if unused and None in factors:  # a fold may lack a rare class, but then no class lacks a weight
+        raise InputError(f"class_weight names {listed(unused)}; the classes are {listed(labels)}.")
+    weights = read_weights(
+        [1 if each is None else each for each in factors], len(labels), "class_weight"
+    )
+    return np.asarray(weights)
+
+
+def read_examples(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    offset: Any,
+    *,
+    is_classifier: bool,
+    class_weight: Any = None,
+    known_classes: NDArray[Any] | None = None,
+    suffix: str = "",  # of the arguments' names, for errors
+) -> Examples:
+    """Rows of weight 0 are dropped here, so that nothing after can depend on them."""
+    if y is None:
+        raise InputError(f"fit requires y{suffix} to be passed, but the target y is None.")
+    table, classes, name = as_table(X), None, f"y{suffix}"
+    if table.n_rows == 0:
+        raise InputError(f"X{suffix} has 0 sample(s) while a minimum of 1 is required.")
+    weights = read_weights(sample_weight, table.n_rows, f"sample_weight{suffix}")
+    if is_classifier:
+        classes, targets = read_classes(y, table.n_rows, name)
+        if class_weight is not None:
+            factors = _class_factors(class_weight, classes, np.bincount(targets, weights))
+            weights = factors[targets] * (1 if weights is None else weights)
+    else:
+        targets = read_numbers(y, table.n_rows, name)
+
+    kept: Any = slice(None)
+    n_given = table.n_rows
+    if weights is not None:
+        if not weights.any():
+            raise InputError("Sample weights must contain at least one non-zero number.")
+        if not weights.all():
+            kept = np.flatnonzero(weights)
+            table, targets, weights = table.take(kept), targets[kept], weights[kept]
+        weights = None if weights.min() == weights.max() else weights / weights.mean()
+
+    if classes is not None:
+        classes, targets = _settle_classes(classes, targets, known_classes, name)
+    examples = Examples(table, targets.astype(np.float64, copy=False), classes, weights, None)
+    offsets = read_offsets(offset, n_given, examples.n_outputs)
+    return examples if offsets is None else replace(examples, offsets=offsets[:, kept])
+
+
+def _settle_classes(
+    classes: NDArray[Any], codes: NDArray[Any], known: NDArray[Any] | None, name: str
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Keep the classes that have rows, or else count in the `known` ones."""
+    is_present = np.bincount(codes, minlength=len(classes)) > 0
+    classes, places = classes[is_present], np.zeros(len(classes))
+    if known is not None:
+        places[is_present] = places_among(known, classes, name)
+        return known, places[codes]
+    if len(classes) == 1:
+        raise InputError(
+            f"{name} has only one class, {listed(classes.tolist())}: nothing to learn."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"{name} has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. "
+            "If it is a quantity, use a regressor."
+        )
+    places[is_present] = np.arange(len(classes))
+    return classes, places[codes]

@@ -1,0 +1,1 @@
+"""Losses: their values, gradients and hessians, best constants and links."""

@@ -1,0 +1,98 @@
+"""A model to a header and arrays, and back. `docs/model-file.md` describes them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.feature_map import FeatureMap, Statistic
+from hornbeam.data.fields import Field
+from hornbeam.data.kinds import Kind
+from hornbeam.data.schema import Schema
+from hornbeam.losses.links import Link
+from hornbeam.model.member import Member
+from hornbeam.model.model import Model
+from hornbeam.store.arrays import Arrays, pack_texts, require, take_array, take_texts, under, within
+from hornbeam.store.file import FilePath, Header, reading_file
+from hornbeam.tree.saving import trees_from_arrays, trees_to_arrays
+
+
+def model_to_parts(model: Model) -> tuple[Header, Arrays]:
+    arrays: Arrays = {}
+    for index in model.schema.categories:
+        arrays[f"levels.{index}"] = pack_texts(model.schema.fields[index].levels)
+    if model.classes is not None and model.classes.dtype == object:
+        arrays["class_names"] = pack_texts(model.classes.tolist())
+    elif model.classes is not None:
+        arrays["classes"] = model.classes
+    for index, member in enumerate(model.members):
+        arrays |= under(f"members.{index}", _member_to_arrays(member))
+    header = {
+        "class": model.estimator,
+        "columns": [{"name": field.name, "kind": field.kind} for field in model.schema.fields],
+        "has_names": model.schema.has_names,
+        "target": model.target,
+        "link": model.link,
+        "members": [
+            {"statistics": [each.source for each in member.feature_map.statistics]}
+            for member in model.members
+        ],
+    }
+    return header, arrays
+
+
+def _member_to_arrays(member: Member) -> Arrays:
+    statistics = enumerate(member.feature_map.statistics)
+    return {
+        "baseline": member.baseline,
+        **{f"statistics.{index}": each.table for index, each in statistics},
+        **under("trees", trees_to_arrays(member.trees)),
+    }
+
+
+def model_from_parts(header: Header, arrays: Arrays) -> Model:
+    fields = []
+    for index, column in enumerate(header["columns"]):
+        kind = Kind(column["kind"])
+        levels = take_texts(arrays, f"levels.{index}") if kind is Kind.CATEGORY else []
+        fields.append(Field(str(column["name"]), kind, tuple(levels)))
+    schema = Schema(tuple(fields), bool(header["has_names"]))
+
+    link, classes, n_outputs = Link(header["link"]), None, 1
+    if link in (Link.LOGIT, Link.SOFTMAX):
+        classes = _take_classes(arrays)
+        require(len(classes) == 2 if link is Link.LOGIT else len(classes) > 2, "classes")
+        n_outputs = 1 if link is Link.LOGIT else len(classes)
+
+    members = tuple(
+        _member_from_parts(member, within(f"members.{index}", arrays), schema, n_outputs)
+        for index, member in enumerate(header["members"])
+    )
+    require(bool(members and fields), "members or columns")
+    return Model(header["class"], schema, members, link, classes, header["target"])
+
+
+def _take_classes(arrays: Arrays) -> NDArray[Any]:
+    if "class_names" in arrays:
+        return np.array(take_texts(arrays, "class_names"), dtype=object)
+    return take_array(arrays, "classes", arrays["classes"].dtype, None)
+
+
+def _member_from_parts(header: Header, arrays: Arrays, schema: Schema, n_outputs: int) -> Member:
+    statistics = []
+    for index, source in enumerate(header["statistics"]):
+        require(type(source) is int and source in schema.categories, "statistics")
+        n_slots = len(schema.fields[source].levels) + 2
+        table = take_array(arrays, f"statistics.{index}", np.float64, n_slots)
+        statistics.append(Statistic(source, table))
+    feature_map = FeatureMap(tuple(statistics))
+    baseline = take_array(arrays, "baseline", np.float64, n_outputs)
+    require(np.isfinite(baseline), "baseline")
+    trees = trees_from_arrays(within("trees", arrays), feature_map.splittable(schema), n_outputs)
+    return Member(schema, feature_map, baseline, trees)
+
+
+def load_model(path: FilePath) -> Model:
+    """A saved model without its estimator, which spares importing scikit-learn."""
+    with reading_file(path) as (header, arrays):
+        return model_from_parts(header, arrays)

@@ -1,0 +1,44 @@
+"""The two decorators that turn Python into machine code.
+
+Compiled code never allocates: its caller owns every array. That lets us switch off Numba's
+reference counts, which are atomic, and so would make threads that share an array fight over it.
+"""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+from hornbeam.runtime.cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+@cache
+def _explain_the_wait() -> None:
+    logging.getLogger("hornbeam").warning(
+        "hornbeam is compiling for this processor, which takes some seconds. "
+        "The result is kept, so this happens once; `hornbeam warmup` does it ahead of time."
+    )
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function, on_miss=_explain_the_wait)
+    return cast(Function, dispatcher)
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only compiled code calls, as part of its callers."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A routine that is always merged into its caller, so that loops around it vectorise."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))

@@ -1,0 +1,1 @@
+"""The one tree engine: histograms, split search, partition, growth and prediction."""

@@ -1,0 +1,182 @@
+"""A table in the form that trees are grown from: bins, kept by column and by row."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.binning import Binner, level_edges
+from hornbeam.data.edges import MAX_BINS, find_edges
+from hornbeam.data.matrix import Matrix
+from hornbeam.runtime.blocks import BLOCK_ROWS, spans
+from hornbeam.runtime.jit import kernel
+from hornbeam.runtime.memory import require_memory, unsigned
+from hornbeam.runtime.team import Team
+
+CELL_ALIGNMENT = 8  # a feature's cells fill whole vectors
+NOT_SPARSE = -1
+
+FEATURE = np.dtype(
+    [
+        ("column", np.int32),  # in the matrix
+        ("n_bins", np.int32),  # the missing one included
+        ("first_cell", np.int32),  # in a histogram
+        ("first_edge", np.int32),  # in `Dataset.edges`
+        ("common_bin", np.int16),  # of a sparse feature, else NOT_SPARSE
+        ("is_category", np.bool_),
+        ("monotone", np.int8),  # +1, -1 or 0
+    ],
+    align=True,
+)
+
+# Listing a row's uncommon bins costs about as much as 12 dense ones, plus 1.5 for each listed.
+_LIST_COST, _ENTRY_COST = 12, 1.5
+_MAX_SPARSE_SHARE = 0.4
+
+
+class RowBins(NamedTuple):
+    """Bins by row, for histograms. Sparse features list only the rows outside their common bin."""
+
+    dense: NDArray[np.uint8]  # (n_rows, n_dense)
+    dense_cells: NDArray[np.uint32]  # (n_dense,): each dense feature's first cell
+    sparse_starts: NDArray[np.int64]  # (n_rows + 1,), or empty where no feature is sparse
+    sparse_cells: NDArray[np.uint32]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    features: NDArray[np.void]  # FEATURE
+    edges: NDArray[np.float64]  # for each feature, the upper edge of every bin but the missing one
+    by_column: NDArray[np.uint8]  # (n_features, n_rows), for partitioning
+    by_row: RowBins
+    n_cells: int
+
+    @property
+    def n_rows(self) -> int:
+        return self.by_column.shape[1]
+
+
+@kernel
+def _count_bins(bins: NDArray[np.uint8], stride: int, counts: NDArray[np.int64]) -> None:
+    for feature in range(len(bins)):
+        for row in range(0, bins.shape[1], stride):
+            counts[feature, bins[feature, row]] += 1
+
+
+@kernel
+def _transpose(
+    by_column: NDArray[np.uint8],
+    chosen: NDArray[np.intp],
+    span: tuple[int, int],
+    by_row: NDArray[np.uint8],
+) -> None:
+    for start in range(span[0], span[1], BLOCK_ROWS):
+        for place in range(len(chosen)):
+            bins = by_column[chosen[place]]
+            for row in range(unsigned(start), unsigned(min(start + BLOCK_ROWS, span[1]))):
+                by_row[row, place] = bins[row]
+
+
+@kernel
+def _list_uncommon(
+    by_column: NDArray[np.uint8],
+    features: NDArray[np.void],
+    span: tuple[int, int],
+    cursors: NDArray[np.int64],  # (n_rows,): advanced once for each uncommon bin
+    cells: NDArray[np.uint32],  # empty, to count and no more
+) -> None:
+    for index in range(len(features)):
+        feature, bins = features[index], by_column[index]
+        if feature["common_bin"] == NOT_SPARSE:
+            continue
+        common, rows = feature["common_bin"], range(unsigned(span[0]), unsigned(span[1]))
+        if len(cells) == 0:
+            for row in rows:
+                cursors[row] += bins[row] != common
+            continue
+        for row in rows:
+            if bins[row] != common:
+                cells[cursors[row]] = feature["first_cell"] + bins[row]
+                cursors[row] += 1
+
+
+def _common_bins(by_column: NDArray[np.uint8]) -> NDArray[np.intp]:
+    """The usual bin of each feature that is worth keeping sparse. Only speed depends on this."""
+    counts = np.zeros((len(by_column), MAX_BINS + 1), np.int64)
+    _count_bins(by_column, by_column.shape[1] // 1000 | 1, counts)
+    uncommon = 1 - counts.max(axis=1) / counts.sum(axis=1)
+    is_sparse = uncommon < _MAX_SPARSE_SHARE
+    is_sparse &= (1 - _ENTRY_COST * uncommon[is_sparse]).sum() > _LIST_COST
+    return np.where(is_sparse, counts.argmax(axis=1), NOT_SPARSE)
+
+
+def _arrange_by_row(
+    by_column: NDArray[np.uint8], features: NDArray[np.void], team: Team
+) -> RowBins:
+    n_rows = by_column.shape[1]
+    pieces = _pieces(n_rows)
+    chosen = np.flatnonzero(features["common_bin"] == NOT_SPARSE)
+    dense = np.empty((n_rows, len(chosen)), np.uint8)
+    team.map(lambda span, _: _transpose(by_column, chosen, span, dense), pieces)
+    starts, cells = np.zeros(0, np.int64), np.zeros(0, np.uint32)
+    if len(chosen) < len(features):
+        starts = np.zeros(n_rows + 1, np.int64)
+        team.map(
+            lambda span, _: _list_uncommon(by_column, features, span, starts[1:], cells), pieces
+        )
+        np.cumsum(starts, out=starts)
+        cells, cursors = np.empty(starts[-1], np.uint32), starts.copy()
+        team.map(lambda span, _: _list_uncommon(by_column, features, span, cursors, cells), pieces)
+    return RowBins(dense, features["first_cell"][chosen].astype(np.uint32), starts, cells)
+
+
+def _pieces(n_rows: int) -> list[tuple[int, int]]:
+    return spans(n_rows, 16 * BLOCK_ROWS)
+
+
+def require_room_for_bins(matrix: Matrix) -> None:
+    by_column = matrix.n_rows * matrix.n_columns
+    by_row = 4 * matrix.base.nnz if matrix.is_sparse else by_column
+    what = f"The bins of {matrix.n_rows:,} rows by {matrix.n_columns:,} columns"
+    require_memory(by_column + by_row, what)
+
+
+def build_dataset(
+    matrix: Matrix,
+    n_levels: Mapping[int, int],  # the columns to use, with 0 for a numeric one
+    team: Team,
+    *,
+    weights: NDArray[np.float64] | None = None,
+    max_bins: int = MAX_BINS,
+    monotone: NDArray[np.int8] | None = None,  # for each column of the matrix
+    more_rows: Matrix | None = None,  # to follow the others, with no say in the edges
+) -> Dataset:
+    require_room_for_bins(matrix)
+    columns = list(n_levels)
+    numeric = [column for column in columns if not n_levels[column]]
+    found = dict(zip(numeric, find_edges(matrix, numeric, weights, max_bins, team), strict=True))
+    edges = [found[each] if each in found else level_edges(n_levels[each]) for each in columns]
+
+    features = np.zeros(len(columns), FEATURE)
+    features["column"] = columns
+    features["is_category"] = [n_levels[column] > 0 for column in columns]
+    features["monotone"] = 0 if monotone is None else monotone[columns]
+    n_edges = np.array([len(each) for each in edges], np.intp)
+    features["n_bins"] = n_edges + 2 - features["is_category"]
+    features["first_edge"] = np.cumsum(n_edges + 1) - (n_edges + 1)
+    n_cells = -(-features["n_bins"] // CELL_ALIGNMENT) * CELL_ALIGNMENT
+    features["first_cell"] = np.cumsum(n_cells) - n_cells
+
+    n_rows = matrix.n_rows + (more_rows.n_rows if more_rows else 0)
+    by_column = np.empty((len(columns), n_rows), np.uint8)
+    binner = Binner(columns, edges, features["is_category"])
+    team.map(lambda span, _: binner.fill(matrix, span, by_column, span[0]), _pieces(matrix.n_rows))
+    if more_rows:
+        binner.fill(more_rows, (0, more_rows.n_rows), by_column, matrix.n_rows)
+    features["common_bin"] = _common_bins(by_column)
+
+    upper_edges = np.insert(np.concatenate([[], *edges]), np.cumsum(n_edges), np.inf)
+    by_row = _arrange_by_row(by_column, features, team)
+    return Dataset(features, upper_edges, by_column, by_row, int(n_cells.sum()))

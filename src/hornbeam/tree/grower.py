@@ -1,0 +1,241 @@
+"""The engine's door: give each row a gradient and a hessian, and get a tree."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.errors import InputError
+from hornbeam.runtime.blocks import BLOCK_ROWS, block_bounds, count_blocks
+from hornbeam.runtime.jit import kernel, routine
+from hornbeam.runtime.memory import aligned_zeros, require_memory, unsigned
+from hornbeam.runtime.random import draw
+from hornbeam.runtime.team import Board, in_parallel
+from hornbeam.tree.bin_sets import SET_WORDS
+from hornbeam.tree.cells import WORDS, choose_units, count_in
+from hornbeam.tree.dataset import Dataset
+from hornbeam.tree.finishing import write_tree
+from hornbeam.tree.format import NODE, Trees, copy_nodes
+from hornbeam.tree.gain import Criterion
+from hornbeam.tree.growth import GROWING_NODE, NO_LIMIT, Limits, Sapling, Shards, grow_from_root
+from hornbeam.tree.search import Search, new_search
+from hornbeam.tree.shards import (
+    WEIGHT_STEPS,
+    Draw,
+    label_rows,
+    measure_blocks,
+    new_row_lists,
+    start_tree,
+    weigh_leaves,
+)
+from hornbeam.tree.splitting import SPLIT
+
+HISTOGRAM_BYTES = 256 * 2**20  # past this, a node's histogram is not kept for its children
+
+
+@dataclass(frozen=True)
+class TreeSettings:
+    max_leaves: int | None = 31
+    max_depth: int | None = None
+    min_rows: int = 20  # in a leaf
+    min_hessian: float = 0.0  # in a leaf
+    l2: float = 0.0
+    row_share: float = 1.0  # drawn for each tree
+    feature_share: float = 1.0  # drawn for each node
+
+
+class _Rules(NamedTuple):
+    limits: Limits
+    min_rows: int
+    min_hessian: float
+    l2: float
+    row_share: float
+    is_bounded: bool
+
+
+class _PerRow(NamedTuple):
+    held_out: NDArray[np.bool_]  # this and `weights` may be empty
+    weights: NDArray[np.float64]
+    leaf_of_row: NDArray[np.uint32]
+
+
+class _Sums(NamedTuple):
+    block_sizes: NDArray[np.float64]  # (n_blocks, WORDS)
+    root: NDArray[np.int64]  # (n_shards, WORDS)
+    weights: NDArray[np.int64]  # (n_shards, max_nodes)
+
+
+@kernel
+def _grow(
+    board: Board,
+    shards: Shards,
+    search: Search,
+    tree: Sapling,
+    per_row: _PerRow,
+    sums: _Sums,
+    rules: _Rules,
+    edges: NDArray[np.float64],
+    out: Trees,
+    gains: NDArray[np.float64],
+    seed: int,
+) -> tuple[int, int]:
+    """Return the numbers of nodes (0 if a derivative is not finite) and of level sets."""
+    in_parallel(board, measure_blocks, (len(board), shards.cells, sums.block_sizes))
+    gradients = hessians = 0.0
+    for block in range(len(sums.block_sizes)):
+        gradients += sums.block_sizes[block, 0]
+        hessians += sums.block_sizes[block, 1]
+    if not math.isfinite(gradients + hessians):
+        return 0, 0
+    units = choose_units(gradients, hessians, len(per_row.leaf_of_row))
+    min_hessian, l2 = rules.min_hessian * units.hessian, np.rint(rules.l2 * units.hessian)
+    criterion = Criterion(units.count_bits, rules.min_rows, min_hessian, l2, rules.is_bounded)
+
+    rows = Draw(per_row.held_out, rules.row_share, draw(seed, 0))
+    in_parallel(board, start_tree, (shards.lists, shards.cells, units, rows, sums.root))
+    root = tree.nodes[0]
+    root["gradient"] = root["hessian"] = root["depth"] = root["child"] = 0
+    root["lower"], root["upper"] = -np.inf, np.inf
+    for shard in range(len(board)):
+        root["gradient"] += sums.root[shard, 0]
+        root["hessian"] += sums.root[shard, 1]
+
+    n_nodes = grow_from_root(board, shards, search, tree, rules.limits, criterion, draw(seed, 1))
+
+    nodes, weights = tree.nodes[:n_nodes], sums.weights[0]
+    if len(per_row.weights):
+        in_parallel(board, weigh_leaves, (shards.lists, nodes, per_row.weights, sums.weights))
+        for shard in range(1, len(board)):
+            for node in range(n_nodes):
+                weights[node] += sums.weights[shard, node]
+    else:
+        for node in range(n_nodes):
+            weights[node] = count_in(nodes[node]["hessian"], units.count_bits) * int(WEIGHT_STEPS)
+    splits, features = tree.splits, search.features
+    n_sets = write_tree(nodes, splits, weights, features, edges, units, criterion, out, gains)
+    in_parallel(board, label_rows, (shards.lists, nodes, splits, per_row.leaf_of_row))
+    return n_nodes, n_sets
+
+
+@routine
+def _add_in_blocks(
+    seat: int,
+    n_seats: int,
+    values: NDArray[np.float64],
+    leaf_of_row: NDArray[np.uint32],
+    scores: NDArray[np.float64],
+) -> None:
+    for block in range(seat, count_blocks(len(scores)), n_seats):
+        start, stop = block_bounds(block, len(scores))
+        for row in range(unsigned(start), unsigned(stop)):
+            scores[row] += values[leaf_of_row[row]]
+
+
+@kernel
+def _add_leaf_values(
+    board: Board,
+    values: NDArray[np.float64],
+    leaf_of_row: NDArray[np.uint32],
+    scores: NDArray[np.float64],
+) -> None:
+    in_parallel(board, _add_in_blocks, (len(board), values, leaf_of_row, scores))
+
+
+class Grower:
+    """Grows trees on one dataset, one at a time, with a shard for each seat of `board`.
+
+    Fill `derivatives`, which holds a (gradient, hessian) pair for each row, before each `grow`.
+    To fit a target by weighted least squares, the pair is (−weight × target, weight).
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        settings: TreeSettings,
+        board: Board,
+        *,
+        weights: NDArray[np.float64] | None = None,  # of mean 1; used only for the nodes' cover
+        held_out: NDArray[np.bool_] | None = None,
+    ) -> None:
+        n_shards, n_rows, n_features = len(board), data.n_rows, len(data.features)
+        limits = Limits(
+            min(settings.max_leaves or NO_LIMIT, NO_LIMIT),
+            min(settings.max_depth or NO_LIMIT, NO_LIMIT),
+            max(1, math.ceil(settings.feature_share * n_features - 1e-9)),
+        )
+        by_rows, by_depth = max(n_rows // settings.min_rows, 1), 2 ** min(limits.max_depth, 31)
+        max_leaves = min(limits.max_leaves, by_rows, by_depth)
+        max_nodes = 2 * max_leaves - 1
+        histogram_bytes = 8 * WORDS * data.n_cells
+        n_slots = max(2, min(max_leaves + 1, HISTOGRAM_BYTES // histogram_bytes))
+        require_memory((n_slots + n_shards) * histogram_bytes, f"{n_features:,} columns")
+
+        cells = aligned_zeros((WORDS * BLOCK_ROWS * count_blocks(n_rows),), np.int64)
+        self.derivatives = cells[: WORDS * n_rows].view(np.float64)
+        self.leaf_of_row = np.empty(n_rows, np.uint32)
+        self.board = board
+        self._out = Trees(
+            np.zeros(max_nodes, NODE),
+            np.zeros(2, np.int64),
+            np.zeros(1, np.int64),
+            np.zeros((max_leaves, 1)),
+            np.zeros((max_leaves, SET_WORDS), np.int64),
+        )
+        self._gains = np.zeros(max_nodes)
+        self._arguments = (
+            board,
+            Shards(
+                new_row_lists(data, n_shards, max_nodes),
+                data.by_row,
+                cells,
+                aligned_zeros((n_shards, WORDS * data.n_cells), np.int64),
+            ),
+            new_search(data, n_shards, n_slots),
+            Sapling(
+                aligned_zeros((max_nodes,), GROWING_NODE),
+                aligned_zeros((max_nodes,), SPLIT),
+                np.zeros(max_leaves + 1, np.int64),
+                np.zeros(n_slots + 1, np.int64),
+            ),
+            _PerRow(
+                np.zeros(0, np.bool_) if held_out is None else held_out,
+                np.zeros(0) if weights is None else weights,
+                self.leaf_of_row,
+            ),
+            _Sums(
+                np.zeros((count_blocks(n_rows), WORDS)),
+                np.zeros((n_shards, WORDS), np.int64),
+                np.zeros((n_shards, max_nodes), np.int64),
+            ),
+            _Rules(
+                limits,
+                min(int(settings.min_rows), NO_LIMIT),
+                float(settings.min_hessian),
+                float(settings.l2),
+                float(settings.row_share),
+                bool(data.features["monotone"].any()),
+            ),
+            data.edges,
+            self._out,
+            self._gains,
+        )
+
+    def grow(self, seed: int, output: int = 0) -> tuple[Trees, NDArray[np.float64]]:
+        """A tree whose leaves hold Newton steps, and each node's gain. It fills `leaf_of_row`."""
+        n_nodes, n_sets = _grow(*self._arguments, seed)
+        if n_nodes == 0:
+            raise InputError("The loss gave a gradient or a hessian that is not finite.")
+        tree = Trees(
+            copy_nodes(self._out.nodes[:n_nodes]),
+            np.array([0, n_nodes]),
+            np.array([output]),
+            self._out.values[: n_nodes // 2 + 1].copy(),
+            self._out.level_sets[:n_sets].copy(),
+        )
+        return tree, self._gains[:n_nodes].copy()
+
+    def add_to(self, scores: NDArray[np.float64], leaf_values: NDArray[np.float64]) -> None:
+        """Add to each row's score the value of its leaf in the last tree grown."""
+        _add_leaf_values(self.board, leaf_values, self.leaf_of_row, scores)

@@ -1,0 +1,193 @@
+"""Growing one tree, best split first.
+
+Every split takes the same three steps. The shards partition their rows and tally the smaller
+child. The tallies are summed, and the larger child's histogram is its parent's less that sum.
+Then both are searched for their own best split.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.runtime.jit import inlined, routine
+from hornbeam.runtime.random import draw
+from hornbeam.runtime.team import Board, in_parallel
+from hornbeam.tree.cells import count_in
+from hornbeam.tree.dataset import RowBins
+from hornbeam.tree.frontier import Heap, pop, push
+from hornbeam.tree.gain import Criterion, gain_of, leaf_value, score_of
+from hornbeam.tree.histogram import Tallies, tally_rows
+from hornbeam.tree.search import NO_NODE, Search, draw_features, propose_splits
+from hornbeam.tree.shards import ACTIVE, RowLists, partition, range_of
+
+NO_SLOT = -1
+NO_LIMIT = 2**30
+
+GROWING_NODE = np.dtype(
+    [
+        ("gradient", np.int64),  # the two words of a cell, summed over the node's rows
+        ("hessian", np.int64),
+        ("lower", np.float64),  # bounds on its value, from monotone constraints
+        ("upper", np.float64),
+        ("gain", np.float64),
+        ("priority", np.float64),
+        ("depth", np.int32),
+        ("slot", np.int32),  # where its histogram is kept
+        ("child", np.int32),  # the left one, or 0 for a leaf
+        ("can_split", np.bool_),
+    ],
+    align=True,
+)
+
+
+class Limits(NamedTuple):
+    max_leaves: int
+    max_depth: int
+    features_per_node: int
+
+
+class Sapling(NamedTuple):
+    """A tree while it grows."""
+
+    nodes: NDArray[np.void]  # GROWING_NODE; siblings are adjacent
+    splits: NDArray[np.void]  # each node's best SPLIT
+    frontier: Heap
+    free_slots: NDArray[np.int64]  # a stack, with its count first
+
+
+class Shards(NamedTuple):
+    lists: RowLists
+    by_row: RowBins
+    cells: NDArray[np.int64]
+    tallies: Tallies
+
+
+@inlined
+def _take_slot(free_slots: NDArray[np.int64]) -> int:
+    free_slots[0] -= 1
+    return free_slots[free_slots[0] + 1]
+
+
+@inlined
+def _free_slot(free_slots: NDArray[np.int64], node: np.void) -> None:
+    if node["slot"] != NO_SLOT:
+        free_slots[0] += 1
+        free_slots[free_slots[0]], node["slot"] = node["slot"], NO_SLOT
+
+
+@routine
+def _partition_and_tally(
+    shard: int, shards: Shards, splits: NDArray[np.void], parent: int, left: int, tallied: int
+) -> None:
+    if parent != NO_NODE:
+        partition(shards.lists, shard, ACTIVE, parent, left, splits[parent])
+    if tallied != NO_NODE:
+        rows = shards.lists.rows[shard, range_of(shards.lists, shard, tallied, ACTIVE)]
+        tally_rows(shards.by_row, shards.cells, rows, shards.tallies[shard])
+
+
+@inlined
+def _adopt_best_proposal(
+    tree: Sapling, index: int, proposals: NDArray[np.void], limits: Limits, criterion: Criterion
+) -> None:
+    """Queue a node to be split, if any seat found a split that gains something."""
+    node, winner = tree.nodes[index], 0
+    for seat in range(1, len(proposals)):
+        if score_of(proposals[seat]["cut"]) > score_of(proposals[winner]["cut"]):
+            winner = seat
+    cut = proposals[winner]["cut"]
+    node["gain"] = gain_of(cut, node, criterion) if cut else 0.0
+    if node["gain"] > 0:
+        tree.splits[index] = proposals[winner]
+        # With no limit on leaves the order cannot matter, and depth first holds fewest histograms.
+        node["priority"] = index if limits.max_leaves == NO_LIMIT else node["gain"]
+        push(tree.frontier, tree.nodes, index)
+    if node["gain"] <= 0 or tree.free_slots[0] == 0:
+        _free_slot(tree.free_slots, node)
+
+
+@routine
+def _add_children(
+    nodes: NDArray[np.void],
+    parent: int,
+    left: int,
+    split: np.void,
+    monotone: int,
+    criterion: Criterion,
+) -> None:
+    node, first, second = nodes[parent], nodes[left], nodes[left + 1]
+    node["depth"] += 1
+    nodes[left] = nodes[left + 1] = node
+    node["depth"] -= 1
+    node["child"] = left
+    first["slot"] = second["slot"] = NO_SLOT
+    first["gradient"], first["hessian"] = split["left_gradient"], split["left_hessian"]
+    second["gradient"] -= first["gradient"]
+    second["hessian"] -= first["hessian"]
+    if monotone:  # every leaf below one child must stay on its side of every leaf below the other
+        middle = (leaf_value(first, criterion) + leaf_value(second, criterion)) / 2
+        lower, higher = (first, second) if monotone > 0 else (second, first)
+        lower["upper"] = higher["lower"] = middle
+
+
+@inlined
+def grow_from_root(
+    board: Board,
+    shards: Shards,
+    search: Search,
+    tree: Sapling,
+    limits: Limits,
+    criterion: Criterion,
+    seed: int,
+) -> int:
+    """Grow the tree whose root has its sums and rows, and return its number of nodes."""
+    nodes, splits, frontier, free_slots = tree
+    n_nodes, frontier[0], free_slots[0] = 1, 0, len(free_slots) - 1
+    for slot in range(free_slots[0]):
+        free_slots[slot + 1] = free_slots[0] - 1 - slot
+
+    parent, tallied, sibling, postponed = NO_NODE, 0, NO_NODE, NO_NODE
+    while True:
+        is_wanted = False
+        for index in (tallied, sibling):
+            if index != NO_NODE:
+                node = nodes[index]
+                node["can_split"] = (
+                    n_nodes < 2 * limits.max_leaves - 1
+                    and node["depth"] < limits.max_depth
+                    and count_in(node["hessian"], criterion.count_bits) >= 2 * criterion.min_rows
+                )
+                is_wanted |= node["can_split"]
+
+        job = shards, splits, parent, n_nodes - 2, tallied if is_wanted else NO_NODE
+        in_parallel(board, _partition_and_tally, job)
+        pair = tallied, sibling
+        if is_wanted:
+            nodes[tallied]["slot"] = _take_slot(free_slots)
+            if limits.features_per_node < len(search.features):
+                for side in range(2):
+                    node_seed = draw(seed, pair[side])
+                    draw_features(search.is_drawn[side], limits.features_per_node, node_seed)
+            in_parallel(board, propose_splits, (search, shards.tallies, nodes, pair, criterion))
+            for side in range(1 + (sibling != NO_NODE)):
+                _adopt_best_proposal(tree, pair[side], search.proposals[:, side], limits, criterion)
+        elif sibling != NO_NODE:
+            _free_slot(free_slots, nodes[sibling])
+
+        if postponed != NO_NODE:
+            parent, tallied, postponed = NO_NODE, postponed, NO_NODE
+            continue
+        if frontier[0] == 0 or n_nodes == 2 * limits.max_leaves - 1:
+            return n_nodes
+
+        parent = pop(frontier, nodes)
+        monotone = search.features[splits[parent]["feature"]]["monotone"]
+        _add_children(nodes, parent, n_nodes, splits[parent], monotone, criterion)
+        left_rows = count_in(nodes[n_nodes]["hessian"], criterion.count_bits)
+        left_is_larger = 2 * left_rows > count_in(nodes[parent]["hessian"], criterion.count_bits)
+        tallied, sibling = n_nodes + left_is_larger, n_nodes + 1 - left_is_larger
+        n_nodes += 2
+        nodes[sibling]["slot"] = nodes[parent]["slot"]
+        if nodes[parent]["slot"] == NO_SLOT:  # there was no room to keep it: tally both children
+            sibling, postponed = NO_NODE, sibling

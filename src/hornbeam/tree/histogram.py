@@ -1,0 +1,102 @@
+"""Histograms: the sums of a node's rows, by feature and bin.
+
+Each shard first tallies its own rows. The tallies are then added up into a *running* histogram,
+in which a bin's cell includes all the bins before it, so that it is the left side of a split.
+A running histogram keeps each word in a plane of its own, ready for the vector scan.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.runtime.jit import inlined, routine
+from hornbeam.runtime.lanes import (
+    WORD_LANES,
+    lane_numbers,
+    load,
+    repeat,
+    repeat_last,
+    running_sum,
+    store,
+    unzip,
+    where,
+)
+from hornbeam.runtime.memory import prefetch, unsigned
+from hornbeam.tree.cells import WORDS
+from hornbeam.tree.dataset import NOT_SPARSE, RowBins
+
+Tallies = NDArray[np.int64]  # (n_shards, WORDS * n_cells)
+Running = NDArray[np.int64]  # (WORDS, n_cells)
+
+PREFETCH_ROWS = 16
+_VECTOR_WORDS = WORDS * WORD_LANES
+
+
+@inlined
+def _add(tally: NDArray[np.int64], cell: int, words: Any) -> None:
+    store(tally, WORDS * cell, load(tally, WORDS * cell, WORDS) + words)
+
+
+@routine
+def tally_rows(
+    bins: RowBins,
+    cells: NDArray[np.int64],  # (WORDS * n_rows,), quantised
+    rows: NDArray[np.uint32],  # one shard's rows in the node
+    tally: NDArray[np.int64],  # (WORDS * n_cells,), overwritten
+) -> None:
+    """Sum rows by feature and bin, leaving out the common bin of each sparse feature."""
+    dense, first_cells, starts, listed = bins
+    tally[:] = 0
+    width, last = dense.shape[1], len(rows) - 1
+    for i in range(len(rows)):
+        ahead = rows[unsigned(min(i + PREFETCH_ROWS, last))]
+        prefetch(cells, WORDS * ahead)
+        prefetch(dense, ahead * width)
+        prefetch(dense, ahead * width + width - 1)
+        row = rows[i]
+        words = load(cells, WORDS * row, WORDS)
+        for feature in range(width):
+            _add(tally, first_cells[feature] + dense[row, feature], words)
+        if len(starts):
+            prefetch(starts, ahead)
+            prefetch(listed, starts[rows[unsigned(min(i + PREFETCH_ROWS // 2, last))]])
+            for entry in range(unsigned(starts[row]), unsigned(starts[row + unsigned(1)])):
+                _add(tally, listed[entry], words)
+
+
+@inlined
+def accumulate(tallies: Tallies, feature: Any, node: Any, out: Running) -> None:
+    """Add up the shards' tallies of one feature, as running sums."""
+    first, plane = feature["first_cell"], out.shape[1]
+    stop = first + feature["n_bins"]
+    gradients = hessians = repeat(0, WORD_LANES)
+    for cell in range(first, stop, WORD_LANES):
+        words = load(tallies, WORDS * cell, _VECTOR_WORDS)
+        for shard in range(1, len(tallies)):
+            words += load(tallies, shard * tallies.shape[1] + WORDS * cell, _VECTOR_WORDS)
+        more_gradients, more_hessians = unzip(words)
+        more_gradients, more_hessians = running_sum(more_gradients), running_sum(more_hessians)
+        store(out, cell, gradients + more_gradients)
+        store(out, plane + cell, hessians + more_hessians)
+        gradients += repeat_last(more_gradients)
+        hessians += repeat_last(more_hessians)
+
+    if feature["common_bin"] != NOT_SPARSE:  # the rows that were not tallied are in this bin
+        gradients, hessians = node["gradient"] - gradients, node["hessian"] - hessians
+        common = first + feature["common_bin"]
+        for cell in range(first, stop, WORD_LANES):
+            reached = lane_numbers(gradients) >= common - cell
+            store(out, cell, load(out, cell, WORD_LANES) + where(reached, gradients, 0))
+            at = plane + cell
+            store(out, at, load(out, at, WORD_LANES) + where(reached, hessians, 0))
+
+
+@inlined
+def subtract(parent: Running, child: Running, feature: Any) -> None:
+    """Turn one feature of the parent's histogram into that of the child's sibling."""
+    first, plane = feature["first_cell"], parent.shape[1]
+    for cell in range(first, first + feature["n_bins"], WORD_LANES):
+        store(parent, cell, load(parent, cell, WORD_LANES) - load(child, cell, WORD_LANES))
+        at = plane + cell
+        store(parent, at, load(parent, at, WORD_LANES) - load(child, at, WORD_LANES))

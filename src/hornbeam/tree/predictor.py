@@ -1,0 +1,58 @@
+"""Predicting with trees: chooses between walking and sweeping, and shares rows among threads."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.matrix import UNSEEN, Matrix
+from hornbeam.runtime.blocks import spans
+from hornbeam.runtime.team import Team, count_threads
+from hornbeam.tree.format import Trees
+from hornbeam.tree.sweep_plan import SweepPlan, can_sweep, plan_sweep
+from hornbeam.tree.sweeping import sweep
+from hornbeam.tree.walking import blend, walk
+
+MIN_SWEEP_ROWS = 48
+_MAX_SPAN_ROWS = 16_384
+_SPAN_BYTES = 4 * 2**20
+_THREAD_WORK = 500_000  # rows × trees that pay for starting a thread
+
+
+class Predictor:
+    """Every route adds the trees in the same order, so all give the same bits."""
+
+    def __init__(self, trees: Trees, n_levels: dict[int, int]) -> None:
+        self.trees = trees
+        self._n_levels = {column: count for column, count in n_levels.items() if count}
+
+    @cached_property
+    def _plan(self) -> SweepPlan | None:
+        return plan_sweep(self.trees, self._n_levels) if can_sweep(self.trees) else None
+
+    def add_to(self, scores: NDArray[np.float64], matrix: Matrix, n_jobs: int | None = 1) -> None:
+        """Add the trees' leaves to `scores`, of shape (n_rows, n_outputs)."""
+        plan = self._plan if matrix.n_rows >= MIN_SWEEP_ROWS else None
+        dense_rows = max(1, _SPAN_BYTES // (8 * matrix.n_columns))
+        span_rows = dense_rows if plan is None else _SPAN_BYTES // (plan.n_binned_planes + 1)
+        n_threads = matrix.n_rows * self.trees.n_trees // _THREAD_WORK
+        n_threads = min(n_threads, count_threads(n_jobs)) if n_threads > 1 else 1
+        span_rows = max(1, min(span_rows, _MAX_SPAN_ROWS, -(-matrix.n_rows // n_threads)))
+
+        def add_span(span: tuple[int, int], seat: int) -> None:
+            rows = slice(*span)
+            has_unseen = np.zeros(span[1] - span[0], np.bool_)
+            for column in self._n_levels:
+                has_unseen |= matrix.loose[column][rows] == UNSEEN
+            unseen = span[0] + np.flatnonzero(has_unseen)
+            before = scores[unseen]
+            if plan is None:
+                walk(*self.trees, matrix.dense(rows), scores[rows])
+            else:
+                sweep(plan, matrix, span, scores[rows])
+            for start, stop in spans(len(unseen), dense_rows):
+                blend(self.trees, matrix.dense(unseen[start:stop]), before[start:stop])
+            scores[unseen] = before
+
+        with Team(n_threads) as team:
+            team.map(add_span, spans(matrix.n_rows, span_rows))

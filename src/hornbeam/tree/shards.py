@@ -1,0 +1,177 @@
+"""All that training does with rows. Each shard owns some rows, and reports only sums.
+
+A shard keeps its rows in one list, in which every node is a range. Splitting a node reorders
+its range in place, and keeps each side in ascending order so that memory is read forward:
+
+    [ 0 2 3 5 7 8 9 ]   →   [ 2 5 9 | 0 3 7 8 ]
+        the node              left     right
+
+Idle rows, those held out or not drawn for this tree, have ranges of their own. They add to no
+sum, and follow the finished tree to its leaves.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.runtime.blocks import BLOCK_ROWS, block_bounds, count_blocks
+from hornbeam.runtime.jit import inlined, routine
+from hornbeam.runtime.lanes import float_from_bits, load, repeat, store, sum_lanes, unzip
+from hornbeam.runtime.memory import aligned_zeros, unsigned
+from hornbeam.runtime.random import uniform
+from hornbeam.tree.bin_sets import contains
+from hornbeam.tree.cells import WORDS, Units, quantise
+from hornbeam.tree.dataset import Dataset
+
+ACTIVE, IDLE = 0, 1
+WEIGHT_STEPS = 2.0**30  # weights have mean 1, and are summed as integers
+_SUM_WORDS = 16  # fixed, because the order of a float sum must not depend on the processor
+_WITHOUT_SIGN = np.iinfo(np.int64).max
+
+
+class RowLists(NamedTuple):
+    by_column: NDArray[np.uint8]  # (n_features, n_rows)
+    rows: NDArray[np.uint32]  # (n_shards, capacity)
+    spare: NDArray[np.uint32]  # (n_shards, capacity)
+    ranges: NDArray[np.int32]  # (n_shards, max_nodes, ACTIVE or IDLE, start or stop)
+    goes_left: NDArray[np.uint8]  # (n_shards, 256), scratch
+
+
+def new_row_lists(data: Dataset, n_shards: int, max_nodes: int) -> RowLists:
+    capacity = -(-count_blocks(data.n_rows) // n_shards) * BLOCK_ROWS
+    rows, spare = (aligned_zeros((n_shards, capacity), np.uint32) for _ in range(2))
+    ranges = aligned_zeros((n_shards, max_nodes + 16, 2, 2), np.int32)
+    return RowLists(data.by_column, rows, spare, ranges, aligned_zeros((n_shards, 256), np.uint8))
+
+
+@inlined
+def range_of(lists: RowLists, shard: int, node: int, kind: int) -> slice:
+    return slice(lists.ranges[shard, node, kind, 0], lists.ranges[shard, node, kind, 1])
+
+
+@inlined
+def _set_range(lists: RowLists, shard: int, node: int, kind: int, start: int, stop: int) -> None:
+    lists.ranges[shard, node, kind, 0], lists.ranges[shard, node, kind, 1] = start, stop
+
+
+@routine
+def measure_blocks(
+    shard: int,
+    n_shards: int,
+    cells: NDArray[np.int64],  # still floats, and padded with zeros to a whole block
+    sizes: NDArray[np.float64],  # (n_blocks, WORDS), overwritten
+) -> None:
+    """Sum the size of the gradients and of the hessians in each of a shard's blocks."""
+    for block in range(shard, len(sizes), n_shards):
+        sums, start = repeat(0.0, _SUM_WORDS), WORDS * BLOCK_ROWS * block
+        for word in range(start, start + WORDS * BLOCK_ROWS, _SUM_WORDS):
+            sums += float_from_bits(load(cells, word, _SUM_WORDS) & _WITHOUT_SIGN)
+        gradients, hessians = unzip(sums)
+        sizes[block, 0], sizes[block, 1] = sum_lanes(gradients), sum_lanes(hessians)
+
+
+class Draw(NamedTuple):
+    """Which rows one tree learns from."""
+
+    held_out: NDArray[np.bool_]  # (n_rows,), or empty if no row is
+    share: float
+    seed: int
+
+
+@routine
+def start_tree(
+    shard: int,
+    lists: RowLists,
+    cells: NDArray[np.int64],
+    units: Units,
+    draw: Draw,
+    totals: NDArray[np.int64],  # (n_shards, WORDS), overwritten
+) -> None:
+    """Quantise a shard's rows, put them in the root, and sum the active ones."""
+    rows, idle = lists.rows[shard], lists.spare[shard]
+    n_rows, n_active, n_idle = lists.by_column.shape[1], 0, 0
+    sums = repeat(0, WORDS)
+    for block in range(shard, count_blocks(n_rows), len(totals)):
+        start, stop = block_bounds(block, n_rows)
+        quantise(cells[WORDS * start : WORDS * stop], units)
+        first_active = n_active
+        if draw.share == 1 and len(draw.held_out) == 0:
+            for row in range(start, stop):
+                rows[unsigned(n_active + row - start)] = row
+            n_active += stop - start
+        else:
+            for row in range(start, stop):
+                is_active = uniform(draw.seed, row) < draw.share
+                if len(draw.held_out):
+                    is_active &= not draw.held_out[unsigned(row)]
+                rows[unsigned(n_active)] = idle[unsigned(n_idle)] = row
+                n_active += is_active
+                n_idle += not is_active
+        for i in range(unsigned(first_active), unsigned(n_active)):
+            sums += load(cells, WORDS * rows[i], WORDS)
+    for i in range(n_idle):
+        rows[unsigned(n_active + i)] = idle[i]
+    _set_range(lists, shard, 0, ACTIVE, 0, n_active)
+    _set_range(lists, shard, 0, IDLE, n_active, n_active + n_idle)
+    store(totals, WORDS * shard, sums)
+
+
+@routine
+def partition(
+    lists: RowLists, shard: int, kind: int, node: int, left_child: int, split: Any
+) -> None:
+    """Share a node's rows between its two children."""
+    goes_left, left_bins = lists.goes_left[shard], split["left"]
+    for index in range(256):
+        goes_left[index] = contains(left_bins, index)
+    rows, right = lists.rows[shard, range_of(lists, shard, node, kind)], lists.spare[shard]
+    bins = lists.by_column[split["feature"]]
+    n_left = 0
+    for i in range(len(rows)):  # write to both sides, because a branch here would be a coin toss
+        row = rows[i]
+        rows[unsigned(n_left)] = right[unsigned(i - n_left)] = row
+        n_left += goes_left[bins[row]]
+    for i in range(len(rows) - n_left):
+        rows[unsigned(n_left + i)] = right[i]
+    start = lists.ranges[shard, node, kind, 0]
+    _set_range(lists, shard, left_child, kind, start, start + n_left)
+    _set_range(lists, shard, left_child + 1, kind, start + n_left, start + len(rows))
+
+
+@routine
+def weigh_leaves(
+    shard: int,
+    lists: RowLists,
+    nodes: NDArray[np.void],
+    weights: NDArray[np.float64],
+    sums: NDArray[np.int64],  # (n_shards, max_nodes), overwritten at the leaves
+) -> None:
+    for node in range(len(nodes)):
+        if not nodes[node]["child"]:
+            total = 0
+            for row in lists.rows[shard, range_of(lists, shard, node, ACTIVE)]:
+                total += max(int(weights[row] * WEIGHT_STEPS + 0.5), 1)
+            sums[shard, node] = total
+
+
+@routine
+def label_rows(
+    shard: int,
+    lists: RowLists,
+    nodes: NDArray[np.void],  # parents before their children
+    splits: NDArray[np.void],
+    leaf_of_row: NDArray[np.uint32],
+) -> None:
+    """Note each row's leaf. Leaves are numbered in the order of their nodes."""
+    has_idle_rows = len(lists.rows[shard, range_of(lists, shard, 0, IDLE)]) > 0
+    leaf = 0
+    for node in range(len(nodes)):
+        if not nodes[node]["child"]:
+            for kind in range(1 + has_idle_rows):
+                rows = lists.rows[shard, range_of(lists, shard, node, kind)]
+                for i in range(len(rows)):
+                    leaf_of_row[rows[i]] = leaf
+            leaf += 1
+        elif has_idle_rows:
+            partition(lists, shard, IDLE, node, nodes[node]["child"], splits[node])

@@ -1,0 +1,84 @@
+"""Prediction one row at a time, from the root to a leaf: for a few rows, or very large trees."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.matrix import UNSEEN
+from hornbeam.runtime.jit import inlined, kernel
+from hornbeam.runtime.memory import unsigned
+from hornbeam.tree.format import LEAF, NUMERIC, Trees
+
+
+@inlined
+def _goes_right(node: Any, value: float, level_sets: NDArray[np.int64]) -> bool:
+    if value != value:
+        return not node["missing_left"]
+    if node["level_set"] == NUMERIC:
+        return value > node["threshold"]
+    bit = int(value) + 1
+    return (level_sets[unsigned(node["level_set"]), unsigned(bit >> 6)] >> (bit & 63)) & 1 == 0
+
+
+@kernel
+def walk(
+    nodes: NDArray[np.void],  # the fields of `Trees`: unpacked, they cost less to pass
+    starts: NDArray[np.int64],
+    outputs: NDArray[np.int64],
+    values: NDArray[np.float64],
+    level_sets: NDArray[np.int64],
+    rows: NDArray[np.float64],  # (n_rows, n_columns)
+    scores: NDArray[np.float64],  # (n_rows, n_outputs), added to
+) -> None:
+    """Add up the leaves that each row reaches. An unseen level counts as missing here."""
+    for tree in range(len(outputs)):
+        for row in range(len(rows)):
+            node = nodes[unsigned(starts[tree])]
+            while node["column"] != LEAF:
+                if _goes_right(node, rows[row, unsigned(node["column"])], level_sets):
+                    node = nodes[unsigned(node["child"] + 1)]
+                else:
+                    node = nodes[unsigned(node["child"])]
+            for output in range(values.shape[1]):
+                scores[row, unsigned(outputs[tree] + output)] += values[
+                    unsigned(node["child"]), output
+                ]
+
+
+@kernel
+def _blend(
+    trees: Trees,
+    rows: NDArray[np.float64],
+    scores: NDArray[np.float64],
+    pending: NDArray[np.int64],  # a stack of branches yet to follow
+    shares: NDArray[np.float64],
+) -> None:
+    nodes, starts, outputs, values, level_sets = trees
+    for tree in range(len(outputs)):
+        for row in range(len(rows)):
+            pending[0], shares[0], n_pending = starts[tree], 1.0, 1
+            while n_pending:
+                n_pending -= 1
+                node, share = nodes[pending[n_pending]], shares[n_pending]
+                while node["column"] != LEAF:
+                    value, left = rows[row, node["column"]], node["child"]
+                    if node["level_set"] != NUMERIC and value == UNSEEN:
+                        covers = float(nodes[left]["cover"]), float(nodes[left + 1]["cover"])
+                        pending[n_pending] = left + 1
+                        shares[n_pending] = share * covers[1] / (covers[0] + covers[1])
+                        node, share = nodes[left], share - shares[n_pending]
+                        n_pending += 1
+                    else:
+                        node = nodes[left + _goes_right(node, value, level_sets)]
+                for output in range(values.shape[1]):
+                    scores[row, outputs[tree] + output] += share * values[node["child"], output]
+
+
+def blend(trees: Trees, rows: NDArray[np.float64], scores: NDArray[np.float64]) -> None:
+    """As `walk`, but an unseen level takes both branches, in the shares that training rows did.
+
+    So its prediction is the average over the known levels, not that of whichever is commonest.
+    """
+    most_nodes = np.diff(trees.starts).max(initial=1)
+    _blend(trees, rows, scores, np.empty(most_nodes, np.int64), np.empty(most_nodes))
