@@ -15,6 +15,7 @@ from hornbeam.runtime.memory import aligned_zeros, unsigned
 
 MISSING_BIN = 0
 FAN = 16  # a search compares with every 16th edge, then with the 16 edges that this picks
+_FEW = 8  # so few edges take one comparison
 _TILE_ROWS = 256  # a tile of a row-major array stays in cache while each column is read
 
 
@@ -42,8 +43,15 @@ def _bin_dense(
         for job in range(len(jobs)):
             source, target, first_bin = unsigned(jobs[job, 0]), jobs[job, 1], jobs[job, 2]
             ruler, bins = rulers[target], out[target, at:]
-            for row in range(unsigned(start), unsigned(min(start + _TILE_ROWS, len(values)))):
-                bins[row] = _bin_of(values[row, source], ruler, first_bin)
+            rows = range(unsigned(start), unsigned(min(start + _TILE_ROWS, len(values))))
+            if ruler[FAN + _FEW] < np.inf:
+                for row in rows:
+                    bins[row] = _bin_of(values[row, source], ruler, first_bin)
+                continue
+            edges = load(ruler, FAN, _FEW)
+            for row in rows:
+                value = values[row, source]
+                bins[row] = (first_bin + count_true(edges < value)) * (value == value)
 
 
 @kernel

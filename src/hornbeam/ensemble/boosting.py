@@ -68,7 +68,8 @@ def boost(
     n_outputs = len(scores)
     weights, held_out = objective.rows.weights, objective.rows.held_out
     is_newton = objective.is_newton
-    tree_settings = replace(settings.tree, min_hessian=objective.min_hessian * is_newton)
+    min_hessian = objective.min_hessian * is_newton
+    tree_settings = replace(settings.tree, min_hessian=min_hessian, min_gain=min_hessian / 10)
     max_step = objective.max_step if is_newton else np.inf
 
     n_shards = threads_per_tree(data, settings, n_outputs, team.size)

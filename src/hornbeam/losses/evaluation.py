@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hornbeam.losses import formulas
 from hornbeam.losses.formulas import GAMMA, HUBER, PINBALL, POISSON, SQUARED, Terms
-from hornbeam.runtime.blocks import BLOCK_ROWS, block_bounds, count_blocks
+from hornbeam.runtime.blocks import block_bounds, block_rows, count_blocks
 from hornbeam.runtime.elementary import exp, log
 from hornbeam.runtime.jit import inlined, kernel, routine
 from hornbeam.runtime.lanes import load, repeat, sum_lanes
@@ -29,12 +29,12 @@ class Rows(NamedTuple):
 class Totals(NamedTuple):
     """Room to add up a loss."""
 
-    of_rows: Floats  # (n_seats, 2, BLOCK_ROWS): one block's training and held-out losses
+    of_rows: Floats  # (n_seats, 2, rows in a block): one block's training and held-out losses
     of_blocks: Floats  # (n_blocks, 2)
 
 
 def new_totals(n_rows: int, n_seats: int) -> Totals:
-    return Totals(np.zeros((n_seats, 2, BLOCK_ROWS)), np.zeros((count_blocks(n_rows), 2)))
+    return Totals(np.zeros((n_seats, 2, block_rows(n_rows))), np.zeros((count_blocks(n_rows), 2)))
 
 
 @inlined
@@ -87,7 +87,7 @@ def _total_block(seat: int, block: int, rows: Rows, totals: Totals) -> None:
     for part in range(1 + (len(is_held_out) > 0)):
         losses, total = totals.of_rows[seat, part], repeat(0.0, _SUM_LANES)
         losses[stop - start :] = 0.0
-        for i in range(0, BLOCK_ROWS, _SUM_LANES):
+        for i in range(0, len(losses), _SUM_LANES):
             total += load(losses, i, _SUM_LANES)
         totals.of_blocks[block, part] = sum_lanes(total)
 

@@ -1,4 +1,4 @@
-"""Rows come in fixed blocks, dealt round to the threads.
+"""Rows come in blocks, dealt round to the threads.
 
 Floats are summed within a block, then block by block, so no sum depends on the thread count.
 Dealing them round gives each thread a like share of every node, even if the table is sorted.
@@ -6,17 +6,22 @@ Dealing them round gives each thread a like share of every node, even if the tab
 
 from hornbeam.runtime.jit import inlined
 
-BLOCK_ROWS = 1024
+
+@inlined
+def block_rows(n_rows: int) -> int:
+    """Long, or one core prefetches lines that another is writing; but enough to go round."""
+    return 256 * min(max((n_rows - 1) // (32 * 256) + 1, 4), 64)
 
 
 @inlined
 def count_blocks(n_rows: int) -> int:
-    return (n_rows + BLOCK_ROWS - 1) // BLOCK_ROWS
+    return (n_rows - 1) // block_rows(n_rows) + 1
 
 
 @inlined
 def block_bounds(block: int, n_rows: int) -> tuple[int, int]:
-    return block * BLOCK_ROWS, min((block + 1) * BLOCK_ROWS, n_rows)
+    size = block_rows(n_rows)
+    return block * size, min((block + 1) * size, n_rows)
 
 
 def spans(count: int, size: int) -> list[tuple[int, int]]:

@@ -11,6 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
 from numpy.typing import DTypeLike, NDArray
 
 from hornbeam.errors import InputError
@@ -60,3 +61,20 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(function, [address, flag(0), flag(3), flag(1)])  # read, keep, data
 
     return types.none(array, index), emit
+
+
+@intrinsic(prefer_literal=True)
+def stack_integers(_: Any, count: Any) -> Any:
+    """Scratch for a kernel: `count` (a constant) unset integers, which last until it returns."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    array_type = types.Array(types.int64, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array, size = context.make_array(array_type)(context, builder), cgutils.intp_t(8)
+        data = cgutils.alloca_once(builder, ir.IntType(64), size=count.literal_value)
+        shape = [cgutils.intp_t(count.literal_value)]
+        populate_array(array, data, shape, [size], size, meminfo=None)
+        return array._getvalue()
+
+    return array_type(count), emit

@@ -46,13 +46,16 @@ def choose_units(sum_abs_gradients: float, sum_hessians: float, n_rows: int) -> 
 
 
 @inlined
-def quantise(words: NDArray[np.int64], units: Units) -> None:
-    """Turn (gradient, hessian) pairs of floats into cells of one row each, in place."""
+def quantise(words: NDArray[np.int64], units: Units) -> tuple[int, int]:
+    """Turn (gradient, hessian) pairs of floats into cells of one row each, in place; sum them."""
+    gradients = hessians = 0
     for row in range(len(words) // WORDS):
         first, second = unsigned(WORDS * row), unsigned(WORDS * row + 1)
         gradient = whole(float_from_bits(words[first]) * units.gradient)
         hessian = max(whole(float_from_bits(words[second]) * units.hessian), 1)
         words[first], words[second] = gradient, (hessian << units.count_bits) | 1
+        gradients, hessians = gradients + words[first], hessians + words[second]
+    return gradients, hessians
 
 
 @inlined

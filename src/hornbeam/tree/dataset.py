@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 from hornbeam.data.binning import Binner, level_edges
 from hornbeam.data.edges import MAX_BINS, find_edges
 from hornbeam.data.matrix import Matrix
-from hornbeam.runtime.blocks import BLOCK_ROWS, spans
+from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.jit import kernel
 from hornbeam.runtime.memory import require_memory, unsigned
 from hornbeam.runtime.team import Team
 
 CELL_ALIGNMENT = 8  # a feature's cells fill whole vectors
+# Dense features are a fixed distance apart in a tally, which spares looking it up for every bin.
+# One cache line more than 256 cells, so that features with few bins do not evict each other.
+TALLY_STRIDE = 256 + 4
 NOT_SPARSE = -1
 
 FEATURE = np.dtype(
@@ -23,6 +26,7 @@ FEATURE = np.dtype(
         ("column", np.int32),  # in the matrix
         ("n_bins", np.int32),  # the missing one included
         ("first_cell", np.int32),  # in a histogram
+        ("first_tally", np.int32),  # its first cell in a tally
         ("first_edge", np.int32),  # in `Dataset.edges`
         ("common_bin", np.int16),  # of a sparse feature, else NOT_SPARSE
         ("is_category", np.bool_),
@@ -34,15 +38,17 @@ FEATURE = np.dtype(
 # Listing a row's uncommon bins costs about as much as 12 dense ones, plus 1.5 for each listed.
 _LIST_COST, _ENTRY_COST = 12, 1.5
 _MAX_SPARSE_SHARE = 0.4
+_PIECE_ROWS = 16_384  # one job for a thread
+_TILE_ROWS = 1_024  # stays in cache while it is transposed
 
 
 class RowBins(NamedTuple):
     """Bins by row, for histograms. Sparse features list only the rows outside their common bin."""
 
     dense: NDArray[np.uint8]  # (n_rows, n_dense)
-    dense_cells: NDArray[np.uint32]  # (n_dense,): each dense feature's first cell
     sparse_starts: NDArray[np.int64]  # (n_rows + 1,), or empty where no feature is sparse
     sparse_cells: NDArray[np.uint32]
+    tally_runs: NDArray[np.int64]  # (n, 2): the stretches of a tally's cells that are in use
 
 
 @dataclass(frozen=True)
@@ -72,10 +78,10 @@ def _transpose(
     span: tuple[int, int],
     by_row: NDArray[np.uint8],
 ) -> None:
-    for start in range(span[0], span[1], BLOCK_ROWS):
+    for start in range(span[0], span[1], _TILE_ROWS):
         for place in range(len(chosen)):
             bins = by_column[chosen[place]]
-            for row in range(unsigned(start), unsigned(min(start + BLOCK_ROWS, span[1]))):
+            for row in range(unsigned(start), unsigned(min(start + _TILE_ROWS, span[1]))):
                 by_row[row, place] = bins[row]
 
 
@@ -98,7 +104,7 @@ def _list_uncommon(
             continue
         for row in rows:
             if bins[row] != common:
-                cells[cursors[row]] = feature["first_cell"] + bins[row]
+                cells[cursors[row]] = feature["first_tally"] + bins[row]
                 cursors[row] += 1
 
 
@@ -119,9 +125,15 @@ def _arrange_by_row(
     pieces = _pieces(n_rows)
     chosen = np.flatnonzero(features["common_bin"] == NOT_SPARSE)
     dense = np.empty((n_rows, len(chosen)), np.uint8)
+    sizes = _padded(features["n_bins"])
+    listed = np.flatnonzero(features["common_bin"] != NOT_SPARSE)
+    features["first_tally"][chosen] = firsts = TALLY_STRIDE * np.arange(len(chosen))
+    ends = TALLY_STRIDE * len(chosen) + np.cumsum(np.append(0, sizes[listed]))
+    features["first_tally"][listed] = ends[:-1]
+    runs = np.vstack([np.column_stack([firsts, firsts + sizes[chosen]]), ends[[0, -1]]])
     team.map(lambda span, _: _transpose(by_column, chosen, span, dense), pieces)
     starts, cells = np.zeros(0, np.int64), np.zeros(0, np.uint32)
-    if len(chosen) < len(features):
+    if len(listed):
         starts = np.zeros(n_rows + 1, np.int64)
         team.map(
             lambda span, _: _list_uncommon(by_column, features, span, starts[1:], cells), pieces
@@ -129,11 +141,15 @@ def _arrange_by_row(
         np.cumsum(starts, out=starts)
         cells, cursors = np.empty(starts[-1], np.uint32), starts.copy()
         team.map(lambda span, _: _list_uncommon(by_column, features, span, cursors, cells), pieces)
-    return RowBins(dense, features["first_cell"][chosen].astype(np.uint32), starts, cells)
+    return RowBins(dense, starts, cells, np.ascontiguousarray(runs))
+
+
+def _padded(n_bins: NDArray[np.int32]) -> NDArray[np.int64]:
+    return -(-n_bins.astype(np.int64) // CELL_ALIGNMENT) * CELL_ALIGNMENT
 
 
 def _pieces(n_rows: int) -> list[tuple[int, int]]:
-    return spans(n_rows, 16 * BLOCK_ROWS)
+    return spans(n_rows, _PIECE_ROWS)
 
 
 def require_room_for_bins(matrix: Matrix) -> None:
@@ -166,7 +182,7 @@ def build_dataset(
     n_edges = np.array([len(each) for each in edges], np.intp)
     features["n_bins"] = n_edges + 2 - features["is_category"]
     features["first_edge"] = np.cumsum(n_edges + 1) - (n_edges + 1)
-    n_cells = -(-features["n_bins"] // CELL_ALIGNMENT) * CELL_ALIGNMENT
+    n_cells = _padded(features["n_bins"])
     features["first_cell"] = np.cumsum(n_cells) - n_cells
 
     n_rows = matrix.n_rows + (more_rows.n_rows if more_rows else 0)

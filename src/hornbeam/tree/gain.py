@@ -34,6 +34,7 @@ class Criterion(NamedTuple):
     count_bits: int
     min_rows: int
     min_hessian: float
+    min_gain: float
     l2: float
     is_bounded: bool  # some feature is monotone, so leaf values have bounds
 
@@ -86,7 +87,7 @@ def best_cut(
 ) -> int:
     """The best place to cut a running histogram, or NO_CUT if no place leaves enough each side."""
     first, count = cells
-    count_bits, min_rows, min_hessian, l2, is_bounded = criterion
+    count_bits, min_rows, min_hessian, _, l2, is_bounded = criterion
     gradient, hessian = float(node["gradient"]), hessian_in(node["hessian"], count_bits) + 2 * l2
     max_rows = count_in(node["hessian"], count_bits) - min_rows
     unsplit = leaf_value(node, criterion) if is_bounded else 0.0

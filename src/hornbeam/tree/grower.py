@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.errors import InputError
-from hornbeam.runtime.blocks import BLOCK_ROWS, block_bounds, count_blocks
+from hornbeam.runtime.blocks import block_bounds, block_rows, count_blocks
 from hornbeam.runtime.jit import kernel, routine
 from hornbeam.runtime.memory import aligned_zeros, require_memory, unsigned
 from hornbeam.runtime.random import draw
@@ -41,6 +41,7 @@ class TreeSettings:
     max_depth: int | None = None
     min_rows: int = 20  # in a leaf
     min_hessian: float = 0.0  # in a leaf
+    min_gain: float = 0.0
     l2: float = 0.0
     row_share: float = 1.0  # drawn for each tree
     feature_share: float = 1.0  # drawn for each node
@@ -50,6 +51,7 @@ class _Rules(NamedTuple):
     limits: Limits
     min_rows: int
     min_hessian: float
+    min_gain: float
     l2: float
     row_share: float
     is_bounded: bool
@@ -91,7 +93,10 @@ def _grow(
         return 0, 0
     units = choose_units(gradients, hessians, len(per_row.leaf_of_row))
     min_hessian, l2 = rules.min_hessian * units.hessian, np.rint(rules.l2 * units.hessian)
-    criterion = Criterion(units.count_bits, rules.min_rows, min_hessian, l2, rules.is_bounded)
+    min_gain = rules.min_gain * units.gradient / units.hessian * units.gradient
+    criterion = Criterion(
+        units.count_bits, rules.min_rows, min_hessian, min_gain, l2, rules.is_bounded
+    )
 
     rows = Draw(per_row.held_out, rules.row_share, draw(seed, 0))
     in_parallel(board, start_tree, (shards.lists, shards.cells, units, rows, sums.root))
@@ -172,7 +177,7 @@ class Grower:
         n_slots = max(2, min(max_leaves + 1, HISTOGRAM_BYTES // histogram_bytes))
         require_memory((n_slots + n_shards) * histogram_bytes, f"{n_features:,} columns")
 
-        cells = aligned_zeros((WORDS * BLOCK_ROWS * count_blocks(n_rows),), np.int64)
+        cells = aligned_zeros((WORDS * block_rows(n_rows) * count_blocks(n_rows),), np.int64)
         self.derivatives = cells[: WORDS * n_rows].view(np.float64)
         self.leaf_of_row = np.empty(n_rows, np.uint32)
         self.board = board
@@ -190,7 +195,7 @@ class Grower:
                 new_row_lists(data, n_shards, max_nodes),
                 data.by_row,
                 cells,
-                aligned_zeros((n_shards, WORDS * data.n_cells), np.int64),
+                aligned_zeros((n_shards, WORDS * data.by_row.tally_runs[-1, 1]), np.int64),
             ),
             new_search(data, n_shards, n_slots),
             Sapling(
@@ -213,6 +218,7 @@ class Grower:
                 limits,
                 min(int(settings.min_rows), NO_LIMIT),
                 float(settings.min_hessian),
+                float(settings.min_gain),
                 float(settings.l2),
                 float(settings.row_share),
                 bool(data.features["monotone"].any()),

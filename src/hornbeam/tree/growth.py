@@ -98,12 +98,12 @@ def _adopt_best_proposal(
             winner = seat
     cut = proposals[winner]["cut"]
     node["gain"] = gain_of(cut, node, criterion) if cut else 0.0
-    if node["gain"] > 0:
+    if node["gain"] > criterion.min_gain:
         tree.splits[index] = proposals[winner]
         # With no limit on leaves the order cannot matter, and depth first holds fewest histograms.
         node["priority"] = index if limits.max_leaves == NO_LIMIT else node["gain"]
         push(tree.frontier, tree.nodes, index)
-    if node["gain"] <= 0 or tree.free_slots[0] == 0:
+    if node["gain"] <= criterion.min_gain or tree.free_slots[0] == 0:
         _free_slot(tree.free_slots, node)
 
 

@@ -24,12 +24,13 @@ from hornbeam.runtime.lanes import (
 )
 from hornbeam.runtime.memory import prefetch, unsigned
 from hornbeam.tree.cells import WORDS
-from hornbeam.tree.dataset import NOT_SPARSE, RowBins
+from hornbeam.tree.dataset import NOT_SPARSE, TALLY_STRIDE, RowBins
 
 Tallies = NDArray[np.int64]  # (n_shards, WORDS * n_cells)
 Running = NDArray[np.int64]  # (WORDS, n_cells)
 
-PREFETCH_ROWS = 16
+PREFETCH_ROWS = 32
+_CACHE_BYTES = 2**20
 _VECTOR_WORDS = WORDS * WORD_LANES
 
 
@@ -46,21 +47,26 @@ def tally_rows(
     tally: NDArray[np.int64],  # (WORDS * n_cells,), overwritten
 ) -> None:
     """Sum rows by feature and bin, leaving out the common bin of each sparse feature."""
-    dense, first_cells, starts, listed = bins
-    tally[:] = 0
-    width, last = dense.shape[1], len(rows) - 1
+    dense, starts, listed, runs = bins
+    for run in range(len(runs)):
+        for cell in range(runs[run, 0], runs[run, 1], WORD_LANES):
+            store(tally, WORDS * cell, repeat(0, _VECTOR_WORDS))
+    n_rows, width = dense.shape
+    is_scattered = dense.size + cells.nbytes > _CACHE_BYTES and 4 * len(rows) < n_rows
     for i in range(len(rows)):
-        ahead = rows[unsigned(min(i + PREFETCH_ROWS, last))]
-        prefetch(cells, WORDS * ahead)
-        prefetch(dense, ahead * width)
-        prefetch(dense, ahead * width + width - 1)
+        if is_scattered:  # the processor cannot guess where we will read next, so tell it
+            ahead = rows[unsigned(min(i + PREFETCH_ROWS, len(rows) - 1))]
+            prefetch(cells, WORDS * ahead)
+            prefetch(dense, ahead * width)
+            prefetch(dense, ahead * width + width - 1)
+            if len(starts):
+                prefetch(starts, ahead)
+                prefetch(listed, starts[rows[unsigned(min(i + PREFETCH_ROWS // 2, len(rows) - 1))]])
         row = rows[i]
         words = load(cells, WORDS * row, WORDS)
         for feature in range(width):
-            _add(tally, first_cells[feature] + dense[row, feature], words)
+            _add(tally, TALLY_STRIDE * feature + dense[row, feature], words)
         if len(starts):
-            prefetch(starts, ahead)
-            prefetch(listed, starts[rows[unsigned(min(i + PREFETCH_ROWS // 2, last))]])
             for entry in range(unsigned(starts[row]), unsigned(starts[row + unsigned(1)])):
                 _add(tally, listed[entry], words)
 
@@ -72,9 +78,10 @@ def accumulate(tallies: Tallies, feature: Any, node: Any, out: Running) -> None:
     stop = first + feature["n_bins"]
     gradients = hessians = repeat(0, WORD_LANES)
     for cell in range(first, stop, WORD_LANES):
-        words = load(tallies, WORDS * cell, _VECTOR_WORDS)
+        at = WORDS * (cell - first + feature["first_tally"])
+        words = load(tallies, at, _VECTOR_WORDS)
         for shard in range(1, len(tallies)):
-            words += load(tallies, shard * tallies.shape[1] + WORDS * cell, _VECTOR_WORDS)
+            words += load(tallies, shard * tallies.shape[1] + at, _VECTOR_WORDS)
         more_gradients, more_hessians = unzip(words)
         more_gradients, more_hessians = running_sum(more_gradients), running_sum(more_hessians)
         store(out, cell, gradients + more_gradients)

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.runtime.blocks import BLOCK_ROWS, block_bounds, count_blocks
+from hornbeam.runtime.blocks import block_bounds, block_rows, count_blocks
 from hornbeam.runtime.jit import inlined, routine
-from hornbeam.runtime.lanes import float_from_bits, load, repeat, store, sum_lanes, unzip
+from hornbeam.runtime.lanes import float_from_bits, load, repeat, sum_lanes, unzip
 from hornbeam.runtime.memory import aligned_zeros, unsigned
 from hornbeam.runtime.random import uniform
 from hornbeam.tree.bin_sets import contains
@@ -39,7 +39,7 @@ class RowLists(NamedTuple):
 
 
 def new_row_lists(data: Dataset, n_shards: int, max_nodes: int) -> RowLists:
-    capacity = -(-count_blocks(data.n_rows) // n_shards) * BLOCK_ROWS
+    capacity = -(-count_blocks(data.n_rows) // n_shards) * block_rows(data.n_rows)
     rows, spare = (aligned_zeros((n_shards, capacity), np.uint32) for _ in range(2))
     ranges = aligned_zeros((n_shards, max_nodes + 16, 2, 2), np.int32)
     return RowLists(data.by_column, rows, spare, ranges, aligned_zeros((n_shards, 256), np.uint8))
@@ -63,9 +63,10 @@ def measure_blocks(
     sizes: NDArray[np.float64],  # (n_blocks, WORDS), overwritten
 ) -> None:
     """Sum the size of the gradients and of the hessians in each of a shard's blocks."""
+    n_words = len(cells) // len(sizes)
     for block in range(shard, len(sizes), n_shards):
-        sums, start = repeat(0.0, _SUM_WORDS), WORDS * BLOCK_ROWS * block
-        for word in range(start, start + WORDS * BLOCK_ROWS, _SUM_WORDS):
+        sums = repeat(0.0, _SUM_WORDS)
+        for word in range(n_words * block, n_words * (block + 1), _SUM_WORDS):
             sums += float_from_bits(load(cells, word, _SUM_WORDS) & _WITHOUT_SIGN)
         gradients, hessians = unzip(sums)
         sizes[block, 0], sizes[block, 1] = sum_lanes(gradients), sum_lanes(hessians)
@@ -91,11 +92,11 @@ def start_tree(
     """Quantise a shard's rows, put them in the root, and sum the active ones."""
     rows, idle = lists.rows[shard], lists.spare[shard]
     n_rows, n_active, n_idle = lists.by_column.shape[1], 0, 0
-    sums = repeat(0, WORDS)
+    gradient = hessian = 0
     for block in range(shard, count_blocks(n_rows), len(totals)):
         start, stop = block_bounds(block, n_rows)
-        quantise(cells[WORDS * start : WORDS * stop], units)
-        first_active = n_active
+        sums = quantise(cells[WORDS * start : WORDS * stop], units)
+        gradient, hessian, first_idle = gradient + sums[0], hessian + sums[1], n_idle
         if draw.share == 1 and len(draw.held_out) == 0:
             for row in range(start, stop):
                 rows[unsigned(n_active + row - start)] = row
@@ -108,13 +109,14 @@ def start_tree(
                 rows[unsigned(n_active)] = idle[unsigned(n_idle)] = row
                 n_active += is_active
                 n_idle += not is_active
-        for i in range(unsigned(first_active), unsigned(n_active)):
-            sums += load(cells, WORDS * rows[i], WORDS)
+        for i in range(first_idle, n_idle):
+            gradient -= cells[WORDS * idle[i]]
+            hessian -= cells[WORDS * idle[i] + 1]
     for i in range(n_idle):
         rows[unsigned(n_active + i)] = idle[i]
     _set_range(lists, shard, 0, ACTIVE, 0, n_active)
     _set_range(lists, shard, 0, IDLE, n_active, n_active + n_idle)
-    store(totals, WORDS * shard, sums)
+    totals[shard, 0], totals[shard, 1] = gradient, hessian
 
 
 @routine

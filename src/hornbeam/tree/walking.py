@@ -7,8 +7,10 @@ from numpy.typing import NDArray
 
 from hornbeam.data.matrix import UNSEEN
 from hornbeam.runtime.jit import inlined, kernel
-from hornbeam.runtime.memory import unsigned
+from hornbeam.runtime.memory import stack_integers, unsigned
 from hornbeam.tree.format import LEAF, NUMERIC, Trees
+
+_ABREAST = 128
 
 
 @inlined
@@ -31,19 +33,31 @@ def walk(
     rows: NDArray[np.float64],  # (n_rows, n_columns)
     scores: NDArray[np.float64],  # (n_rows, n_outputs), added to
 ) -> None:
-    """Add up the leaves that each row reaches. An unseen level counts as missing here."""
-    for tree in range(len(outputs)):
+    """Add up the leaves that each row reaches. An unseen level counts as missing here.
+
+    A row steps through many trees abreast, so that no step waits for the one before it.
+    """
+    reached, moving = stack_integers(_ABREAST), stack_integers(_ABREAST)
+    for first in range(0, len(outputs), _ABREAST):
+        count = min(_ABREAST, len(outputs) - first)
         for row in range(len(rows)):
-            node = nodes[unsigned(starts[tree])]
-            while node["column"] != LEAF:
-                if _goes_right(node, rows[row, unsigned(node["column"])], level_sets):
-                    node = nodes[unsigned(node["child"] + 1)]
-                else:
-                    node = nodes[unsigned(node["child"])]
+            n_moving = 0
+            for tree in range(count):
+                reached[tree], moving[unsigned(n_moving)] = starts[unsigned(first + tree)], tree
+                n_moving += nodes[unsigned(reached[tree])]["column"] != LEAF
+            while n_moving:
+                n_stepped, n_moving = n_moving, 0
+                for i in range(n_stepped):
+                    tree = moving[i]
+                    node = nodes[unsigned(reached[unsigned(tree)])]
+                    value = rows[row, unsigned(node["column"])]
+                    child = node["child"] + _goes_right(node, value, level_sets)
+                    reached[unsigned(tree)], moving[unsigned(n_moving)] = child, tree
+                    n_moving += nodes[unsigned(child)]["column"] != LEAF
             for output in range(values.shape[1]):
-                scores[row, unsigned(outputs[tree] + output)] += values[
-                    unsigned(node["child"]), output
-                ]
+                for tree in range(count):
+                    leaf = unsigned(nodes[unsigned(reached[tree])]["child"])
+                    scores[row, unsigned(outputs[first + tree] + output)] += values[leaf, output]
 
 
 @kernel

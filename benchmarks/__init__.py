@@ -1,0 +1,1 @@
+"""hornbeam beside its peers. Run `python -m benchmarks --help`."""

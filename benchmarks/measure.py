@@ -1,0 +1,106 @@
+"""One library on one table. Each measurement has a process to itself."""
+
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import tables
+
+BATCH_ROWS = 200_000
+SINGLE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Contender:
+    build: Callable[[bool, int], Any]  # from (is_regression, threads) to an estimator
+    module: str  # that must be installed
+    max_levels: float = np.inf  # a category with more is given as codes
+
+
+@dataclass(frozen=True)
+class Result:
+    fit: float  # seconds, as are `batch` and `row`
+    batch: float
+    row: float
+    memory_growth: float  # bytes
+    memory_peak: float
+    is_regression: bool
+    row_losses: np.ndarray
+
+    @property
+    def loss(self) -> float:
+        mean = self.row_losses.mean()
+        return np.sqrt(mean) if self.is_regression else mean
+
+
+def _seconds(work: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def _typical_seconds(work: Callable[[], Any], first: float | None = None) -> float:
+    """The median of up to 9 runs, stopping after about two seconds."""
+    times = [first or _seconds(work)]
+    while len(times) < 9 and sum(times) < 2:
+        times.append(_seconds(work))
+    return float(np.median(times))
+
+
+def _resident(field: str) -> float:
+    status = Path("/proc/self/status")
+    lines = status.read_text().splitlines() if status.exists() else []
+    return next((1024 * int(line.split()[1]) for line in lines if line.startswith(field)), np.nan)
+
+
+def _take(X: Any, rows: Any) -> Any:
+    return X[rows] if isinstance(X, np.ndarray) else X.iloc[rows]
+
+
+def measure(
+    contender: Contender, table: str, folder: Path | None, as_frame: bool, threads: int, seed: int
+) -> Result:
+    warnings.simplefilter("ignore")
+    split = tables.load(table, folder, as_frame, seed)
+    X, X_test = split.X, split.X_test
+    if as_frame:
+        levels = X.select_dtypes("category")
+        wide = [name for name in levels if len(X[name].cat.categories) > contender.max_levels]
+        X, X_test = (each.assign(**tables.with_codes(each[wide])) for each in (X, X_test))
+
+    # Load the library and its compiled code before the clock starts.
+    model = contender.build(split.is_regression, threads)
+    few = np.union1d(np.arange(min(len(X), 500)), np.unique(split.y, return_index=True)[1][:100])
+    model.fit(_take(X, few), split.y[few])
+
+    if (reset := Path("/proc/self/clear_refs")).exists():
+        reset.write_text("5")  # forget the peak so far
+    before = _resident("VmRSS")
+    first = _seconds(lambda: model.fit(X, split.y))
+    peak = _resident("VmHWM")
+    fit = _typical_seconds(lambda: model.fit(X, split.y), first)
+
+    predict = model.predict if split.is_regression else model.predict_proba
+    predicted = np.asarray(predict(X_test), np.float64)
+    if split.is_regression:
+        losses = (predicted - split.y_test) ** 2
+    else:
+        losses = -np.log(np.maximum(predicted[np.arange(len(predicted)), split.y_test], 1e-6))
+
+    batch = _take(X_test, np.arange(BATCH_ROWS) % len(X_test))
+    rows = [_take(X_test, slice(index, index + 1)) for index in range(SINGLE_ROWS)]
+    predict(rows[0])
+    return Result(
+        fit=fit,
+        batch=_typical_seconds(lambda: predict(batch)),
+        row=_typical_seconds(lambda: [predict(row) for row in rows]) / SINGLE_ROWS,
+        memory_growth=peak - before,
+        memory_peak=peak,
+        is_regression=split.is_regression,
+        row_losses=losses,
+    )
