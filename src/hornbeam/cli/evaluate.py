@@ -1,0 +1,65 @@
+"""`hornbeam evaluate`"""
+
+import json
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Option
+
+from hornbeam.cli import options
+from hornbeam.cli.output import counted, print_scores
+from hornbeam.data.kinds import Kind
+from hornbeam.errors import InputError
+
+
+def evaluate(
+    model_path: options.ModelPath,
+    table: options.TablePath,
+    target: Annotated[
+        str | None, Option(metavar="COL", help="The true values. Default: as in training.")
+    ] = None,
+    weight: options.Weight = None,
+    as_json: options.AsJson = False,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    date_order: options.DateOrder = None,
+    missing: options.Missing = None,
+) -> None:
+    """Score a saved model on a table that has the true values."""
+    from hornbeam.cli import reading
+    from hornbeam.cli.target import known_classes
+    from hornbeam.data.fields import Field
+    from hornbeam.data.files import ReadOptions
+    from hornbeam.losses.links import probabilities
+    from hornbeam.model.saving import load_model
+    from hornbeam.validation.scores import constant_guess, score
+
+    model = load_model(model_path)
+    target = target or model.target
+    if target is None:
+        raise InputError(f"{model_path} was fitted on a target with no name. Give it with --target.")
+    kinds = {target: Kind.NUMBER if model.classes is None else Kind.CATEGORY}
+    kinds |= {weight: Kind.NUMBER} if weight else {}
+    how = ReadOptions(encoding, separator, decimal, date_order, tuple(missing or ()))
+    file, matrix = reading.read_for_model(table, how, model, kinds)
+    reading.require_columns(file, [target], "should hold the true values")
+    reading.require_columns(file, [weight], "--weight names")
+
+    raw = model.scores(matrix)
+    if model.classes is None:
+        targets = reading.encode_column(file, Field(target, Kind.NUMBER))
+        predicted, n_classes = model.prediction(raw), 0
+    else:
+        targets = known_classes(file, target, model.classes)
+        predicted, n_classes = probabilities(raw), len(model.classes)
+    weights = reading.read_weights(file, weight)
+    rows = reading.rows_to_use(file, target, targets, weights)
+    targets, weights = targets[rows], None if weights is None else weights[rows]
+    scores = score(targets, predicted[rows], constant_guess(targets, weights, n_classes), weights)
+
+    if as_json:
+        print(json.dumps({"target": target, **asdict(scores)}, indent=2))
+    else:
+        print(f"Score for {target!r} on {counted(scores.rows, 'row')} of {file.name}:")
+        print_scores(scores.model, scores.constant)

@@ -1,0 +1,107 @@
+"""`hornbeam fit`"""
+
+import json
+from dataclasses import asdict, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from hornbeam.cli import options
+from hornbeam.cli.output import check_destination, counted, note, print_scores
+from hornbeam.data.kinds import Kind
+from hornbeam.errors import InputError
+
+
+class Task(StrEnum):
+    CLASSIFY = "classify"
+    REGRESS = "regress"
+
+
+class Family(StrEnum):
+    BOOSTING = "boosting"
+
+
+def fit(
+    table: options.TablePath,
+    target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="MODEL", help="Default: TABLE's name, as .hornbeam.")
+    ] = None,
+    model: Annotated[Family, Option(help="The kind of model.")] = Family.BOOSTING,
+    task: Annotated[Task | None, Option(help="Default: inferred from the target.")] = None,
+    weight: options.Weight = None,
+    categorical: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column of numbers that are codes. Repeatable.")
+    ] = None,
+    ignore: Annotated[list[str] | None, Option(metavar="COL", help="A column to leave out. Repeatable.")] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A parameter of the model. Repeatable.")
+    ] = None,
+    as_json: options.AsJson = False,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    date_order: options.DateOrder = None,
+    missing: options.Missing = None,
+) -> None:
+    """Score a model on held-out rows, then fit it on all rows and save it."""
+    from hornbeam.cli import fitting
+    from hornbeam.cli.reading import require_columns
+    from hornbeam.data.files import ReadOptions, read_table
+    from hornbeam.losses.choice import REGRESSION_LOSSES
+
+    name = "model" if table == "-" else Path(Path(table).name.removesuffix(".gz")).stem
+    output = output or Path(f"{name}.hornbeam")
+    check_destination(output, table)
+    parameters = fitting.parse_settings(settings or [])
+    if task is None and parameters.get("loss") in REGRESSION_LOSSES:
+        task = Task.REGRESS
+    categorical, ignore = categorical or [], ignore or []
+    if task is None and target in categorical:
+        task = Task.CLASSIFY
+    if weight == target:
+        raise InputError(f"--weight and --target both name {target!r}.")
+
+    kinds = dict.fromkeys([*categorical, *ignore], Kind.CATEGORY)  # text is never an error
+    kinds.pop(target, None)
+    kinds |= {each: Kind.NUMBER for each in (weight, task is Task.REGRESS and target) if each}
+    reading = ReadOptions(encoding, separator, decimal, date_order, tuple(missing or ()))
+    file = read_table(table, reading, kinds=kinds)
+    for text in file.notes:
+        note(text)
+    given = {"target": [target], "weight": [weight], "categorical": categorical, "ignore": ignore}
+    for option, columns in given.items():
+        require_columns(file, columns, f"--{option} names")
+
+    problem = fitting.pose_problem(file, target, weight, ignore, task)
+    if declared := [each for each in categorical if each in (problem.X.names or ())]:
+        parameters["categorical_features"] = declared
+    estimator = fitting.new_estimator(problem, parameters)
+    fitted = fitting.fit_rows(estimator, problem)
+    scores = fitting.score_held_out(estimator, problem)
+    fitted.model_ = replace(fitted.model_, target=target)
+    fitted.save(output)
+
+    classes = fitted.classes_.tolist() if problem.is_classification else None
+    if as_json:
+        summary = {
+            "task": Task.CLASSIFY if classes else Task.REGRESS,
+            "target": target,
+            "classes": classes,
+            "rows": problem.X.n_rows,
+            "columns": {field.name: field.kind for field in fitted.model_.schema.fields},
+            "rounds": fitted.n_estimators_,
+            "held_out": scores and asdict(scores),
+            "model": str(output),
+        }
+        print(json.dumps(summary, indent=2))
+        return
+    verb = f"classify {target!r} into {len(classes):,} classes" if classes else f"regress {target!r}"
+    print(f"Task: {verb} ({problem.reason}).")
+    print(f"Data: {counted(problem.X.n_rows, 'row')}, {fitting.describe_columns(fitted)}.")
+    if scores:
+        print(f"Score on {counted(scores.rows, 'held-out row')}:")
+        print_scores(scores.model, scores.constant)
+    print(f"Saved {output}: {counted(fitted.n_estimators_, 'round')} of {model}, fitted on every row.")

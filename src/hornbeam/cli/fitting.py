@@ -1,0 +1,126 @@
+"""What `hornbeam fit` does: settle the task, score on held-out rows, then learn from all."""
+
+import ast
+import difflib
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from hornbeam.cli.output import counted, note
+from hornbeam.cli.reading import blaming, read_weights, rows_to_use
+from hornbeam.cli.target import class_labels, holds_classes, read_target
+from hornbeam.data.files import TableFile
+from hornbeam.data.kinds import Kind
+from hornbeam.data.schema import listed
+from hornbeam.data.table import Table, as_table
+from hornbeam.ensemble.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from hornbeam.errors import InputError
+from hornbeam.estimator.examples import places_among
+from hornbeam.estimator.parameters import seed_from
+from hornbeam.validation.scores import Scorecard, constant_guess, score
+from hornbeam.validation.splits import hold_out
+
+HELD_OUT_SHARE = 0.2
+_CONSTANTS = {"true": True, "false": False, "none": None}
+
+
+@dataclass(frozen=True)
+class Problem:
+    file: TableFile
+    target: str
+    is_classification: bool
+    reason: str  # for the task
+    X: Table
+    y: NDArray[Any]
+    weights: NDArray[np.float64] | None
+
+
+def parse_settings(settings: list[str]) -> dict[str, Any]:
+    """NAME=VALUE pairs, where a value is a Python literal or else plain text."""
+    parsed = {}
+    for setting in settings:
+        name, equals, text = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, such as learning_rate=0.05; got {setting!r}.")
+        try:
+            parsed[name.replace("-", "_")] = ast.literal_eval(text)
+        except (SyntaxError, TypeError, ValueError):
+            parsed[name.replace("-", "_")] = _CONSTANTS.get(text.lower(), text)
+    return parsed
+
+
+def pose_problem(
+    file: TableFile, target: str, weight: str | None, ignored: list[str], task: str | None
+) -> Problem:
+    field, values = read_target(file, target)
+    weights = read_weights(file, weight)
+    rows = rows_to_use(file, target, values, weights)
+    if task is None:
+        is_classification, contents = holds_classes(field, values[rows])
+        other = "regress" if is_classification else "classify"
+        reason = f"it holds {contents}" + f"; --task {other} overrides" * (field.kind is Kind.NUMBER)
+    else:
+        is_classification, reason = task == "classify", "as asked"
+
+    y = class_labels(file, target, values, rows) if is_classification else values[rows]
+    features = file.table.drop_columns(list({target, *ignored, *filter(None, [weight])}))
+    if not features.num_columns:
+        raise InputError(f"{file.name} has no column left to predict {target!r} from.")
+    X = as_table(features) if len(rows) == len(values) else as_table(features).take(rows)
+    return Problem(file, target, is_classification, reason, X, y, None if weights is None else weights[rows])
+
+
+def new_estimator(problem: Problem, parameters: dict[str, Any]) -> Any:
+    kind = GradientBoostingClassifier if problem.is_classification else GradientBoostingRegressor
+    estimator = kind(verbose=sys.stderr.isatty())
+    known = estimator.get_params()
+    for name in parameters:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, 1)
+            hint = f"Is it {close[0]!r}?" if close else f"It has {listed(known, most=len(known))}."
+            raise InputError(f"--set: {kind.__name__} has no parameter {name!r}. {hint}")
+    return estimator.set_params(**parameters)
+
+
+def fit_rows(estimator: Any, problem: Problem, rows: NDArray[np.intp] | None = None) -> Any:
+    X, y, weights = problem.X, problem.y, problem.weights
+    if rows is not None:
+        X, y, weights = X.take(rows), y[rows], None if weights is None else weights[rows]
+    with blaming(problem.file):
+        return clone(estimator).fit(X, y, weights)
+
+
+def score_held_out(estimator: Any, problem: Problem) -> Scorecard | None:
+    """Fit a copy without some rows, and score it on them. None if there are too few rows."""
+    targets, n_classes, classes = problem.y, 0, None
+    if problem.is_classification:
+        labels, codes = np.unique(problem.y, return_inverse=True)
+        targets = classes = codes
+        n_classes = len(labels)
+    is_held_out = hold_out(len(targets), HELD_OUT_SHARE, seed_from(estimator.random_state), classes)
+    test, train = np.flatnonzero(is_held_out), np.flatnonzero(~is_held_out)
+    if not len(test):
+        note("There are too few rows to hold any out, so the model has no score.")
+        return None
+    trial = fit_rows(estimator, problem, train)
+    if problem.is_classification:
+        predicted = np.zeros((len(test), n_classes))
+        places = places_among(labels, trial.classes_, problem.target)
+        predicted[:, places] = trial.predict_proba(problem.X.take(test))
+    else:
+        predicted = trial.predict(problem.X.take(test))
+    weights = np.ones(len(targets)) if problem.weights is None else problem.weights
+    constant = constant_guess(targets[train], weights[train], n_classes)
+    return score(targets[test], predicted, constant, weights[test])
+
+
+def describe_columns(fitted: Any) -> str:
+    fields = fitted.model_.schema.fields
+    kinds = Counter(field.kind for field in fields)
+    counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
+    return f"{counted(len(fields), 'column')} ({counts})"

@@ -1,0 +1,19 @@
+"""Arguments and options that several verbs share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+TablePath = Annotated[str, Argument(metavar="TABLE", help="A CSV or Parquet file; - is standard input.")]
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")]
+Weight = Annotated[str | None, Option(metavar="COL", help="A column of row weights.")]
+AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+Encoding = Annotated[str | None, Option(metavar="NAME", help="Of the text, if it is not UTF-8.")]
+Separator = Annotated[str | None, Option(metavar="CHAR", help="Between cells; rarely needed.")]
+Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark, if it is ambiguous.")]
+DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="Of dates such as 03/04/2026.")]
+Missing = Annotated[
+    list[str] | None, Option(metavar="TEXT", help="Another word for a missing number. Repeatable.")
+]

@@ -1,0 +1,100 @@
+"""Reading a table for a verb, with errors that name the file, the column and the line."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.cli.output import counted, note
+from hornbeam.data.columns import read_column
+from hornbeam.data.fields import Field
+from hornbeam.data.files import ReadOptions, TableFile, read_table
+from hornbeam.data.kinds import Kind
+from hornbeam.data.matrix import Matrix
+from hornbeam.data.schema import listed
+from hornbeam.errors import InputError
+from hornbeam.model.model import Model
+
+
+def require_columns(file: TableFile, names: Iterable[str | None], reason: str) -> None:
+    present = file.table.column_names
+    for name in names:
+        if name is not None and name not in present:
+            by_case = {each.lower(): each for each in present}
+            close = difflib.get_close_matches(name.lower(), by_case, 1, cutoff=0.75)
+            hint = f"Is it {by_case[close[0]]!r}?" if close else f"It has {listed(present)}."
+            raise InputError(f"{file.name} has no column {name!r}, which {reason}. {hint}")
+
+
+@contextmanager
+def blaming(file: TableFile) -> Iterator[None]:
+    """Put the file's name before any complaint about its contents."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{file.name}: {error}") from None
+
+
+def refuse_rows(file: TableFile, column: str, is_bad: NDArray[np.bool_], fault: str) -> None:
+    if is_bad.any():
+        others = f" (and in {counted(is_bad.sum() - 1, 'more row')})" * bool(is_bad.sum() > 1)
+        place = file.place(int(is_bad.argmax()))
+        raise InputError(f"{file.name}, {place}: column {column!r} {fault}{others}.")
+
+
+def encode_column(file: TableFile, field: Field) -> NDArray[np.float64]:
+    with blaming(file):
+        column = read_column(file.table[field.name], f"Column {field.name!r}")
+        return field.encode(column).astype(np.float64)
+
+
+def read_weights(file: TableFile, column: str | None) -> NDArray[np.float64] | None:
+    if column is None:
+        return None
+    weights = encode_column(file, Field(column, Kind.NUMBER))
+    is_bad = ~((weights >= 0) & (weights < np.inf))
+    refuse_rows(file, column, is_bad, "must be a weight of 0 or more")
+    return weights
+
+
+def rows_to_use(
+    file: TableFile, target: str, values: NDArray[np.float64], weights: NDArray[np.float64] | None
+) -> NDArray[np.intp]:
+    """The rows that have a target, and some weight."""
+    refuse_rows(file, target, np.isinf(values), "is infinite")
+    is_used = ~np.isnan(values)
+    if n_without := (~is_used).sum():
+        first = file.place(int(is_used.argmin()))
+        note(f"Left out {counted(n_without, 'row')} with no {target!r}, first at {first}.")
+    if weights is not None and (n_weightless := (weights[is_used] == 0).sum()):
+        note(f"Left out {counted(n_weightless, 'row')} of weight 0.")
+        is_used &= weights > 0
+    if not is_used.any():
+        raise InputError(f"{file.name} has no row with a value of {target!r} to go by.")
+    return np.flatnonzero(is_used)
+
+
+def read_for_model(
+    path: str, options: ReadOptions, model: Model, also: dict[str, Kind]
+) -> tuple[TableFile, Matrix]:
+    """A file read through a model's schema, with `also` the other columns to type."""
+    schema = model.schema
+    kinds = {field.name: field.kind for field in schema.fields if schema.has_names} | also
+    file = read_table(path, options, kinds=kinds, only=kinds if schema.has_names else None)
+    for text in file.notes:
+        note(text)
+    table = file.table
+    if schema.has_names:
+        require_columns(file, schema.names, "the model needs")
+    else:
+        table = table.drop_columns([name for name in also if name in table.column_names])
+    with blaming(file):
+        matrix = model.encode(table)
+    for name, (n_unseen, n_missing) in schema.count_surprises(matrix).items():
+        if n_unseen:
+            note(f"{name!r} has a level that training never saw in {counted(n_unseen, 'row')}.")
+        if n_missing:
+            note(f"{name!r} is missing in {counted(n_missing, 'row')}, as it never was in training.")
+    return file, matrix
