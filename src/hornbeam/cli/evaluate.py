@@ -38,7 +38,9 @@ def evaluate(
     model = load_model(model_path)
     target = target or model.target
     if target is None:
-        raise InputError(f"{model_path} was fitted on a target with no name. Give it with --target.")
+        raise InputError(
+            f"{model_path} was fitted on a target with no name. Give it with --target."
+        )
     kinds = {target: Kind.NUMBER if model.classes is None else Kind.CATEGORY}
     kinds |= {weight: Kind.NUMBER} if weight else {}
     how = ReadOptions(encoding, separator, decimal, date_order, tuple(missing or ()))

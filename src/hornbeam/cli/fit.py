@@ -27,17 +27,22 @@ def fit(
     table: options.TablePath,
     target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
     output: Annotated[
-        Path | None, Option("-o", "--output", metavar="MODEL", help="Default: TABLE's name, as .hornbeam.")
+        Path | None,
+        Option("-o", "--output", metavar="MODEL", help="Default: TABLE's name, as .hornbeam."),
     ] = None,
     model: Annotated[Family, Option(help="The kind of model.")] = Family.BOOSTING,
     task: Annotated[Task | None, Option(help="Default: inferred from the target.")] = None,
     weight: options.Weight = None,
     categorical: Annotated[
-        list[str] | None, Option(metavar="COL", help="A column of numbers that are codes. Repeatable.")
+        list[str] | None,
+        Option(metavar="COL", help="A column of numbers that are codes. Repeatable."),
     ] = None,
-    ignore: Annotated[list[str] | None, Option(metavar="COL", help="A column to leave out. Repeatable.")] = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column to leave out. Repeatable.")
+    ] = None,
     settings: Annotated[
-        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A parameter of the model. Repeatable.")
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="A parameter of the model. Repeatable."),
     ] = None,
     as_json: options.AsJson = False,
     encoding: options.Encoding = None,
@@ -71,7 +76,8 @@ def fit(
     file = read_table(table, reading, kinds=kinds)
     for text in file.notes:
         note(text)
-    given = {"target": [target], "weight": [weight], "categorical": categorical, "ignore": ignore}
+    given = {"target": [target], "categorical": categorical, "ignore": ignore}
+    given["weight"] = [weight] if weight else []
     for option, columns in given.items():
         require_columns(file, columns, f"--{option} names")
 
@@ -98,10 +104,14 @@ def fit(
         }
         print(json.dumps(summary, indent=2))
         return
-    verb = f"classify {target!r} into {len(classes):,} classes" if classes else f"regress {target!r}"
+    verb = (
+        f"classify {target!r} into {len(classes):,} classes" if classes else f"regress {target!r}"
+    )
     print(f"Task: {verb} ({problem.reason}).")
     print(f"Data: {counted(problem.X.n_rows, 'row')}, {fitting.describe_columns(fitted)}.")
     if scores:
         print(f"Score on {counted(scores.rows, 'held-out row')}:")
         print_scores(scores.model, scores.constant)
-    print(f"Saved {output}: {counted(fitted.n_estimators_, 'round')} of {model}, fitted on every row.")
+    print(
+        f"Saved {output}: {counted(fitted.n_estimators_, 'round')} of {model}, fitted on every row."
+    )

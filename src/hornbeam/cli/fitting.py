@@ -18,7 +18,10 @@ from hornbeam.data.files import TableFile
 from hornbeam.data.kinds import Kind
 from hornbeam.data.schema import listed
 from hornbeam.data.table import Table, as_table
-from hornbeam.ensemble.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from hornbeam.ensemble.gradient_boosting import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+)
 from hornbeam.errors import InputError
 from hornbeam.estimator.examples import places_among
 from hornbeam.estimator.parameters import seed_from
@@ -46,7 +49,9 @@ def parse_settings(settings: list[str]) -> dict[str, Any]:
     for setting in settings:
         name, equals, text = (part.strip() for part in setting.partition("="))
         if not equals:
-            raise InputError(f"--set takes NAME=VALUE, such as learning_rate=0.05; got {setting!r}.")
+            raise InputError(
+                f"--set takes NAME=VALUE, such as learning_rate=0.05; got {setting!r}."
+            )
         try:
             parsed[name.replace("-", "_")] = ast.literal_eval(text)
         except (SyntaxError, TypeError, ValueError):
@@ -63,7 +68,9 @@ def pose_problem(
     if task is None:
         is_classification, contents = holds_classes(field, values[rows])
         other = "regress" if is_classification else "classify"
-        reason = f"it holds {contents}" + f"; --task {other} overrides" * (field.kind is Kind.NUMBER)
+        reason = f"it holds {contents}" + f"; --task {other} overrides" * (
+            field.kind is Kind.NUMBER
+        )
     else:
         is_classification, reason = task == "classify", "as asked"
 
@@ -72,7 +79,9 @@ def pose_problem(
     if not features.num_columns:
         raise InputError(f"{file.name} has no column left to predict {target!r} from.")
     X = as_table(features) if len(rows) == len(values) else as_table(features).take(rows)
-    return Problem(file, target, is_classification, reason, X, y, None if weights is None else weights[rows])
+    return Problem(
+        file, target, is_classification, reason, X, y, None if weights is None else weights[rows]
+    )
 
 
 def new_estimator(problem: Problem, parameters: dict[str, Any]) -> Any:

@@ -5,7 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-TablePath = Annotated[str, Argument(metavar="TABLE", help="A CSV or Parquet file; - is standard input.")]
+TablePath = Annotated[
+    str, Argument(metavar="TABLE", help="A CSV or Parquet file; - is standard input.")
+]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")]
 Weight = Annotated[str | None, Option(metavar="COL", help="A column of row weights.")]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]

@@ -96,5 +96,7 @@ def read_for_model(
         if n_unseen:
             note(f"{name!r} has a level that training never saw in {counted(n_unseen, 'row')}.")
         if n_missing:
-            note(f"{name!r} is missing in {counted(n_missing, 'row')}, as it never was in training.")
+            note(
+                f"{name!r} is missing in {counted(n_missing, 'row')}, as it never was in training."
+            )
     return file, matrix

@@ -39,7 +39,9 @@ def holds_classes(field: Field, values: NDArray[np.float64]) -> tuple[bool, str]
     return False, counted(len(distinct), "distinct number")
 
 
-def class_labels(file: TableFile, name: str, values: NDArray[Any], rows: NDArray[np.intp]) -> NDArray[Any]:
+def class_labels(
+    file: TableFile, name: str, values: NDArray[Any], rows: NDArray[np.intp]
+) -> NDArray[Any]:
     """The class of each of `rows`. One that the file spells in several ways takes the commonest."""
     spelled = read_column(file.spelled(name), name).coded()
     cells = spelled.codes[rows]
@@ -75,5 +77,5 @@ def known_classes(file: TableFile, name: str, classes: NDArray[Any]) -> NDArray[
     places = np.array([*map(place, spelled.cells), np.nan])[spelled.codes]
     if n_new := (places == UNSEEN).sum():
         first = file.place(int((places == UNSEEN).argmax()))
-        note(f"Counted as wrong {counted(n_new, 'row')} of a class new to the model, first at {first}.")
+        note(f"Counted as wrong {counted(n_new, 'row')} of an unknown class, first at {first}.")
     return places

@@ -6,7 +6,10 @@ def warmup() -> None:
     import numpy as np
     from scipy import sparse
 
-    from hornbeam.ensemble.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
+    from hornbeam.ensemble.gradient_boosting import (
+        GradientBoostingClassifier,
+        GradientBoostingRegressor,
+    )
     from hornbeam.runtime.team import Team
 
     numbers = np.arange(300.0).reshape(100, 3) % 7

@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.matrix import Matrix
-from hornbeam.runtime.jit import inlined, kernel
+from hornbeam.runtime.jit import bound, inlined, kernel
 from hornbeam.runtime.lanes import count_true, load
 from hornbeam.runtime.memory import aligned_zeros, unsigned
 
@@ -21,7 +20,7 @@ _TILE_ROWS = 256  # a tile of a row-major array stays in cache while each column
 
 def level_edges(n_levels: int) -> NDArray[np.float64]:
     """Edges that put level i in bin i + 1. An unseen level goes with the missing ones."""
-    return np.arange(n_levels) - 0.5
+    return np.arange(-0.5, n_levels - 1, dtype=np.float64)
 
 
 @inlined
@@ -81,10 +80,9 @@ def _bin_sparse(
 @cache
 def _dense_binner(dtype: np.dtype[Any]) -> Callable[..., None]:
     """One compilation for each float type, whatever the layout, and read-only or not."""
-    values = numba.types.Array(numba.from_dtype(dtype), 2, "A", readonly=True)
-    others = numba.intp[:, ::1], numba.float64[:, ::1], numba.uint8[:, ::1], numba.intp
-    dispatcher: Any = _bin_dense
-    return dispatcher.compile((values, *others))
+    strided = np.broadcast_to(np.zeros(1, dtype), (2, 2))
+    others = (np.zeros((1, 1), each) for each in (np.intp, np.float64, np.uint8))
+    return bound(_bin_dense, strided, *others, 0)
 
 
 class Binner:

@@ -41,8 +41,6 @@ class FeatureMap:
 
     def apply_to_row(self, row: NDArray[np.float64]) -> NDArray[np.float64]:
         """As `apply`, for an array of one row."""
-        if not self.statistics:
-            return row
         derived = [each.table[_slots(row[0, each.source])] for each in self.statistics]
         return np.concatenate((row[0], derived))[None]
 
@@ -51,7 +49,7 @@ class FeatureMap:
         return np.array([*range(len(schema.fields)), *(each.source for each in self.statistics)])
 
     def splittable(self, schema: Schema) -> dict[int, int]:
-        """The inner columns that trees may split, each with its number of levels (0 for numbers)."""
+        """The inner columns that trees may split, with their numbers of levels (0 for numbers)."""
         native = {
             index: len(field.levels)
             for index, field in enumerate(schema.fields)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.data.columns import Coded, Column, Numbers, is_missing
+from hornbeam.data.columns import Column, Numbers, is_missing
 from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import UNSEEN
 from hornbeam.data.words import FALSE, MISSING, TRUE
@@ -79,6 +79,7 @@ class Field:
     name: str
     kind: Kind
     levels: tuple[str, ...] = ()  # of a category, sorted
+    has_missing: bool = False  # in training
 
     @cached_property
     def _codes(self) -> dict[str, float]:
@@ -147,11 +148,12 @@ def _kind_of_mixed(cells: list[Any]) -> Kind:
 
 
 def infer_field(name: str, column: Column, is_category: bool) -> Field:
-
     if isinstance(column, Numbers) and not is_category:
-        return Field(name, column.kind)
-    coded: Coded = column.coded()
-    cells = [coded.cells[place] for place in coded.in_use().tolist()]
-    cells = [cell for cell in cells if not is_missing(cell)]
+        return Field(name, column.kind, has_missing=bool(np.isnan(column.values.min())))
+    coded = column.coded()
+    used = coded.in_use().tolist()
+    cells = [coded.cells[place] for place in used if not is_missing(coded.cells[place])]
+    has_missing = len(cells) < len(used) or bool(coded.codes.min() < 0)
     kind = _kind_of_mixed(cells) if coded.may_be_numbers and not is_category else Kind.CATEGORY
-    return Field(name, kind, tuple(sorted(set(map(spell, cells)))) if kind is Kind.CATEGORY else ())
+    levels = sorted(set(map(spell, cells))) if kind is Kind.CATEGORY else []
+    return Field(name, kind, tuple(levels), has_missing)

@@ -1,4 +1,4 @@
-"""A table's columns as a model knows them. Decided once, at `fit`; later input is read through it."""
+"""A table's columns as a model knows them: decided at `fit`, and used to read all later input."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,17 +6,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
 from hornbeam.data.columns import Numbers
 from hornbeam.data.fields import Field, infer_field, is_blank
 from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import UNSEEN, Matrix
-from hornbeam.data.table import Table, is_from, require_distinct
+from hornbeam.data.table import Table, require_distinct
 from hornbeam.errors import InputError
-
-_PLAIN_CELLS = {float, int, bool}
 
 
 @dataclass(frozen=True)
@@ -43,39 +39,25 @@ class Schema:
             if table.numbers is None or field.kind in (Kind.CATEGORY, Kind.DATE):
                 column = table.column(places[index])
                 loose[index] = field.encode(column)
-                is_bare = table.names is None and isinstance(column, Numbers)
-                if is_bare and field.levels and not field.codes_by_value and not is_blank(column):
+                is_bare = (
+                    table.names is None and isinstance(column, Numbers) and not is_blank(column)
+                )
+                if is_bare and field.levels and not field.codes_by_value:
                     raise InputError(
                         f"Column {field.name!r} held text in training, but now holds numbers. "
                         "Pass its levels, not their codes."
                     )
         return Matrix(table.n_rows, len(self.fields), table.numbers, loose)
 
-    def encode_row(self, X: Any) -> NDArray[np.float64] | None:
-        """A frame of one row, encoded cell by cell, which is far quicker. Otherwise None."""
-        labels, cells = _only_row(X)
-        if not cells or any(type(label) is not str for label in labels):
-            return None
-        if labels != self.names:
-            if not self.has_names:
-                return None
-            cells = [cells[place] for place in self._places(labels, len(labels), "")]
-        if self.is_numeric and _PLAIN_CELLS.issuperset(map(type, cells)):
-            return np.array([cells], np.float64)
-        row = []
-        for field, cell in zip(self.fields, cells, strict=True):
-            if type(cell) in _PLAIN_CELLS and field.kind is Kind.NUMBER:
-                row.append(cell)
-            elif field.kind is Kind.DATE or not (cell is None or np.isscalar(cell)):
-                return None
-            else:
-                row.append(field.encode_cell(cell))
-        return np.array([row], np.float64)
-
-    def count_unseen(self, matrix: Matrix) -> dict[str, int]:
-        """For each column that has them, how many rows hold a level that training did not."""
-        counts = {self.names[j]: int((matrix.loose[j] == UNSEEN).sum()) for j in self.categories}
-        return {name: count for name, count in counts.items() if count}
+    def count_surprises(self, matrix: Matrix) -> dict[str, tuple[int, int]]:
+        """For each column of a frame: its unseen levels, and its gaps if training had none."""
+        return {
+            field.name: (
+                int((matrix.loose[index] == UNSEEN).sum()) if field.levels else 0,
+                0 if field.has_missing else int(np.isnan(matrix.loose[index]).sum()),
+            )
+            for index, field in enumerate(self.fields)
+        }
 
     def _places(self, names: list[str] | None, n_columns: int, owner: str) -> list[int]:
         """Where each field is among the columns given."""
@@ -92,19 +74,6 @@ class Schema:
         if absent := [name for name in self.names if name not in place_of]:
             raise InputError(f"The model needs columns that the table lacks: {listed(absent)}.")
         return [place_of[name] for name in self.names]
-
-
-def _only_row(X: Any) -> tuple[list[Any], list[Any]]:
-    if is_from("pandas", "DataFrame", X) and len(X) == 1:
-        if X._is_homogeneous_type and X._get_column_array(0).dtype == np.float64:
-            return X.columns.tolist(), X.to_numpy()[0].tolist()
-        cells = [array[0] for array in X._iter_column_arrays()]
-        return X.columns.tolist(), [c.item() if isinstance(c, np.number) else c for c in cells]
-    if is_from("polars", "DataFrame", X) and X.height == 1:
-        return X.columns, list(X.row(0))
-    if isinstance(X, pa.Table) and X.num_rows == 1:
-        return X.column_names, [column[0].as_py() for column in X.columns]
-    return [], []
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:
@@ -125,6 +94,15 @@ def find_columns(chosen: Iterable[Any], names: list[str], parameter: str) -> lis
     return positions
 
 
+def _columns_with_gaps(numbers: Any) -> set[int]:
+    if not isinstance(numbers, np.ndarray):
+        entries = np.flatnonzero(np.isnan(numbers.data))
+        return set((np.searchsorted(numbers.indptr, entries, side="right") - 1).tolist())
+    if not np.isnan(numbers.min()):
+        return set()
+    return set(np.flatnonzero(np.isnan(numbers.min(axis=0))).tolist())
+
+
 def infer_schema(table: Table, categorical_features: Any = None) -> Schema:
     """Each column is what its type says, unless `categorical_features` makes it a category."""
     shape = table.n_rows, table.n_columns
@@ -143,12 +121,15 @@ def infer_schema(table: Table, categorical_features: Any = None) -> Schema:
         chosen = list(np.flatnonzero(chosen))
     declared = set(find_columns(chosen, names, "categorical_features"))
 
+    gaps = None if table.numbers is None else _columns_with_gaps(table.numbers)
+
     def field(index: int) -> Field:
-        if table.numbers is not None and index not in declared:
-            return Field(names[index], Kind.NUMBER)
+        if gaps is not None and index not in declared:
+            return Field(names[index], Kind.NUMBER, has_missing=index in gaps)
         column = table.column(index)
         if table.names and isinstance(column, Numbers) and is_blank(column):
-            return Field(names[index], Kind.CATEGORY)  # its type is a guess, so take anything later
+            # Its type is a guess. A category without levels takes anything later.
+            return Field(names[index], Kind.CATEGORY, has_missing=True)
         return infer_field(names[index], column, index in declared)
 
     return Schema(tuple(map(field, range(len(names)))), has_names=table.names is not None)

@@ -4,7 +4,8 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,13 +23,11 @@ class Table:
     numbers: Any  # all of it as one float array or CSC matrix, where it came as one
     column: Callable[[int], Column]
 
-    def take(self, rows: NDArray[np.intp]) -> Self:
+    def take(self, rows: NDArray[np.intp]) -> "Table":
         if self.numbers is not None:
             return _from_numbers(self.numbers[rows])
         column = self.column
-        return type(self)(
-            len(rows), self.n_columns, self.names, None, lambda j: column(j).take(rows)
-        )
+        return Table(len(rows), self.n_columns, self.names, None, lambda j: column(j).take(rows))
 
 
 def is_from(library: str, name: str, value: object) -> bool:
@@ -40,7 +39,7 @@ def describe(names: list[str] | None, index: int) -> str:
     return f"Column {names[index]!r}" if names else f"Column {index}"
 
 
-def _from_numbers(numbers: Any) -> Any:
+def _from_numbers(numbers: Any) -> Table:
     def column(index: int) -> Column:
         values = numbers[:, [index]].toarray()[:, 0] if is_sparse else numbers[:, index]
         return read_column(values, describe(None, index))
@@ -50,13 +49,14 @@ def _from_numbers(numbers: Any) -> Any:
         is_shared = numbers.format == "csc"
         numbers = numbers.tocsc().astype(np.float64, copy=is_shared)
         numbers.sum_duplicates()  # which also sorts each column
-    return Table(*numbers.shape, None, numbers, column)
+    return Table(numbers.shape[0], numbers.shape[1], None, numbers, column)
 
 
 def _from_frame(n_rows: int, labels: list[Any], raw_column: Callable[[int], Any]) -> Table:
     # Labels 0, 1, 2… are what pandas gives a bare array: they are positions, not names.
     names = None if labels == list(range(len(labels))) else [str(label) for label in labels]
 
+    @cache  # a fit reads each column twice: for its kind, then for its values
     def column(index: int) -> Column:
         return read_column(raw_column(index), describe(names, index))
 
@@ -102,7 +102,8 @@ def as_table(X: Any) -> Table:
     if isinstance(X, Table):
         return X
     if is_from("pandas", "DataFrame", X):
-        return _from_frame(len(X), X.columns.tolist(), lambda index: X._get_column_array(index))
+        arrays = [series.array for _, series in X.items()]
+        return _from_frame(len(X), X.columns.tolist(), arrays.__getitem__)
     if is_from("polars", "DataFrame", X):
         return _from_frame(X.height, X.columns, X.to_series)
     if is_from("polars", "LazyFrame", X):

@@ -1,7 +1,7 @@
 """The boosting loop: fit a tree to the loss's derivatives, add a little of it, and repeat."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +12,16 @@ from hornbeam.runtime.random import draw, seed_for
 from hornbeam.runtime.team import Team, new_board
 from hornbeam.tree.dataset import Dataset
 from hornbeam.tree.format import Trees
-from hornbeam.tree.grower import Grower
+from hornbeam.tree.grower import Grower, TreeSettings
 from hornbeam.tree.monotone import clip_to_monotone
 
 Floats = NDArray[np.float64]
 
 # A thread earns the cost of merging its histograms if it has this many bins to tally per leaf.
 _BINS_PER_LEAF_AND_THREAD = 3_000
+# Where a loss flattens out, a leaf with less curvature than this is already fitted,
+# and a Newton step, which would otherwise have no bound, is held to this many log units.
+_MIN_HESSIAN, _MAX_STEP = 1e-3, 10.0
 _MIN_IMPROVEMENT = 1e-5  # of the held-out loss, for a round to count as better
 
 
@@ -43,11 +46,19 @@ def threads_per_tree(
     return max(1, min(n_threads, useful))
 
 
+def _suit_to_loss(tree: TreeSettings, objective: Objective) -> TreeSettings:
+    """Fill in the limits that are measured in hessians, whose size depends on the loss."""
+    unit = objective.hessian_unit if objective.is_newton else 1.0
+    least = _MIN_HESSIAN * unit * (objective.is_newton and objective.can_flatten)
+    prior = unit * (tree.min_rows // 4)
+    return replace(tree, min_hessian=least, min_gain=least / 10, level_prior=prior)
+
+
 @dataclass
 class _EarlyStopping:
     patience: int
     best_loss: float
-    best_count: int = field(default=1)
+    best_count: int = 1
 
     def is_time(self, count: int, loss: float) -> bool:
         if loss < self.best_loss - _MIN_IMPROVEMENT * abs(self.best_loss):
@@ -68,9 +79,7 @@ def boost(
     n_outputs = len(scores)
     weights, held_out = objective.rows.weights, objective.rows.held_out
     is_newton = objective.is_newton
-    min_hessian = objective.min_hessian * is_newton
-    tree_settings = replace(settings.tree, min_hessian=min_hessian, min_gain=min_hessian / 10)
-    max_step = objective.max_step if is_newton else np.inf
+    tree_settings = _suit_to_loss(settings.tree, objective)
 
     n_shards = threads_per_tree(data, settings, n_outputs, team.size)
     by_output = n_shards == 1 and n_outputs > 1
@@ -91,14 +100,13 @@ def boost(
             steps[:] = objective.leaf_values(scores, grower.leaf_of_row, len(steps))
             if settings.monotone.any():
                 clip_to_monotone(tree, steps, settings.monotone)
-        elif max_step < np.inf:
-            np.minimum(np.maximum(steps, -max_step), max_step, out=steps)
+        elif objective.can_flatten and is_newton:
+            np.minimum(np.maximum(steps, -_MAX_STEP), _MAX_STEP, out=steps)
         steps *= settings.learning_rate
         grower.add_to(scores[output], steps)
         return tree, gains
 
-    training_weight = objective.training_weights().sum()
-    held_out_weight = (objective.all_weights().sum() - training_weight) or np.nan
+    training_weight, held_out_weight = objective.total_weights()
     stopping = _EarlyStopping(
         patience or len(rounds), objective.assess(scores)[1] / held_out_weight
     )

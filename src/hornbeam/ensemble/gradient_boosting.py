@@ -263,7 +263,7 @@ class GradientBoostingClassifier(ClassifierMixin, _GradientBoosting):
 
     @property
     def classes_(self) -> NDArray[Any]:
-        return self._fitted().classes
+        return np.asarray(self._fitted().classes)
 
     def decision_function(self, X: Any, offset: Any = None) -> Floats:
         """The log-odds of the second of two classes, or else a raw score for each class."""

@@ -119,7 +119,7 @@ class Training:
         matrices: list[Matrix],
         feature_map: FeatureMap,
     ) -> tuple[Floats, Floats]:
-        """The constant that the model starts from, and the rows' scores before the first new tree."""
+        """The model's starting constant, and the rows' scores before the first new tree."""
         scores = _offsets(parts)
         if self.earlier:
             baseline = self.earlier.baseline

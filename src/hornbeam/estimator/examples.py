@@ -71,6 +71,7 @@ def read_examples(
     if table.n_rows == 0:
         raise InputError(f"X{suffix} has 0 sample(s) while a minimum of 1 is required.")
     weights = read_weights(sample_weight, table.n_rows, f"sample_weight{suffix}")
+    targets: NDArray[Any]
     if is_classifier:
         classes, targets = read_classes(y, table.n_rows, name)
         if class_weight is not None:

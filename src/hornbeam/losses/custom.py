@@ -9,7 +9,7 @@ from scipy.optimize import brentq
 from hornbeam.errors import InputError
 from hornbeam.losses.evaluation import Floats, Rows
 from hornbeam.losses.links import Link
-from hornbeam.losses.objectives import MIN_HESSIAN, Logistic, Objective
+from hornbeam.losses.objectives import Logistic, Objective
 from hornbeam.runtime.team import Board
 
 Derivatives = Callable[[Any, Any], Any]
@@ -27,9 +27,9 @@ class Custom(Objective):
     ) -> None:
         super().__init__(rows, board, is_newton)
         self.function, self.link = function, link
-        if link is not Link.IDENTITY:
-            self.min_hessian, self.max_step = MIN_HESSIAN, Logistic.max_step
+        self.can_flatten = link is not Link.IDENTITY
         self._scores: Floats | None = None
+        self._gradients = self._hessians = np.zeros((0, 0))
         self._change = np.zeros(2)
 
     def _call(self, scores: Floats) -> tuple[Floats, Floats]:

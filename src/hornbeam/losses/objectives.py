@@ -23,16 +23,13 @@ from hornbeam.losses.links import Link, probabilities
 from hornbeam.losses.quantiles import group_quantiles
 from hornbeam.runtime.team import Board
 
-MIN_HESSIAN = 1e-3  # a leaf with less curvature than this is already fitted
-MAX_LOG_STEP = 10.0  # where the hessian vanishes, a Newton step would otherwise have no bound
-
 
 class Objective:
     formula = formulas.SQUARED
     parameter = 0.0
     link = Link.IDENTITY
-    min_hessian = 0.0
-    max_step = np.inf
+    hessian_unit = 1.0  # what a row's hessian scales with
+    can_flatten = False  # its hessian can come near 0
     refits_leaves = False  # its Newton step says nothing of how far to go
 
     def __init__(self, rows: Rows, board: Board, is_newton: bool) -> None:
@@ -45,6 +42,13 @@ class Objective:
     def training_weights(self) -> Floats:
         weights = self.all_weights()
         return np.where(self.rows.held_out, 0.0, weights) if len(self.rows.held_out) else weights
+
+    def total_weights(self) -> tuple[float, float]:
+        """Of the training rows, and of the held-out rows (NaN if there are none)."""
+        weights, held_out = self.rows.weights, self.rows.held_out
+        if not len(held_out):
+            return weights.sum() if len(weights) else len(self.rows.targets), np.nan
+        return self.training_weights().sum(), self.all_weights()[held_out].sum()
 
     def mean(self, values: Floats) -> float:
         """The weighted mean over the training rows."""
@@ -136,11 +140,11 @@ class Huber(Quantile):
 class Poisson(Objective):
     formula = formulas.POISSON
     link = Link.LOG
-    max_step = MAX_LOG_STEP
+    can_flatten = True
 
     def __init__(self, rows: Rows, board: Board, is_newton: bool) -> None:
         super().__init__(rows, board, is_newton)
-        self.min_hessian = MIN_HESSIAN * self.mean(rows.targets)
+        self.hessian_unit = self.mean(rows.targets)
 
     def best_constant(self, offsets: Floats) -> Floats:
         return np.log([max(self.mean(self.rows.targets), 1e-100) / self.mean(np.exp(offsets[0]))])
@@ -149,7 +153,7 @@ class Poisson(Objective):
 class Gamma(Objective):
     formula = formulas.GAMMA
     link = Link.LOG
-    max_step = MAX_LOG_STEP
+    can_flatten = True
 
     def best_constant(self, offsets: Floats) -> Floats:
         return np.log([self.mean(self.rows.targets * np.exp(-offsets[0]))])
@@ -158,12 +162,12 @@ class Gamma(Objective):
 class Logistic(Objective):
     formula = formulas.LOGISTIC
     link = Link.LOGIT
-    min_hessian = MIN_HESSIAN
-    max_step = MAX_LOG_STEP
+    can_flatten = True
 
     def best_constant(self, offsets: Floats) -> Floats:
         """The log of the classes' shares; with offsets, scaled until the predicted shares match."""
-        weights, n_outputs = self.training_weights(), len(offsets)
+        n_outputs, is_plain = len(offsets), not (len(self.rows.weights) or len(self.rows.held_out))
+        weights = None if is_plain else self.training_weights()
         wanted = np.bincount(self.rows.targets.astype(np.intp), weights, max(n_outputs, 2))
         wanted = np.log(np.maximum(wanted, 1e-9))
         logs = wanted.copy()
@@ -172,7 +176,9 @@ class Logistic(Objective):
             return logs[1:] - logs[0] if n_outputs == 1 else logs - logs.mean()
 
         for _ in range(100 * offsets.any()):
-            predicted = (probabilities(offsets.T + as_scores()) * weights[:, None]).sum(axis=0)
+            predicted = (probabilities(offsets.T + as_scores()).T * self.training_weights()).sum(
+                axis=1
+            )
             logs += (correction := wanted - np.log(predicted))
             if np.abs(correction).max() < 1e-9:
                 break

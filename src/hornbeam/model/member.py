@@ -1,7 +1,8 @@
 """One member of a model: a feature map, a starting score and trees."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +10,10 @@ from numpy.typing import NDArray
 from hornbeam.data.feature_map import FeatureMap
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.schema import Schema
+from hornbeam.runtime.jit import bound
 from hornbeam.tree.format import Trees
 from hornbeam.tree.predictor import Predictor
+from hornbeam.tree.walking import walk
 
 
 @dataclass(frozen=True)
@@ -22,8 +25,8 @@ class Member:
 
     def __post_init__(self) -> None:
         # Memory-mapped or otherwise read-only arrays would each compile the kernels again.
-        arrays = (np.require(array, requirements="CWE") for array in self.trees)
-        object.__setattr__(self, "trees", Trees(*arrays))
+        arrays = (np.require(np.asarray(each), requirements=["C", "A", "W"]) for each in self.trees)
+        object.__setattr__(self, "trees", Trees._make(arrays))
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Member, (self.schema, self.feature_map, self.baseline, self.trees)
@@ -31,6 +34,20 @@ class Member:
     @cached_property
     def predictor(self) -> Predictor:
         return Predictor(self.trees, self.feature_map.splittable(self.schema))
+
+    @cached_property
+    def score_row(self) -> Callable[[NDArray[np.float64]], NDArray[np.float64]]:
+        """A function from one encoded row, with no unseen level, to its scores."""
+        start, trees = self.baseline[None].copy, self.trees
+        derive = self.feature_map.apply_to_row if self.feature_map.statistics else None
+        add_leaves = partial(bound(walk, *trees, start(), start()), *trees)
+
+        def score_row(row: NDArray[np.float64]) -> NDArray[np.float64]:
+            scores = start()
+            add_leaves(derive(row) if derive else row, scores)
+            return scores
+
+        return score_row
 
     def start(self, n_rows: int, offsets: NDArray[np.float64] | None) -> NDArray[np.float64]:
         """The scores before any tree, as (n_rows, n_outputs)."""

@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.data.matrix import UNSEEN, Matrix
+from hornbeam.data.matrix import Matrix
+from hornbeam.data.one_row import encode_row
 from hornbeam.data.schema import Schema
 from hornbeam.data.table import as_table
 from hornbeam.data.targets import read_offsets
 from hornbeam.losses.links import Link
 from hornbeam.model.member import Member
 from hornbeam.tree.predictor import Predictor
-from hornbeam.tree.walking import walk
 
 Scores = NDArray[np.float64]  # (n_rows, n_outputs)
+_FLOAT = np.dtype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,16 @@ class Model:
 
     def scores(self, X: Any, offset: Any = None, n_jobs: int | None = None) -> Scores:
         """Raw scores of a table, or of a matrix that `encode` made."""
-        if offset is None and (scores := self._score_one_row(X)) is not None:
-            return scores
+        # One row takes a short cut, because the Python around the kernel is most of its cost.
+        if type(X) is not np.ndarray:
+            row = encode_row(self.schema, X)
+        else:
+            row = X.astype(_FLOAT) if X.shape == self._row_shape and X.dtype.kind == "f" else None
+        if row is not None and offset is None:
+            if len(self.members) == 1:
+                return self.members[0].score_row(row)
+            return _mean([member.score_row(row) for member in self.members])
+
         matrix = X if isinstance(X, Matrix) else self.encode(X)
         offsets = read_offsets(offset, matrix.n_rows, self.n_outputs)
         return _mean([member.scores(matrix, offsets, n_jobs) for member in self.members])
@@ -58,33 +67,20 @@ class Model:
                     Predictor(trees, splittable).add_to(running, columns, n_jobs)
             yield _mean(scores).copy()
 
+    def likeliest(self, scores: Scores) -> NDArray[Any]:
+        """Each row's class, as its place in `classes`."""
+        return scores[:, 0] > 0 if self.link is Link.LOGIT else scores.argmax(axis=1)
+
     def prediction(self, scores: Scores) -> NDArray[Any]:
         """The likeliest class, or the value in the target's units."""
-        if self.classes is None:
-            return np.exp(scores[:, 0]) if self.link is Link.LOG else scores[:, 0]
-        return self.classes.take(scores[:, 0] > 0 if self.link is Link.LOGIT else scores.argmax(1))
+        if self.classes is not None:
+            return self.classes.take(self.likeliest(scores))
+        return scores.ravel() if self.link is Link.IDENTITY else np.exp(scores.ravel())
 
     @cached_property
     def _row_shape(self) -> tuple[int, int] | None:
         """The shape of an array that is one row, and already encoded."""
         return (1, len(self.schema.fields)) if self.schema.is_numeric else None
-
-    def _score_one_row(self, X: Any) -> Scores | None:
-        """A short cut for serving, where the Python around the kernel is most of the cost."""
-        if type(X) is np.ndarray:
-            if X.shape != self._row_shape or X.dtype.char not in "df":
-                return None
-            row = X.astype(np.float64)
-        else:
-            row = self.schema.encode_row(X)
-            if row is None or any(row[0, column] == UNSEEN for column in self.schema.categories):
-                return None
-        each = []
-        for member in self.members:
-            scores = member.baseline[None].copy()
-            walk(*member.trees, member.feature_map.apply_to_row(row), scores)
-            each.append(scores)
-        return _mean(each)
 
 
 def _mean(scores: list[Scores]) -> Scores:

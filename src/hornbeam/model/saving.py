@@ -29,7 +29,10 @@ def model_to_parts(model: Model) -> tuple[Header, Arrays]:
         arrays |= under(f"members.{index}", _member_to_arrays(member))
     header = {
         "class": model.estimator,
-        "columns": [{"name": field.name, "kind": field.kind} for field in model.schema.fields],
+        "columns": [
+            {"name": field.name, "kind": field.kind, "has_missing": field.has_missing}
+            for field in model.schema.fields
+        ],
         "has_names": model.schema.has_names,
         "target": model.target,
         "link": model.link,
@@ -55,7 +58,7 @@ def model_from_parts(header: Header, arrays: Arrays) -> Model:
     for index, column in enumerate(header["columns"]):
         kind = Kind(column["kind"])
         levels = take_texts(arrays, f"levels.{index}") if kind is Kind.CATEGORY else []
-        fields.append(Field(str(column["name"]), kind, tuple(levels)))
+        fields.append(Field(str(column["name"]), kind, tuple(levels), bool(column["has_missing"])))
     schema = Schema(tuple(fields), bool(header["has_names"]))
 
     link, classes, n_outputs = Link(header["link"]), None, 1

@@ -1,4 +1,4 @@
-"""The two decorators that turn Python into machine code.
+"""The decorators that turn Python into machine code.
 
 Compiled code never allocates: its caller owns every array. That lets us switch off Numba's
 reference counts, which are atomic, and so would make threads that share an array fight over it.
@@ -42,3 +42,11 @@ def routine(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A routine that is always merged into its caller, so that loops around it vectorise."""
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def bound(compiled: Any, *examples: Any) -> Callable[..., Any]:
+    """A kernel's machine code for arguments of the same types as `examples`.
+
+    It skips the look-up by type, and so checks nothing: pass only such arguments.
+    """
+    return compiled.compile(tuple(map(numba.typeof, examples)))

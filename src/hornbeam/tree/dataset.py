@@ -23,11 +23,11 @@ NOT_SPARSE = -1
 
 FEATURE = np.dtype(
     [
-        ("column", np.int32),  # in the matrix
-        ("n_bins", np.int32),  # the missing one included
-        ("first_cell", np.int32),  # in a histogram
-        ("first_tally", np.int32),  # its first cell in a tally
-        ("first_edge", np.int32),  # in `Dataset.edges`
+        ("column", np.int64),  # in the matrix
+        ("n_bins", np.int64),  # the missing one included
+        ("first_cell", np.int64),  # in a histogram
+        ("first_tally", np.int64),  # its first cell in a tally
+        ("first_edge", np.int64),  # in `Dataset.edges`
         ("common_bin", np.int16),  # of a sparse feature, else NOT_SPARSE
         ("is_category", np.bool_),
         ("monotone", np.int8),  # +1, -1 or 0
@@ -144,8 +144,8 @@ def _arrange_by_row(
     return RowBins(dense, starts, cells, np.ascontiguousarray(runs))
 
 
-def _padded(n_bins: NDArray[np.int32]) -> NDArray[np.int64]:
-    return -(-n_bins.astype(np.int64) // CELL_ALIGNMENT) * CELL_ALIGNMENT
+def _padded(n_bins: NDArray[np.int64]) -> NDArray[np.int64]:
+    return -(-n_bins // CELL_ALIGNMENT) * CELL_ALIGNMENT
 
 
 def _pieces(n_rows: int) -> list[tuple[int, int]]:

@@ -36,6 +36,7 @@ class Criterion(NamedTuple):
     min_hessian: float
     min_gain: float
     l2: float
+    level_prior: float  # a hessian, with which each level of a category is pulled to the mean
     is_bounded: bool  # some feature is monotone, so leaf values have bounds
 
 
@@ -87,7 +88,7 @@ def best_cut(
 ) -> int:
     """The best place to cut a running histogram, or NO_CUT if no place leaves enough each side."""
     first, count = cells
-    count_bits, min_rows, min_hessian, _, l2, is_bounded = criterion
+    count_bits, min_rows, min_hessian, _, l2, _, is_bounded = criterion
     gradient, hessian = float(node["gradient"]), hessian_in(node["hessian"], count_bits) + 2 * l2
     max_rows = count_in(node["hessian"], count_bits) - min_rows
     unsplit = leaf_value(node, criterion) if is_bounded else 0.0

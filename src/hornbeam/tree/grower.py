@@ -43,6 +43,7 @@ class TreeSettings:
     min_hessian: float = 0.0  # in a leaf
     min_gain: float = 0.0
     l2: float = 0.0
+    level_prior: float = 0.0  # a hessian; see `levels`
     row_share: float = 1.0  # drawn for each tree
     feature_share: float = 1.0  # drawn for each node
 
@@ -53,6 +54,7 @@ class _Rules(NamedTuple):
     min_hessian: float
     min_gain: float
     l2: float
+    level_prior: float
     row_share: float
     is_bounded: bool
 
@@ -92,10 +94,14 @@ def _grow(
     if not math.isfinite(gradients + hessians):
         return 0, 0
     units = choose_units(gradients, hessians, len(per_row.leaf_of_row))
-    min_hessian, l2 = rules.min_hessian * units.hessian, np.rint(rules.l2 * units.hessian)
-    min_gain = rules.min_gain * units.gradient / units.hessian * units.gradient
     criterion = Criterion(
-        units.count_bits, rules.min_rows, min_hessian, min_gain, l2, rules.is_bounded
+        units.count_bits,
+        rules.min_rows,
+        rules.min_hessian * units.hessian,
+        rules.min_gain * units.gradient / units.hessian * units.gradient,
+        np.rint(rules.l2 * units.hessian),
+        rules.level_prior * units.hessian,
+        rules.is_bounded,
     )
 
     rows = Draw(per_row.held_out, rules.row_share, draw(seed, 0))
@@ -220,6 +226,7 @@ class Grower:
                 float(settings.min_hessian),
                 float(settings.min_gain),
                 float(settings.l2),
+                float(settings.level_prior),
                 float(settings.row_share),
                 bool(data.features["monotone"].any()),
             ),

@@ -107,3 +107,12 @@ def subtract(parent: Running, child: Running, feature: Any) -> None:
         store(parent, cell, load(parent, cell, WORD_LANES) - load(child, cell, WORD_LANES))
         at = plane + cell
         store(parent, at, load(parent, at, WORD_LANES) - load(child, at, WORD_LANES))
+
+
+@inlined
+def bin_sums(running: Running, first: int, index: int) -> tuple[int, int]:
+    """The two words of one bin alone, in the feature that starts at cell `first`."""
+    gradient, hessian = running[0, first + index], running[1, first + index]
+    if index == 0:
+        return gradient, hessian
+    return gradient - running[0, first + index - 1], hessian - running[1, first + index - 1]

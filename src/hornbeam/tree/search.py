@@ -12,7 +12,8 @@ from hornbeam.tree.cells import WORDS
 from hornbeam.tree.dataset import Dataset
 from hornbeam.tree.gain import Criterion
 from hornbeam.tree.histogram import Tallies, accumulate, subtract
-from hornbeam.tree.splitting import LEVEL_TABLE_SHAPE, SPLIT, divide_numbers, search_feature
+from hornbeam.tree.levels import LEVEL_TABLE_SHAPE
+from hornbeam.tree.splitting import SPLIT, complete_split, search_feature
 
 NO_NODE = -1
 _CATEGORY_COST = 8  # per bin, against a numeric feature's
@@ -85,8 +86,8 @@ def propose_splits(
 
     for side in range(1 + has_sibling):
         best = proposals[side]
-        if best["cut"] and not features[best["feature"]]["is_category"]:
-            divide_numbers(histograms[slots[side]], features[best["feature"]], best)
+        if best["cut"]:
+            complete_split(histograms[slots[side]], features, criterion, table, best)
 
 
 @inlined

@@ -18,7 +18,9 @@ class Scorecard:
     constant: dict[str, float]
 
 
-def regression_scores(targets: Floats, predicted: Floats, weights: Floats | None) -> dict[str, float]:
+def regression_scores(
+    targets: Floats, predicted: Floats, weights: Floats | None
+) -> dict[str, float]:
     errors = predicted - targets
     return {
         "rmse": float(np.sqrt(np.average(errors**2, weights=weights))),
@@ -47,7 +49,9 @@ def constant_guess(targets: Floats, weights: Floats | None, n_classes: int) -> F
     return totals[1:] / totals.sum()
 
 
-def score(targets: Floats, predicted: Floats, constant: Floats, weights: Floats | None) -> Scorecard:
+def score(
+    targets: Floats, predicted: Floats, constant: Floats, weights: Floats | None
+) -> Scorecard:
     """`predicted` is a value for each row, or a probability for each row and class."""
     if predicted.ndim == 1:
         scores = [regression_scores(targets, each, weights) for each in (predicted, constant)]

@@ -9,7 +9,7 @@ from hornbeam.runtime.random import uniforms
 def hold_out(
     n_rows: int, share: float, seed: int, classes: NDArray[np.intp] | None
 ) -> NDArray[np.bool_]:
-    """Mark `share` of the rows, and of each class, at random. Every class keeps a row to train on."""
+    """Mark `share` of the rows, and of each class, at random. A class keeps a row to train on."""
     draws = uniforms(seed, "hold out", n_rows)
     classes = np.zeros(n_rows, np.intp) if classes is None else classes
     counts = np.bincount(classes)

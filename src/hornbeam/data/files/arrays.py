@@ -4,6 +4,8 @@ Given a Python or NumPy value, pyarrow imports pandas if it is installed, which 
 So this package makes its constants from buffers, with `texts` and `integers`.
 """
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -27,6 +29,15 @@ def text(value: str) -> pa.Scalar:
 def integers(values: NDArray[np.int64], valid: NDArray[np.bool_]) -> pa.Array:
     buffers = [pa.py_buffer(np.packbits(valid, bitorder="little")), pa.py_buffer(values)]
     return pa.Array.from_buffers(pa.int64(), len(values), buffers)
+
+
+def from_numpy(values: NDArray[Any]) -> pa.Array:
+    """Numbers, booleans or text, with no nulls."""
+    if values.dtype == object:
+        return texts(*values)
+    stored = np.packbits(values, bitorder="little") if values.dtype == bool else values
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(stored))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
 def to_numpy(values: pa.Array) -> NDArray[np.int64]:

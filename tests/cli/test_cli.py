@@ -1,0 +1,204 @@
+import io
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from samples import classes_of, finish, mixed, numbers, regressor, start_python
+
+import hornbeam
+from hornbeam.cli import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, status=0):
+        monkeypatch.setattr(sys, "argv", ["hornbeam", *command.split()])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        output, errors = capfd.readouterr()
+        assert ending.value.code == status, errors
+        return output, errors
+
+    return run
+
+
+@pytest.fixture
+def table(run):
+    X, y = mixed(600, n_shops=5)
+    frame = X.assign(y=y)
+    frame.to_csv("t.csv", index=False)
+    return frame
+
+
+def _csv(text, **options):
+    return pd.read_csv(io.StringIO(text), float_precision="round_trip", **options)
+
+
+def test_fit_predict_and_evaluate_agree_with_python(run, table):
+    output, _ = run("fit t.csv --target y")
+    assert "Task: regress 'y'" in output
+    assert "120 held-out rows" in output
+    expected = hornbeam.GradientBoostingRegressor().fit(table.drop(columns="y"), table["y"])
+    predicted = _csv(run("predict t.hornbeam t.csv")[0])
+    assert predicted.columns.tolist() == ["prediction"]
+    assert_allclose(predicted["prediction"], expected.predict(table))
+    scores = json.loads(run("evaluate t.hornbeam t.csv --json")[0])
+    assert_allclose(scores["model"]["mae"], abs(predicted["prediction"] - table["y"]).mean())
+    assert_allclose(scores["constant"]["rmse"], table["y"].std(ddof=0))
+
+
+def test_parquet_and_a_spreadsheets_csv_give_the_same_predictions(run, table):
+    table.to_parquet("t.parquet")
+    text = table.to_csv(sep=";", decimal=",", index=False, date_format="%d.%m.%Y")
+    Path("e.csv").write_text(f"Sales report\n\n{text}", encoding="utf-8-sig")
+    results = []
+    for name in "t.csv", "t.parquet", "e.csv":
+        run(f"fit {name} --target y -o m")
+        run(f"predict m {name} -o out.parquet")
+        results.append(pd.read_parquet("out.parquet"))
+    assert results[0].equals(results[1])
+    assert results[0].equals(results[2])
+
+
+def test_the_score_is_honest_on_noise(run, table):
+    table.assign(y=table["y"].to_numpy()[::-1]).to_csv("t.csv", index=False)
+    scores = json.loads(run("fit t.csv --target y --json --set n_estimators=200")[0])["held_out"]
+    assert scores["model"]["rmse"] > scores["constant"]["rmse"]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["No", "Yes"],
+        ["FALSE", "TRUE"],
+        ["2", "10", "11"],
+        ["0.0", "1.0"],
+        ["01", "02"],
+        ["NA", "None", "x"],
+    ],
+)
+def test_classes_are_spelled_as_in_the_file(run, table, labels):
+    y = np.array(labels)[classes_of(table["y"], len(labels))]
+    table.assign(y=y).to_csv("t.csv", index=False)
+    assert "Task: classify" in run("fit t.csv --target y")[0]
+    predicted = _csv(run("predict t.hornbeam t.csv")[0], dtype=str, keep_default_na=False)
+    assert predicted.columns.tolist() == ["prediction", *(f"probability_{each}" for each in labels)]
+    accuracy = (predicted["prediction"] == y).mean()
+    assert accuracy > 0.9
+    assert json.loads(run("evaluate t.hornbeam t.csv --json")[0])["model"]["accuracy"] == accuracy
+
+
+def test_one_class_in_two_spellings_is_one_class(run, table):
+    y = np.where(table["y"] > 5, "yes", "no").astype(object)
+    y[::10] = [each.upper() for each in y[::10]]
+    table.assign(y=y).to_csv("t.csv", index=False)
+    assert json.loads(run("fit t.csv --target y --json")[0])["classes"] == ["no", "yes"]
+    assert json.loads(run("evaluate t.hornbeam t.csv --json")[0])["model"]["accuracy"] > 0.9
+
+
+def test_options_reach_the_model(run, table):
+    table.assign(w=table["count"] + 1).to_csv("t.csv", index=False)
+    options = "--weight w --ignore day --ignore shop --categorical count --task regress"
+    run(f"fit t.csv --target y {options} --set n_estimators=30 --set loss=huber")
+    X = table[["size", "count", "flag", "colour"]]
+    expected = regressor(loss="huber", categorical_features=["count"]).fit(
+        X, table["y"], X["count"] + 1
+    )
+    assert_allclose(hornbeam.load("t.hornbeam").predict(X), expected.predict(X))
+
+
+def test_rows_without_a_target_are_counted(run, table):
+    table.loc[[3, 8], "y"] = np.nan
+    table.to_csv("t.csv", index=False)
+    output, errors = run("fit t.csv --target y --json")
+    assert json.loads(output)["rows"] == 598
+    assert "2 rows with no 'y', first at line 5" in errors
+
+
+def test_new_levels_and_new_gaps_are_counted(run, table):
+    run("fit t.csv --target y")
+    table.loc[:2, "colour"], table["count"] = "mauve", table["count"].where(table.index > 0)
+    table.to_csv("new.csv", index=False)
+    output, errors = run("predict t.hornbeam new.csv")
+    assert len(_csv(output)) == 600
+    assert "'colour' has a level that training never saw in 3 rows" in errors
+    assert "'count' is missing in 1 row" in errors
+    assert "'size'" not in errors
+
+
+def test_postcodes_stay_text_and_kept_text_stays_inert(run, tmp_path):
+    (tmp_path / "t.csv").write_text("zip,y\n" + "010,1.5\n10,2.5\nA1,9.5\n" * 40)
+    (tmp_path / "new.csv").write_text("id,zip\n007,010\n=1+1,10\n")
+    run("fit t.csv --target y --set n_estimators=200")
+    predicted = _csv(run("predict t.hornbeam new.csv --keep id")[0], dtype={"id": str})
+    assert predicted["id"].tolist() == ["007", "'=1+1"]
+    assert_allclose(predicted["prediction"], [1.5, 2.5], atol=1e-6)
+
+
+def test_a_model_fitted_on_an_array_reads_columns_by_position(run):
+    X, y = numbers()
+    model = regressor().fit(X, y)
+    model.save("m")
+    pd.DataFrame(X).add_prefix("c").to_csv("t.csv", index=False)
+    assert_allclose(_csv(run("predict m t.csv")[0])["prediction"], model.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("fit absent.csv --target y", "absent.csv cannot be read"),
+        ("fit t.csv --target Y", "no column 'Y', which --target names. Is it 'y'?"),
+        ("fit t.csv --target y --ignore qqq", "no column 'qqq'"),
+        ("fit t.csv --target day", "holds dates"),
+        ("fit t.csv --target colour --task regress", "line 2"),
+        ("fit t.csv --target y --weight size", "must be a weight of 0 or more"),
+        ("fit t.csv --target y --set rate", "NAME=VALUE"),
+        ("fit t.csv --target y --set learning_rat=1", "Is it 'learning_rate'?"),
+        ("fit t.csv --target y --set learning_rate=fast", "learning_rate must be"),
+        ("fit t.csv --target y -o t.csv", "one of the inputs"),
+        ("fit t.csv --target y -o nowhere/m", "no folder nowhere"),
+        ("predict absent t.csv -o out.csv", "absent: No such file"),
+        ("predict t.csv t.csv -o out.csv", "not a model file"),
+        ("predict m short.csv -o out.csv", "no column 'count', which the model needs"),
+        ("predict m garbled.csv -o out.csv", "line 4"),
+        ("predict m t.csv -o t.csv", "one of the inputs"),
+        ("predict m t.csv --keep qqq -o out.csv", "no column 'qqq'"),
+        ("evaluate m t.csv --target qqq", "no column 'qqq'"),
+    ],
+)
+def test_a_mistake_gets_a_short_message_and_changes_no_file(run, table, tmp_path, command, message):
+    regressor(n_estimators=1).fit(table.drop(columns="y"), table["y"]).save("m")
+    table.drop(columns="count").to_csv("short.csv", index=False)
+    table.assign(size=table["size"].astype(object).where(table.index != 2, "big")).to_csv(
+        "garbled.csv", index=False
+    )
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    output, errors = run(command, status=2)
+    assert not output
+    assert message in errors
+    assert len(errors.splitlines()) <= 2
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_after_warmup_nothing_compiles_and_predict_imports_little(run, table, tmp_path):
+    def in_new_process(command):
+        code = f"""
+import sys
+from hornbeam.cli import app
+app({command.split()}, standalone_mode=False)
+print("imported:", {{"sklearn", "pandas"}} & set(sys.modules))
+"""
+        return finish(start_python(code, NUMBA_CACHE_DIR=tmp_path / "cache"))
+
+    assert "compiling" in in_new_process("warmup")[1]
+    for command in "fit t.csv --target y --set loss=absolute_error", "fit t.csv --target colour":
+        assert "compiling" not in in_new_process(command)[1]
+    output, errors = in_new_process("predict t.hornbeam t.csv")
+    assert "compiling" not in errors
+    assert output.endswith("imported: set()")

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+import reference
+from numpy.testing import assert_allclose, assert_array_equal
+from samples import regressor
+
+from hornbeam.tree.sweep_plan import can_sweep
+
+
+def _table(seed, n_rows):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 5))
+    X[:, 3], X[:, 4] = rng.integers(0, 255, n_rows), rng.integers(0, 3, n_rows)
+    X[rng.random(X.shape) < 0.08] = np.nan
+    X[::37, 1], X[::41, 1] = np.inf, -np.inf
+    return X, np.sin(np.nan_to_num(X, nan=2, posinf=4, neginf=5) * 3).sum(axis=1) + np.isnan(
+        X[:, 2]
+    )
+
+
+@pytest.mark.parametrize("leaves", [2, 63, 256, 257])
+def test_every_route_matches_a_recursive_walk(leaves):
+    model = regressor(max_leaf_nodes=leaves, min_samples_leaf=2, categorical_features=[3, 4])
+    model.set_params(n_estimators=1, warm_start=True)
+    for rounds in range(3, 13, 3):  # new data brings new thresholds: more than a byte can number
+        model.set_params(n_estimators=rounds).fit(*_table(rounds, 6000))
+    new = _table(0, 700)[0]
+    new[::9, 4] = 7  # an unseen level
+    member, rows = model.model_.members[0], model.model_.encode(new).dense()
+    trees = member.trees
+    assert can_sweep(trees) == (leaves <= 256)
+
+    predicted = model.predict(new)
+    expected = [
+        sum(reference.leaf_sum(trees, root, row) for root in trees.starts[:-1]) for row in rows
+    ]
+    assert_allclose(predicted, member.baseline + expected, rtol=0, atol=1e-12)
+    few_at_a_time = np.concatenate([model.predict(new[i : i + 7]) for i in range(0, 700, 7)])
+    assert_array_equal(few_at_a_time, predicted)
+
+
+def test_a_value_on_a_threshold_goes_left():
+    model = regressor().fit([[0.0], [1.0]] * 20, [0, 1] * 20)
+    on, past = 0.5, np.nextafter(0.5, 1)
+    for n_rows in 1, 100:
+        assert model.predict(np.full((n_rows, 1), on))[0] < 0.1
+        assert model.predict(np.full((n_rows, 1), past))[0] > 0.9
+
+
+def test_threads_predict_the_same(any_thread_count):
+    X, y = _table(0, 60_000)
+    model = regressor(n_jobs=1).fit(X[:2000], y[:2000])
+    assert_array_equal(model.predict(X), model.set_params(n_jobs=5).predict(X))
