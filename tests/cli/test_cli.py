@@ -37,7 +37,7 @@ def table(run):
 
 
 def _csv(text, **options):
-    return pd.read_csv(io.StringIO(text), float_precision="round_trip", **options)
+    return pd.read_csv(io.StringIO(text), **options)
 
 
 def test_fit_predict_and_evaluate_agree_with_python(run, table):

@@ -31,7 +31,7 @@ def _grow(X, gradients, hessians, settings, n_threads=1, held_out=None):
         grower.derivatives[::2], grower.derivatives[1::2] = gradients, hessians
         tree, gains = grower.grow(seed=1)
     predicted = np.zeros((len(X), 1))
-    Predictor(tree, n_levels).add_to(predicted, matrix)
+    Predictor(tree, n_levels, {}).add_to(predicted, matrix)
     assert_array_equal(predicted[:, 0], tree.values[grower.leaf_of_row, 0])
     return predicted[:, 0], tree, gains, data
 
@@ -75,6 +75,16 @@ def test_held_out_rows_change_nothing_and_reach_their_leaves():
     steps = _grow(X, gradients, hessians, TreeSettings(), 2, held_out)[0]
     alone = _grow(X[~held_out], gradients[~held_out], hessians[~held_out], TreeSettings())[0]
     assert_allclose(steps[~held_out], alone, atol=1e-9)
+
+
+def test_huge_gradients_leave_the_others_their_resolution():
+    X, gradients, hessians = _problem(0)
+    X[:, 2], X[:, 3] = np.arange(300) < 9, 0
+    gradients[:9] *= 1e6
+    expected = reference.tree_steps(X, gradients, hessians, leaves=40, min_rows=3)
+    assert_allclose(
+        _grow(X, gradients, hessians, TreeSettings(40, min_rows=3))[0], expected, atol=1e-6
+    )
 
 
 def test_a_leaf_counts_real_rows_whatever_their_hessians():

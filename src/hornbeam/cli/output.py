@@ -13,7 +13,7 @@ def note(text: str) -> None:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def print_scores(model: dict[str, float], constant: dict[str, float]) -> None:

@@ -11,17 +11,23 @@ from numpy.typing import NDArray
 
 from hornbeam.data.edges import MAX_BINS
 from hornbeam.data.kinds import Kind
-from hornbeam.data.matrix import Matrix
+from hornbeam.data.matrix import UNSEEN, Matrix
 from hornbeam.data.schema import Schema
 
 N_FOLDS = 5
 PRIOR_ROWS = 10  # each level is joined by this many rows at the overall mean
 
+# An unseen level has the statistic 0, if enough training rows had it for the trees to learn what
+# it means. Otherwise it has none, and takes both branches of each split on the statistic.
+MIN_SHARE_ALONE = 0.05
+NO_STATISTIC = np.inf
+_UNSEEN_SLOT = 1
+
 
 @dataclass(frozen=True)
 class Statistic:
     source: int  # a category column
-    table: NDArray[np.float64]  # by slot: missing, unseen (0, the prior), then each level
+    table: NDArray[np.float64]  # by slot: missing, unseen, then each level
 
     def equals(self, other: "Statistic") -> bool:
         return self.source == other.source and np.array_equal(self.table, other.table)
@@ -47,6 +53,14 @@ class FeatureMap:
     def sources(self, schema: Schema) -> NDArray[np.intp]:
         """The user's column behind each inner column."""
         return np.array([*range(len(schema.fields)), *(each.source for each in self.statistics)])
+
+    def unknown_marks(self, schema: Schema) -> dict[int, float]:
+        """The value that stands for "unknown" in each inner column that can hold one."""
+        marks = {column: UNSEEN for column, count in self.splittable(schema).items() if count}
+        for column, each in enumerate(self.statistics, len(schema.fields)):
+            if each.table[_UNSEEN_SLOT] == NO_STATISTIC:
+                marks[column] = NO_STATISTIC
+        return marks
 
     def splittable(self, schema: Schema) -> dict[int, int]:
         """The inner columns that trees may split, with their numbers of levels (0 for numbers)."""
@@ -81,8 +95,11 @@ def fit_statistic(
         for each in derivatives.T
     )
     gradients -= hessians * (gradients.sum() / (hessians.sum() or 1))
-    gradients[1] = 0
+    gradients[_UNSEEN_SLOT] = 0
     prior = PRIOR_ROWS * (hessians.sum() or 1) / len(slots)
     all_gradients, all_hessians = gradients.sum(axis=1), hessians.sum(axis=1)
     from_others = (gradients - all_gradients[:, None]) / (all_hessians[:, None] - hessians + prior)
-    return Statistic(source, -all_gradients / (all_hessians + prior)), from_others.ravel()[cells]
+    table, values = -all_gradients / (all_hessians + prior), from_others.ravel()[cells]
+    if np.mean(values == 0) < MIN_SHARE_ALONE:
+        table[_UNSEEN_SLOT] = NO_STATISTIC
+    return Statistic(source, table), values

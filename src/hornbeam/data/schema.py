@@ -60,8 +60,9 @@ class Schema:
         }
 
     def _places(self, names: list[str] | None, n_columns: int, owner: str) -> list[int]:
-        """Where each field is among the columns given."""
-        if names is None or not self.has_names:
+        """Where each field is among the columns given. Unnamed ones answer to pandas' 0, 1, 2…"""
+        wanted = self.names if self.has_names else [str(index) for index in range(len(self.fields))]
+        if names is None or not (self.has_names or set(names).issuperset(wanted)):
             if n_columns != len(self.fields):
                 raise InputError(
                     f"X has {n_columns} features, but {owner} is expecting "
@@ -70,10 +71,10 @@ class Schema:
             return list(range(n_columns))
         place_of = {name: place for place, name in enumerate(names)}
         if len(place_of) < len(names):
-            require_distinct([name for name in names if name in self.names])
-        if absent := [name for name in self.names if name not in place_of]:
+            require_distinct([name for name in names if name in wanted])
+        if absent := [name for name in wanted if name not in place_of]:
             raise InputError(f"The model needs columns that the table lacks: {listed(absent)}.")
-        return [place_of[name] for name in self.names]
+        return [place_of[name] for name in wanted]
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

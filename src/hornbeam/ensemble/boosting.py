@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hornbeam.ensemble.settings import BoostingSettings
 from hornbeam.losses.objectives import Objective
-from hornbeam.runtime.random import draw, seed_for
+from hornbeam.runtime.random import seed_for
 from hornbeam.runtime.team import Team, new_board
 from hornbeam.tree.dataset import Dataset
 from hornbeam.tree.format import Trees
@@ -88,13 +88,12 @@ def boost(
     growers = [
         Grower(data, tree_settings, each, weights=weights, held_out=held_out) for each in boards
     ]
-    positions = np.arange(rounds.stop * n_outputs, dtype=np.uint64)
-    seeds = draw(seed_for(settings.seed, "trees"), positions).reshape(-1, n_outputs)
+    first_seed = seed_for(settings.seed, "trees") // 2
 
-    def add_tree(job: tuple[int, int], seat: int) -> tuple[Trees, Floats]:
-        (output, seed), grower = job, growers[seat]
+    def add_tree(index: int, seat: int) -> tuple[Trees, Floats]:
+        output, grower = index % n_outputs, growers[seat]
         objective.derive(grower.board, scores, output, grower.derivatives)
-        tree, gains = grower.grow(seed, output)
+        tree, gains = grower.grow(first_seed + index, output)
         steps = tree.values[:, 0]
         if objective.refits_leaves and is_newton:
             steps[:] = objective.leaf_values(scores, grower.leaf_of_row, len(steps))
@@ -112,7 +111,7 @@ def boost(
     )
     done: list[Round] = []
     for number in rounds:
-        jobs = list(enumerate(seeds[number].tolist()))
+        jobs = range(number * n_outputs, (number + 1) * n_outputs)
         added = team.map(add_tree, jobs) if by_output else [add_tree(job, 0) for job in jobs]
         trees, gains = map(list, zip(*added, strict=True))
         losses = objective.assess(scores)

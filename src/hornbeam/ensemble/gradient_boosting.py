@@ -21,6 +21,7 @@ from hornbeam.losses.choice import CLASS_LOSSES, REGRESSION_LOSSES, choose_loss
 from hornbeam.losses.links import probabilities
 from hornbeam.model.model import Model
 from hornbeam.runtime.team import Team, count_threads
+from hornbeam.tree.dataset import require_room_for_bins
 
 Floats = NDArray[np.float64]
 
@@ -91,6 +92,7 @@ class _GradientBoosting(Estimator):
             read_examples, is_classifier=is_classifier(self), class_weight=given.get("class_weight")
         )
         examples = read(X, y, sample_weight, offset, known_classes=earlier and earlier.classes)
+        require_room_for_bins(examples.table)
         validation = None
         if X_val is not None:
             validation = read(

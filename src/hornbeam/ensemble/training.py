@@ -20,7 +20,6 @@ from hornbeam.runtime.memory import require_memory
 from hornbeam.runtime.team import Board, Team
 from hornbeam.tree.dataset import build_dataset
 from hornbeam.tree.format import LEAF, join
-from hornbeam.tree.predictor import Predictor
 from hornbeam.validation.splits import hold_out, random_folds
 
 MAX_STATISTICS = 16  # for one column: one for each of the commonest classes
@@ -56,6 +55,7 @@ class Training:
         matrices = [matrix, *(feature_map.apply(schema.encode(each.table)) for each in parts[1:])]
         signs = np.pad(settings.monotone, (0, len(feature_map.statistics)))
         settings = replace(settings, monotone=signs)
+        in_use = in_use or {0: 1}  # with no column to split on, an empty one keeps the shapes right
         data = build_dataset(
             matrix,
             in_use,
@@ -72,7 +72,7 @@ class Training:
             objective = self.new_objective(
                 _rows(parts, held_out), self.team.board, settings.is_newton
             )
-            baseline, scores = self._start(objective, parts, matrices, feature_map)
+            baseline, scores = self._start(objective, parts, matrices)
             title, total = ("Searching", None) if patience else ("Boosting", len(rounds))
             with progress_bar(self.verbose, title, total) as on_round:
                 done = boost(
@@ -117,7 +117,6 @@ class Training:
         objective: Objective,
         parts: list[Examples],
         matrices: list[Matrix],
-        feature_map: FeatureMap,
     ) -> tuple[Floats, Floats]:
         """The model's starting constant, and the rows' scores before the first new tree."""
         scores = _offsets(parts)
@@ -131,7 +130,7 @@ class Training:
             )
         scores += baseline[:, None]
         if self.earlier:
-            predictor, at = Predictor(self.earlier.trees, feature_map.splittable(self.schema)), 0
+            predictor, at = self.earlier.predictor, 0
             for matrix in matrices:
                 so_far = scores[:, at : at + matrix.n_rows].T.copy()
                 predictor.add_to(so_far, matrix)

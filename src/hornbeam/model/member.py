@@ -33,7 +33,11 @@ class Member:
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor(self.trees, self.feature_map.splittable(self.schema))
+        return self.predictor_of(self.trees)
+
+    def predictor_of(self, trees: Trees) -> Predictor:
+        schema, feature_map = self.schema, self.feature_map
+        return Predictor(trees, feature_map.splittable(schema), feature_map.unknown_marks(schema))
 
     @cached_property
     def score_row(self) -> Callable[[NDArray[np.float64]], NDArray[np.float64]]:

@@ -15,7 +15,6 @@ from hornbeam.data.table import as_table
 from hornbeam.data.targets import read_offsets
 from hornbeam.losses.links import Link
 from hornbeam.model.member import Member
-from hornbeam.tree.predictor import Predictor
 
 Scores = NDArray[np.float64]  # (n_rows, n_outputs)
 _FLOAT = np.dtype(np.float64)
@@ -63,8 +62,7 @@ class Model:
             for member, columns, running in zip(self.members, inner, scores, strict=True):
                 if first < member.trees.n_trees:
                     trees = member.trees.part(first, first + per_round)
-                    splittable = member.feature_map.splittable(self.schema)
-                    Predictor(trees, splittable).add_to(running, columns, n_jobs)
+                    member.predictor_of(trees).add_to(running, columns, n_jobs)
             yield _mean(scores).copy()
 
     def likeliest(self, scores: Scores) -> NDArray[Any]:

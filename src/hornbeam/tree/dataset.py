@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hornbeam.data.binning import Binner, level_edges
 from hornbeam.data.edges import MAX_BINS, find_edges
 from hornbeam.data.matrix import Matrix
+from hornbeam.data.table import Table
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.jit import kernel
 from hornbeam.runtime.memory import require_memory, unsigned
@@ -152,11 +153,13 @@ def _pieces(n_rows: int) -> list[tuple[int, int]]:
     return spans(n_rows, _PIECE_ROWS)
 
 
-def require_room_for_bins(matrix: Matrix) -> None:
-    by_column = matrix.n_rows * matrix.n_columns
-    by_row = 4 * matrix.base.nnz if matrix.is_sparse else by_column
-    what = f"The bins of {matrix.n_rows:,} rows by {matrix.n_columns:,} columns"
-    require_memory(by_column + by_row, what)
+def require_room_for_bins(table: Table) -> None:
+    """A byte for each cell by column, and again by row, where a sparse entry takes four."""
+    n_cells = table.n_rows * table.n_columns
+    by_row = 4 * table.numbers.nnz if hasattr(table.numbers, "nnz") else n_cells
+    require_memory(
+        n_cells + by_row, f"The bins of {table.n_rows:,} rows by {table.n_columns:,} columns"
+    )
 
 
 def build_dataset(
@@ -169,7 +172,6 @@ def build_dataset(
     monotone: NDArray[np.int8] | None = None,  # for each column of the matrix
     more_rows: Matrix | None = None,  # to follow the others, with no say in the edges
 ) -> Dataset:
-    require_room_for_bins(matrix)
     columns = list(n_levels)
     numeric = [column for column in columns if not n_levels[column]]
     found = dict(zip(numeric, find_edges(matrix, numeric, weights, max_bins, team), strict=True))

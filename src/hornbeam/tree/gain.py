@@ -69,6 +69,14 @@ def gain_of(cut: int, node: Any, criterion: Criterion) -> float:
 
 
 @inlined
+def least_gain(node: Any, criterion: Criterion) -> float:
+    """Any gain will do, unless the node's rows are already fitted so well that the loss is flat."""
+    n_rows = count_in(node["hessian"], criterion.count_bits)
+    is_flat = hessian_in(node["hessian"], criterion.count_bits) < n_rows * criterion.min_hessian
+    return criterion.min_gain if is_flat else 0.0
+
+
+@inlined
 def _bounded_drop(gradient: Lanes, hessian: Lanes, node: Any, unsplit: float) -> Any:
     """The best value within the node's bounds, and how far it lowers the loss from `unsplit`."""
     value = (0.0 - gradient) / hessian

@@ -41,7 +41,7 @@ class TreeSettings:
     max_depth: int | None = None
     min_rows: int = 20  # in a leaf
     min_hessian: float = 0.0  # in a leaf
-    min_gain: float = 0.0
+    min_gain: float = 0.0  # where the mean hessian of a row is under `min_hessian`
     l2: float = 0.0
     level_prior: float = 0.0  # a hessian; see `levels`
     row_share: float = 1.0  # drawn for each tree

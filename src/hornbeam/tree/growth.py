@@ -16,7 +16,7 @@ from hornbeam.runtime.team import Board, in_parallel
 from hornbeam.tree.cells import count_in
 from hornbeam.tree.dataset import RowBins
 from hornbeam.tree.frontier import Heap, pop, push
-from hornbeam.tree.gain import Criterion, gain_of, leaf_value, score_of
+from hornbeam.tree.gain import Criterion, gain_of, leaf_value, least_gain, score_of
 from hornbeam.tree.histogram import Tallies, tally_rows
 from hornbeam.tree.search import NO_NODE, Search, draw_features, propose_splits
 from hornbeam.tree.shards import ACTIVE, RowLists, partition, range_of
@@ -98,12 +98,13 @@ def _adopt_best_proposal(
             winner = seat
     cut = proposals[winner]["cut"]
     node["gain"] = gain_of(cut, node, criterion) if cut else 0.0
-    if node["gain"] > criterion.min_gain:
+    is_useful = node["gain"] > least_gain(node, criterion)
+    if is_useful:
         tree.splits[index] = proposals[winner]
         # With no limit on leaves the order cannot matter, and depth first holds fewest histograms.
         node["priority"] = index if limits.max_leaves == NO_LIMIT else node["gain"]
         push(tree.frontier, tree.nodes, index)
-    if node["gain"] <= criterion.min_gain or tree.free_slots[0] == 0:
+    if not is_useful or tree.free_slots[0] == 0:
         _free_slot(tree.free_slots, node)
 
 

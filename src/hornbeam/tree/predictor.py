@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.data.matrix import UNSEEN, Matrix
+from hornbeam.data.matrix import Matrix
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.team import Team, count_threads
 from hornbeam.tree.format import Trees
@@ -22,9 +22,10 @@ _THREAD_WORK = 500_000  # rows × trees that pay for starting a thread
 class Predictor:
     """Every route adds the trees in the same order, so all give the same bits."""
 
-    def __init__(self, trees: Trees, n_levels: dict[int, int]) -> None:
-        self.trees = trees
-        self._n_levels = {column: count for column, count in n_levels.items() if count}
+    def __init__(
+        self, trees: Trees, n_levels: dict[int, int], unknown_marks: dict[int, float]
+    ) -> None:
+        self.trees, self._n_levels, self._unknown_marks = trees, n_levels, unknown_marks
 
     @cached_property
     def _plan(self) -> SweepPlan | None:
@@ -42,8 +43,8 @@ class Predictor:
         def add_span(span: tuple[int, int], seat: int) -> None:
             rows = slice(*span)
             has_unseen = np.zeros(span[1] - span[0], np.bool_)
-            for column in self._n_levels:
-                has_unseen |= matrix.loose[column][rows] == UNSEEN
+            for column, mark in self._unknown_marks.items():
+                has_unseen |= matrix.loose[column][rows] == mark
             unseen = span[0] + np.flatnonzero(has_unseen)
             before = scores[unseen]
             if plan is None:
@@ -51,7 +52,8 @@ class Predictor:
             else:
                 sweep(plan, matrix, span, scores[rows])
             for start, stop in spans(len(unseen), dense_rows):
-                blend(self.trees, matrix.dense(unseen[start:stop]), before[start:stop])
+                values = matrix.dense(unseen[start:stop])
+                blend(self.trees, values, self._unknown_marks, before[start:stop])
             scores[unseen] = before
 
         with Team(n_threads) as team:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.data.matrix import UNSEEN
 from hornbeam.runtime.jit import inlined, kernel
 from hornbeam.runtime.memory import stack_integers, unsigned
 from hornbeam.tree.format import LEAF, NUMERIC, Trees
@@ -64,6 +63,7 @@ def walk(
 def _blend(
     trees: Trees,
     rows: NDArray[np.float64],
+    marks: NDArray[np.float64],
     scores: NDArray[np.float64],
     pending: NDArray[np.int64],  # a stack of branches yet to follow
     shares: NDArray[np.float64],
@@ -77,7 +77,7 @@ def _blend(
                 node, share = nodes[pending[n_pending]], shares[n_pending]
                 while node["column"] != LEAF:
                     value, left = rows[row, node["column"]], node["child"]
-                    if node["level_set"] != NUMERIC and value == UNSEEN:
+                    if value == marks[node["column"]]:
                         covers = float(nodes[left]["cover"]), float(nodes[left + 1]["cover"])
                         pending[n_pending] = left + 1
                         shares[n_pending] = share * covers[1] / (covers[0] + covers[1])
@@ -89,10 +89,17 @@ def _blend(
                     scores[row, outputs[tree] + output] += share * values[node["child"], output]
 
 
-def blend(trees: Trees, rows: NDArray[np.float64], scores: NDArray[np.float64]) -> None:
-    """As `walk`, but an unseen level takes both branches, in the shares that training rows did.
+def blend(
+    trees: Trees,
+    rows: NDArray[np.float64],
+    unknown_marks: dict[int, float],
+    scores: NDArray[np.float64],
+) -> None:
+    """As `walk`, but an unknown value takes both branches, in the shares that training rows did.
 
-    So its prediction is the average over the known levels, not that of whichever is commonest.
+    So an unseen level predicts the average of the known ones, not whichever is commonest.
     """
     most_nodes = np.diff(trees.starts).max(initial=1)
-    _blend(trees, rows, scores, np.empty(most_nodes, np.int64), np.empty(most_nodes))
+    marks = np.full(rows.shape[1], np.nan)
+    marks[list(unknown_marks)] = list(unknown_marks.values())
+    _blend(trees, rows, marks, scores, np.empty(most_nodes, np.int64), np.empty(most_nodes))
