@@ -8,7 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-GENERATED = {"generated_10k": 10**4, "generated_1m": 10**6, "generated_10m": 10**7}
+GENERATED = {
+    "generated_10k": 10**4,
+    "generated_100k": 10**5,
+    "generated_1m": 10**6,
+    "generated_10m": 10**7,
+}
 
 
 @dataclass(frozen=True)
