@@ -1,12 +1,11 @@
-"""The boosting loop: fit a tree to the loss's derivatives, add a little of it, and repeat."""
+"""Boosting: fit a tree to the loss's derivatives, add a little of it, and repeat."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hornbeam.ensemble.settings import BoostingSettings
+from hornbeam.losses.evaluation import Floats
 from hornbeam.losses.objectives import Objective
 from hornbeam.runtime.random import seed_for
 from hornbeam.runtime.team import Team, new_board
@@ -15,14 +14,11 @@ from hornbeam.tree.format import Trees
 from hornbeam.tree.grower import Grower, TreeSettings
 from hornbeam.tree.monotone import clip_to_monotone
 
-Floats = NDArray[np.float64]
-
 # A thread earns the cost of merging its histograms if it has this many bins to tally per leaf.
 _BINS_PER_LEAF_AND_THREAD = 3_000
 # Where a loss flattens out, a leaf with less curvature than this is already fitted,
 # and a Newton step, which would otherwise have no bound, is held to this many log units.
 _MIN_HESSIAN, _MAX_STEP = 1e-3, 10.0
-_MIN_IMPROVEMENT = 1e-5  # of the held-out loss, for a round to count as better
 
 
 @dataclass
@@ -54,69 +50,61 @@ def _suit_to_loss(tree: TreeSettings, objective: Objective) -> TreeSettings:
     return replace(tree, min_hessian=least, min_gain=least / 10, level_prior=prior)
 
 
-@dataclass
-class _EarlyStopping:
-    patience: int
-    best_loss: float
-    best_count: int = 1
+class Booster:
+    """Adds rounds of trees to `scores`, of shape (n_outputs, n_rows), in place.
 
-    def is_time(self, count: int, loss: float) -> bool:
-        if loss < self.best_loss - _MIN_IMPROVEMENT * abs(self.best_loss):
-            self.best_loss, self.best_count = loss, count
-        return count - self.best_count >= self.patience
+    Call `assess` once before the first round.
+    """
 
+    def __init__(
+        self,
+        data: Dataset,
+        objective: Objective,
+        scores: Floats,
+        settings: BoostingSettings,
+        team: Team,
+    ) -> None:
+        self.objective, self.scores, self.settings, self.team = objective, scores, settings, team
+        n_shards = threads_per_tree(data, settings, len(scores), team.size)
+        self._is_by_output = n_shards == 1 and len(scores) > 1
+        if self._is_by_output:
+            boards = [new_board(1) for _ in range(team.size)]
+        else:
+            boards = [team.board[:n_shards]]
+            objective.board = boards[0]  # so that a row stays in one thread's cache
+        tree, (_, weights, held_out) = _suit_to_loss(settings.tree, objective), objective.rows
+        self._growers = [
+            Grower(data, tree, each, weights=weights, held_out=held_out) for each in boards
+        ]
+        self._total_weights = objective.total_weights()
+        self._first_seed = seed_for(settings.seed, "trees") // 2
 
-def boost(
-    data: Dataset,
-    objective: Objective,
-    scores: Floats,  # (n_outputs, n_rows): where to start from; updated in place
-    settings: BoostingSettings,
-    team: Team,
-    rounds: range,
-    patience: int | None,  # stop this long after the best held-out loss, and drop those rounds
-    on_round: Callable[[Round], None],
-) -> list[Round]:
-    n_outputs = len(scores)
-    weights, held_out = objective.rows.weights, objective.rows.held_out
-    is_newton = objective.is_newton
-    tree_settings = _suit_to_loss(settings.tree, objective)
+    def assess(self) -> tuple[float, float]:
+        """The mean loss of the training rows, and of the held-out rows."""
+        training, held_out = self.objective.assess(self.scores)
+        return training / self._total_weights[0], held_out / self._total_weights[1]
 
-    n_shards = threads_per_tree(data, settings, n_outputs, team.size)
-    by_output = n_shards == 1 and n_outputs > 1
-    boards = [new_board(1) for _ in range(team.size)] if by_output else [team.board[:n_shards]]
-    objective.board = team.board if by_output else boards[0]  # rows stay in their thread's cache
-    growers = [
-        Grower(data, tree_settings, each, weights=weights, held_out=held_out) for each in boards
-    ]
-    first_seed = seed_for(settings.seed, "trees") // 2
+    def add_round(self, number: int) -> Round:
+        n_outputs = len(self.scores)
+        indices = range(number * n_outputs, (number + 1) * n_outputs)
+        if self._is_by_output:
+            added = self.team.map(self._add_tree, indices)
+        else:
+            added = [self._add_tree(index, 0) for index in indices]
+        return Round([tree for tree, _ in added], [gains for _, gains in added], *self.assess())
 
-    def add_tree(index: int, seat: int) -> tuple[Trees, Floats]:
-        output, grower = index % n_outputs, growers[seat]
+    def _add_tree(self, index: int, seat: int) -> tuple[Trees, Floats]:
+        objective, scores, grower = self.objective, self.scores, self._growers[seat]
+        output = index % len(scores)
         objective.derive(grower.board, scores, output, grower.derivatives)
-        tree, gains = grower.grow(first_seed + index, output)
+        tree, gains = grower.grow(self._first_seed + index, output)
         steps = tree.values[:, 0]
-        if objective.refits_leaves and is_newton:
+        if objective.is_newton and objective.refits_leaves:
             steps[:] = objective.leaf_values(scores, grower.leaf_of_row, len(steps))
-            if settings.monotone.any():
-                clip_to_monotone(tree, steps, settings.monotone)
-        elif objective.can_flatten and is_newton:
+            if self.settings.monotone.any():
+                clip_to_monotone(tree, steps, self.settings.monotone)
+        elif objective.is_newton and objective.can_flatten:
             np.minimum(np.maximum(steps, -_MAX_STEP), _MAX_STEP, out=steps)
-        steps *= settings.learning_rate
+        steps *= self.settings.learning_rate
         grower.add_to(scores[output], steps)
         return tree, gains
-
-    training_weight, held_out_weight = objective.total_weights()
-    stopping = _EarlyStopping(
-        patience or len(rounds), objective.assess(scores)[1] / held_out_weight
-    )
-    done: list[Round] = []
-    for number in rounds:
-        jobs = range(number * n_outputs, (number + 1) * n_outputs)
-        added = team.map(add_tree, jobs) if by_output else [add_tree(job, 0) for job in jobs]
-        trees, gains = map(list, zip(*added, strict=True))
-        losses = objective.assess(scores)
-        done.append(Round(trees, gains, losses[0] / training_weight, losses[1] / held_out_weight))
-        on_round(done[-1])
-        if patience and stopping.is_time(len(done), done[-1].held_out_loss):
-            break
-    return done[: stopping.best_count] if patience else done

@@ -18,7 +18,7 @@ from hornbeam.estimator.base import Estimator
 from hornbeam.estimator.examples import read_examples
 from hornbeam.estimator.parameters import CALLABLE, check, one_of
 from hornbeam.losses.choice import CLASS_LOSSES, REGRESSION_LOSSES, choose_loss
-from hornbeam.losses.links import probabilities
+from hornbeam.losses.links import Link, probabilities
 from hornbeam.model.model import Model
 from hornbeam.runtime.team import Team, count_threads
 from hornbeam.tree.dataset import require_room_for_bins
@@ -93,37 +93,22 @@ class _GradientBoosting(Estimator):
         )
         examples = read(X, y, sample_weight, offset, known_classes=earlier and earlier.classes)
         require_room_for_bins(examples.table)
-        validation = None
+        parts, classes = [examples], examples.classes
         if X_val is not None:
-            validation = read(
-                X_val,
-                y_val,
-                sample_weight_val,
-                offset_val,
-                known_classes=examples.classes,
-                suffix="_val",
-            )
+            validation = X_val, y_val, sample_weight_val, offset_val
+            parts.append(read(*validation, known_classes=classes, suffix="_val"))
+
         declared = None if isinstance(self.categorical_features, str) else self.categorical_features
         schema = earlier.schema if earlier else infer_schema(examples.table, declared)
-        settings = resolve(given, schema, examples.table.n_rows, validation is not None)
-        targets = [each.targets for each in (examples, validation) if each]
-        link, objective = choose_loss(self.loss, given.get("quantile"), examples.classes, targets)
+        settings = resolve(given, schema, examples, has_validation=len(parts) > 1)
+        targets = [each.targets for each in parts]
+        link, objective = choose_loss(self.loss, given.get("quantile"), classes, targets)
+        if earlier:
+            _check_can_continue(earlier, link, settings.n_rounds)
 
-        if settings.monotone.any() and examples.n_outputs > 1:
-            raise InputError("monotonic_cst has no meaning with more than two classes.")
-        if earlier and link is not earlier.link:
-            raise InputError("warm_start cannot continue with a loss on another scale.")
-        if earlier and (settings.n_rounds or np.inf) < self.n_estimators_:
-            raise InputError(
-                f"With warm_start, n_estimators must be at least the {self.n_estimators_} rounds "
-                f"already fitted; got {settings.n_rounds}."
-            )
-
-        member = earlier.members[0] if earlier else None
         with Team(count_threads(self.n_jobs)) as team:
-            fit = Training(
-                schema, examples, validation, objective, settings, member, team, bool(self.verbose)
-            ).run()
+            start = earlier.members[0] if earlier else None
+            fit = Training(schema, parts, objective, settings, start, team).run()
 
         self.gains_: Floats = fit.gains + (self.gains_ if earlier else 0)
         self.train_score_: Floats = np.append(
@@ -132,15 +117,13 @@ class _GradientBoosting(Estimator):
         self.validation_loss_: Floats = np.append(
             self.validation_loss_ if earlier else [], fit.held_out_losses
         )
-        self.model_ = Model(
-            type(self).__name__, schema, (fit.member,), link, examples.classes, name_of(y)
-        )
+        self.model_ = Model(type(self).__name__, schema, (fit.member,), link, classes, name_of(y))
         return self
 
     @property
     def n_estimators_(self) -> int:
         """The number of rounds in the model."""
-        return self._fitted().members[0].trees.n_trees // self.n_trees_per_iteration_
+        return self._fitted().members[0].n_rounds
 
     @property
     def n_iter_(self) -> int:
@@ -287,3 +270,13 @@ class GradientBoostingClassifier(ClassifierMixin, _GradientBoosting):
 
 def _squeezed(scores: Floats) -> Floats:
     return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+def _check_can_continue(earlier: Model, link: Link, n_rounds: int | None) -> None:
+    if link is not earlier.link:
+        raise InputError("warm_start cannot continue with a loss on another scale.")
+    if n_rounds is not None and n_rounds < earlier.members[0].n_rounds:
+        raise InputError(
+            f"With warm_start, n_estimators must be at least the {earlier.members[0].n_rounds} "
+            f"rounds already fitted; got {n_rounds}."
+        )

@@ -13,6 +13,7 @@ from hornbeam.data.kinds import Kind
 from hornbeam.data.schema import Schema, find_columns
 from hornbeam.errors import InputError
 from hornbeam.estimator import parameters as rule
+from hornbeam.estimator.examples import Examples
 from hornbeam.estimator.parameters import AUTO, is_auto, one_of, seed_from, whole
 from hornbeam.tree.grower import TreeSettings
 
@@ -61,10 +62,11 @@ class BoostingSettings:
     is_newton: bool
     starts_at_zero: bool
     seed: int
+    verbose: bool
 
     @property
-    def round_limit(self) -> int:
-        return self.n_rounds or _at_rate(MAX_AUTO_ROUNDS, self.learning_rate)
+    def search_limit(self) -> int:
+        return _at_rate(MAX_AUTO_ROUNDS, self.learning_rate)
 
 
 def _at_rate(rounds: int, learning_rate: float) -> int:
@@ -103,13 +105,16 @@ def _monotone_signs(constraints: Any, schema: Schema) -> NDArray[np.int8]:
 
 
 def resolve(
-    given: dict[str, Any], schema: Schema, n_rows: int, has_validation: bool
+    given: dict[str, Any], schema: Schema, examples: Examples, has_validation: bool
 ) -> BoostingSettings:
     """Settle each parameter that the user left to us."""
 
     def chosen(name: str, default: Any) -> Any:
         return default if is_auto(given[name]) else given[name]
 
+    n_rows, monotone = examples.table.n_rows, _monotone_signs(given["monotonic_cst"], schema)
+    if monotone.any() and examples.n_outputs > 1:
+        raise InputError("monotonic_cst has no meaning with more than two classes.")
     n_rounds, rate = chosen("n_estimators", None), chosen("learning_rate", PLAIN_RATE)
     can_choose = n_rounds is None and (has_validation or n_rows >= MIN_ROWS_TO_HOLD_OUT)
     stops_early = chosen("early_stopping", can_choose or given["n_iter_no_change"] is not None)
@@ -126,10 +131,11 @@ def resolve(
             feature_share=_feature_share(chosen("max_features", 1.0), len(schema.fields)),
         ),
         max_bins=chosen("max_bins", MAX_BINS),
-        monotone=_monotone_signs(given["monotonic_cst"], schema),
+        monotone=monotone,
         patience=given["n_iter_no_change"] or _at_rate(PATIENCE, rate) if stops_early else None,
         validation_fraction=given["validation_fraction"],
         is_newton=given["step"] == "newton",
         starts_at_zero=given["init"] == "zero",
         seed=seed_from(given["random_state"]),
+        verbose=bool(given["verbose"]),
     )

@@ -1,28 +1,28 @@
-"""From examples to a boosted member: the feature map, the bins, and how many rounds."""
+"""From examples to a boosted member: which rows are held out, and how many rounds are kept."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.data.feature_map import N_FOLDS, FeatureMap, Statistic, fit_statistic, wide_categories
-from hornbeam.data.matrix import Matrix
+from hornbeam.data.feature_map import FeatureMap, wide_categories
 from hornbeam.data.schema import Schema
-from hornbeam.ensemble.boosting import Floats, Round, boost
+from hornbeam.ensemble.boosting import Booster, Round
+from hornbeam.ensemble.features import Features, arrange_features, fit_statistics
 from hornbeam.ensemble.progress import progress_bar
 from hornbeam.ensemble.settings import PLAIN_ROUNDS, BoostingSettings
 from hornbeam.estimator.examples import Examples
-from hornbeam.losses.evaluation import Rows
+from hornbeam.losses.choice import NewObjective
+from hornbeam.losses.evaluation import Floats, Rows
 from hornbeam.losses.objectives import Objective
 from hornbeam.model.member import Member
 from hornbeam.runtime.memory import require_memory
-from hornbeam.runtime.team import Board, Team
+from hornbeam.runtime.team import Team
 from hornbeam.tree.dataset import build_dataset
 from hornbeam.tree.format import LEAF, join
-from hornbeam.validation.splits import hold_out, random_folds
+from hornbeam.validation.splits import hold_out
 
-MAX_STATISTICS = 16  # for one column: one for each of the commonest classes
+MIN_IMPROVEMENT = 1e-5  # as a share of the held-out loss, for a round to count as better
 _NO_ROWS = np.zeros(0, np.bool_)
 
 
@@ -30,81 +30,105 @@ _NO_ROWS = np.zeros(0, np.bool_)
 class Fit:
     member: Member
     gains: Floats  # of the new trees, by the schema's columns
-    training_losses: Floats
-    held_out_losses: Floats  # empty if no rows were held out
+    training_losses: list[float]
+    held_out_losses: list[float]  # empty if no rows were held out
 
 
-@dataclass(frozen=True)
 class Training:
-    schema: Schema
-    examples: Examples
-    validation: Examples | None
-    new_objective: Callable[[Rows, Board, bool], Objective]
-    settings: BoostingSettings
-    earlier: Member | None  # to continue from
-    team: Team
-    verbose: bool
+    """One call of `fit`. `parts` are the training examples, then perhaps the validation ones."""
 
-    def run(self) -> Fit:
-        examples, settings, schema = self.examples, self.settings, self.schema
-        parts = [examples] if self.validation is None else [examples, self.validation]
-        n_rows, n_outputs = examples.table.n_rows, examples.n_outputs
-        require_memory(8 * n_rows * n_outputs, f"Scores for {n_outputs:,} classes")
+    def __init__(
+        self,
+        schema: Schema,
+        parts: list[Examples],
+        new_objective: NewObjective,
+        settings: BoostingSettings,
+        earlier: Member | None,  # to continue from
+        team: Team,
+    ) -> None:
+        self.schema, self.parts, self.new_objective = schema, parts, new_objective
+        self.settings, self.earlier, self.team = settings, earlier, team
+        examples, *validation = parts
+        n_scores = examples.table.n_rows * examples.n_outputs
+        require_memory(8 * n_scores, f"Scores for {examples.n_outputs:,} classes")
 
-        feature_map, in_use, matrix = self._map_features(schema.encode(examples.table))
-        matrices = [matrix, *(feature_map.apply(schema.encode(each.table)) for each in parts[1:])]
-        signs = np.pad(settings.monotone, (0, len(feature_map.statistics)))
-        settings = replace(settings, monotone=signs)
-        in_use = in_use or {0: 1}  # with no column to split on, an empty one keeps the shapes right
-        data = build_dataset(
-            matrix,
-            in_use,
-            self.team,
+        features = self._fit_features(examples)
+        self.feature_map = features.feature_map
+        more_rows = [self.feature_map.apply(schema.encode(each.table)) for each in validation]
+        self.matrices = [features.matrix, *more_rows]
+        signs = np.pad(settings.monotone, (0, len(self.feature_map.statistics)))
+        self.settings = replace(settings, monotone=signs)
+        self.data = build_dataset(
+            features.matrix,
+            features.in_use,
+            team,
             weights=examples.weights,
             max_bins=settings.max_bins,
             monotone=signs,
-            more_rows=matrices[1] if self.validation else None,
+            more_rows=more_rows,
         )
 
-        def train(
-            held_out: NDArray[np.bool_], rounds: range, patience: int | None
-        ) -> tuple[Floats, list[Round]]:
-            objective = self.new_objective(
-                _rows(parts, held_out), self.team.board, settings.is_newton
-            )
-            baseline, scores = self._start(objective, parts, matrices)
-            title, total = ("Searching", None) if patience else ("Boosting", len(rounds))
-            with progress_bar(self.verbose, title, total) as on_round:
-                done = boost(
-                    data, objective, scores, settings, self.team, rounds, patience, on_round
-                )
-            return baseline, done
-
-        first = self.earlier.trees.n_trees // n_outputs if self.earlier else 0
-        held_out = self._held_out(data.n_rows)
+    def run(self) -> Fit:
+        settings, held_out = self.settings, self._held_out()
         patience = settings.patience if len(held_out) else None
-        more = settings.round_limit if patience else PLAIN_ROUNDS
-        baseline, done = train(held_out, range(first, settings.n_rounds or first + more), patience)
-        held_out_losses = [each.held_out_loss for each in done] if len(held_out) else []
-        if settings.n_rounds is None and patience and self.validation is None:
+        first = self.earlier.n_rounds if self.earlier else 0
+        stop = settings.n_rounds or first + (settings.search_limit if patience else PLAIN_ROUNDS)
+        baseline, rounds = self._boost(range(first, stop), held_out, patience)
+        held_out_losses = [each.held_out_loss for each in rounds if len(held_out)]
+        if patience and settings.n_rounds is None and len(self.parts) == 1:
             # The held-out rows have chosen the number of rounds. Now learn from them too.
-            baseline, done = train(_NO_ROWS, range(first, first + len(done)), None)
+            baseline, rounds = self._boost(range(first, first + len(rounds)), _NO_ROWS, None)
 
         earlier_trees = [self.earlier.trees] if self.earlier else []
-        trees = join([*earlier_trees, *(tree for each in done for tree in each.trees)])
-        gains = np.concatenate([[], *(gains for each in done for gains in each.gains)])
+        trees = join([*earlier_trees, *(tree for each in rounds for tree in each.trees)])
+        gains = np.concatenate([[], *(gains for each in rounds for gains in each.gains)])
         columns = trees.nodes["column"][len(trees.nodes) - len(gains) :]
-        sources = feature_map.sources(schema)[columns[columns != LEAF]]
+        sources = self.feature_map.sources(self.schema)[columns[columns != LEAF]]
         return Fit(
-            Member(schema, feature_map, baseline, trees),
-            np.bincount(sources, gains[columns != LEAF], len(schema.fields)).astype(np.float64),
-            np.array([each.training_loss for each in done]),
-            np.array(held_out_losses),
+            Member(self.schema, self.feature_map, baseline, trees),
+            np.bincount(sources, gains[columns != LEAF], len(self.schema.fields)).astype(float),
+            [each.training_loss for each in rounds],
+            held_out_losses,
         )
 
-    def _held_out(self, n_rows: int) -> NDArray[np.bool_]:
-        examples, settings = self.examples, self.settings
-        if self.validation is not None:
+    def _boost(
+        self, numbers: range, held_out: NDArray[np.bool_], patience: int | None
+    ) -> tuple[Floats, list[Round]]:
+        """The baseline and the rounds. With `patience`, only those up to the best one."""
+        objective = self._objective(self.parts, held_out)
+        baseline, scores = self._start(objective)
+        booster = Booster(self.data, objective, scores, self.settings, self.team)
+        rounds: list[Round] = []
+        best_loss, n_best = booster.assess()[1], 1
+        title, total = ("Searching", None) if patience else ("Boosting", len(numbers))
+        with progress_bar(self.settings.verbose, title, total) as show:
+            for number in numbers:
+                rounds.append(latest := booster.add_round(number))
+                show(latest)
+                if latest.held_out_loss < best_loss - MIN_IMPROVEMENT * abs(best_loss):
+                    best_loss, n_best = latest.held_out_loss, len(rounds)
+                if patience and len(rounds) >= n_best + patience:
+                    break
+        return baseline, rounds[:n_best] if patience else rounds
+
+    def _start(self, objective: Objective) -> tuple[Floats, Floats]:
+        """The model's starting constant, and the rows' scores before the first new tree."""
+        scores = _offsets(self.parts)
+        if self.earlier is None:
+            is_zero = self.settings.starts_at_zero
+            baseline = np.zeros(len(scores)) if is_zero else objective.best_constant(scores)
+            scores += baseline[:, None]
+            return baseline, scores
+        by_row = np.ascontiguousarray(scores.T + self.earlier.baseline)
+        for matrix, part in zip(
+            self.matrices, np.split(by_row, [self.matrices[0].n_rows]), strict=False
+        ):
+            self.earlier.predictor.add_to(part, matrix)
+        return self.earlier.baseline, np.ascontiguousarray(by_row.T)
+
+    def _held_out(self) -> NDArray[np.bool_]:
+        examples, settings, n_rows = self.parts[0], self.settings, self.data.n_rows
+        if len(self.parts) > 1:
             return np.arange(n_rows) >= examples.table.n_rows
         if settings.patience is None:
             return _NO_ROWS
@@ -112,89 +136,26 @@ class Training:
         held_out = hold_out(n_rows, settings.validation_fraction, settings.seed, classes)
         return held_out if held_out.any() else _NO_ROWS
 
-    def _start(
-        self,
-        objective: Objective,
-        parts: list[Examples],
-        matrices: list[Matrix],
-    ) -> tuple[Floats, Floats]:
-        """The model's starting constant, and the rows' scores before the first new tree."""
-        scores = _offsets(parts)
-        if self.earlier:
-            baseline = self.earlier.baseline
-        else:
-            baseline = (
-                np.zeros(len(scores))
-                if self.settings.starts_at_zero
-                else objective.best_constant(scores)
-            )
-        scores += baseline[:, None]
-        if self.earlier:
-            predictor, at = self.earlier.predictor, 0
-            for matrix in matrices:
-                so_far = scores[:, at : at + matrix.n_rows].T.copy()
-                predictor.add_to(so_far, matrix)
-                scores[:, at : at + matrix.n_rows] = so_far.T
-                at += matrix.n_rows
-        return baseline, scores
+    def _objective(self, parts: list[Examples], held_out: NDArray[np.bool_]) -> Objective:
+        targets, weights = [each.targets for each in parts], np.zeros(0)
+        if any(each.weights is not None for each in parts):
+            weights = np.concatenate([each.weights_or_ones() for each in parts])
+        rows = Rows(np.concatenate(targets) if len(parts) > 1 else targets[0], weights, held_out)
+        return self.new_objective(rows, self.team.board, self.settings.is_newton)
 
-    def _map_features(self, matrix: Matrix) -> tuple[FeatureMap, dict[int, int], Matrix]:
-        """The feature map, the inner columns for new trees, and those of the training rows.
-
-        Earlier trees keep the statistics that they were grown on. New trees share them only if
-        the data is the same, since otherwise they could hold some of these rows' own targets.
-        """
-        statistics, values = self._fit_statistics(matrix)
-        kept = self.earlier.feature_map.statistics if self.earlier else ()
-        latest = kept[len(kept) - len(statistics) :]
-        if len(latest) == len(statistics) and all(map(Statistic.equals, latest, statistics)):
-            kept = kept[: len(kept) - len(statistics)]
-        feature_map = FeatureMap((*kept, *statistics))
-        retired = range(matrix.n_columns, matrix.n_columns + len(kept))
-        in_use = {j: n for j, n in feature_map.splittable(self.schema).items() if j not in retired}
-        return feature_map, in_use, FeatureMap(kept).apply(matrix).extended(values)
-
-    def _fit_statistics(self, matrix: Matrix) -> tuple[list[Statistic], list[Floats]]:
-        examples, sources = self.examples, wide_categories(self.schema)
-        if not sources:
-            return [], []
-        objective = self.new_objective(_rows([examples], _NO_ROWS), self.team.board, True)
-        scores = _offsets([examples])
-        scores += objective.best_constant(scores)[:, None]
-        objective.assess(scores)
-        outputs = [0]
-        if examples.n_outputs > 1:
-            counts = np.bincount(examples.targets.astype(np.intp), minlength=examples.n_outputs)
-            outputs = np.argsort(-counts, kind="stable")[:MAX_STATISTICS].tolist()
-        folds, pairs = (
-            random_folds(matrix.n_rows, N_FOLDS, self.settings.seed),
-            np.empty((matrix.n_rows, 2)),
-        )
-        fitted = []
-        for output in outputs:
-            objective.derive(self.team.board, scores, output, pairs.ravel())
-            fitted += [fit_statistic(self.schema, matrix, each, pairs, folds) for each in sources]
-        return [statistic for statistic, _ in fitted], [values for _, values in fitted]
-
-
-def _end_to_end(arrays: list[Floats]) -> Floats:
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-
-
-def _rows(parts: list[Examples], held_out: NDArray[np.bool_]) -> Rows:
-    weights = np.zeros(0)
-    if any(each.weights is not None for each in parts):
-        weights = _end_to_end(
-            [np.ones(len(each.targets)) if each.weights is None else each.weights for each in parts]
-        )
-    return Rows(_end_to_end([each.targets for each in parts]), weights, held_out)
+    def _fit_features(self, examples: Examples) -> Features:
+        matrix, fitted = self.schema.encode(examples.table), []
+        if wide_categories(self.schema):
+            objective, offsets = self._objective([examples], _NO_ROWS), _offsets([examples])
+            fitted = fit_statistics(self.schema, matrix, objective, offsets, self.settings.seed)
+        earlier = self.earlier.feature_map if self.earlier else FeatureMap()
+        return arrange_features(self.schema, matrix, fitted, earlier)
 
 
 def _offsets(parts: list[Examples]) -> Floats:
     """A fresh (n_outputs, n_rows) array of each row's offset."""
-    offsets, at = np.zeros((parts[0].n_outputs, sum(len(each.targets) for each in parts))), 0
-    for each in parts:
-        if each.offsets is not None:
-            offsets[:, at : at + len(each.targets)] = each.offsets
-        at += len(each.targets)
-    return offsets
+    if parts[0].offsets is None:
+        return np.zeros((parts[0].n_outputs, sum(len(each.targets) for each in parts)))
+    return np.ascontiguousarray(
+        np.hstack([each.offsets for each in parts if each.offsets is not None])
+    )

@@ -27,6 +27,9 @@ class Examples:
     def n_outputs(self) -> int:
         return 1 if self.classes is None or len(self.classes) == 2 else len(self.classes)
 
+    def weights_or_ones(self) -> NDArray[np.float64]:
+        return np.ones(len(self.targets)) if self.weights is None else self.weights
+
 
 def places_among(known: NDArray[Any], classes: NDArray[Any], what: str) -> NDArray[np.intp]:
     """Where each of `classes` is in `known`."""

@@ -31,6 +31,10 @@ class Member:
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Member, (self.schema, self.feature_map, self.baseline, self.trees)
 
+    @property
+    def n_rounds(self) -> int:
+        return self.trees.n_trees // len(self.baseline)
+
     @cached_property
     def predictor(self) -> Predictor:
         return self.predictor_of(self.trees)

@@ -1,6 +1,6 @@
 """A table in the form that trees are grown from: bins, kept by column and by row."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -170,7 +170,7 @@ def build_dataset(
     weights: NDArray[np.float64] | None = None,
     max_bins: int = MAX_BINS,
     monotone: NDArray[np.int8] | None = None,  # for each column of the matrix
-    more_rows: Matrix | None = None,  # to follow the others, with no say in the edges
+    more_rows: Sequence[Matrix] = (),  # to follow the others, with no say in the edges
 ) -> Dataset:
     columns = list(n_levels)
     numeric = [column for column in columns if not n_levels[column]]
@@ -187,12 +187,16 @@ def build_dataset(
     n_cells = _padded(features["n_bins"])
     features["first_cell"] = np.cumsum(n_cells) - n_cells
 
-    n_rows = matrix.n_rows + (more_rows.n_rows if more_rows else 0)
-    by_column = np.empty((len(columns), n_rows), np.uint8)
+    parts = [matrix, *more_rows]
+    starts = np.cumsum([0, *(part.n_rows for part in parts)]).tolist()
+    by_column = np.empty((len(columns), starts.pop()), np.uint8)
     binner = Binner(columns, edges, features["is_category"])
-    team.map(lambda span, _: binner.fill(matrix, span, by_column, span[0]), _pieces(matrix.n_rows))
-    if more_rows:
-        binner.fill(more_rows, (0, more_rows.n_rows), by_column, matrix.n_rows)
+    jobs = [
+        (part, span, by_column, start + span[0])
+        for part, start in zip(parts, starts, strict=True)
+        for span in _pieces(part.n_rows)
+    ]
+    team.map(lambda job, _: binner.fill(*job), jobs)
     features["common_bin"] = _common_bins(by_column)
 
     upper_edges = np.insert(np.concatenate([[], *edges]), np.cumsum(n_edges), np.inf)

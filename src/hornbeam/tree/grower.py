@@ -19,8 +19,16 @@ from hornbeam.tree.dataset import Dataset
 from hornbeam.tree.finishing import write_tree
 from hornbeam.tree.format import NODE, Trees, copy_nodes
 from hornbeam.tree.gain import Criterion
-from hornbeam.tree.growth import GROWING_NODE, NO_LIMIT, Limits, Sapling, Shards, grow_from_root
-from hornbeam.tree.search import Search, new_search
+from hornbeam.tree.growth import (
+    GROWING_NODE,
+    NO_LIMIT,
+    Limits,
+    Sapling,
+    Shards,
+    Workshop,
+    grow_from_root,
+)
+from hornbeam.tree.search import new_search
 from hornbeam.tree.shards import (
     WEIGHT_STEPS,
     Draw,
@@ -49,7 +57,6 @@ class TreeSettings:
 
 
 class _Rules(NamedTuple):
-    limits: Limits
     min_rows: int
     min_hessian: float
     min_gain: float
@@ -73,10 +80,7 @@ class _Sums(NamedTuple):
 
 @kernel
 def _grow(
-    board: Board,
-    shards: Shards,
-    search: Search,
-    tree: Sapling,
+    workshop: Workshop,
     per_row: _PerRow,
     sums: _Sums,
     rules: _Rules,
@@ -86,6 +90,7 @@ def _grow(
     seed: int,
 ) -> tuple[int, int]:
     """Return the numbers of nodes (0 if a derivative is not finite) and of level sets."""
+    board, shards, search, tree, _ = workshop
     in_parallel(board, measure_blocks, (len(board), shards.cells, sums.block_sizes))
     gradients = hessians = 0.0
     for block in range(len(sums.block_sizes)):
@@ -113,7 +118,7 @@ def _grow(
         root["gradient"] += sums.root[shard, 0]
         root["hessian"] += sums.root[shard, 1]
 
-    n_nodes = grow_from_root(board, shards, search, tree, rules.limits, criterion, draw(seed, 1))
+    n_nodes = grow_from_root(workshop, criterion, draw(seed, 1))
 
     nodes, weights = tree.nodes[:n_nodes], sums.weights[0]
     if len(per_row.weights):
@@ -195,7 +200,7 @@ class Grower:
             np.zeros((max_leaves, SET_WORDS), np.int64),
         )
         self._gains = np.zeros(max_nodes)
-        self._arguments = (
+        workshop = Workshop(
             board,
             Shards(
                 new_row_lists(data, n_shards, max_nodes),
@@ -210,6 +215,10 @@ class Grower:
                 np.zeros(max_leaves + 1, np.int64),
                 np.zeros(n_slots + 1, np.int64),
             ),
+            limits,
+        )
+        self._arguments = (
+            workshop,
             _PerRow(
                 np.zeros(0, np.bool_) if held_out is None else held_out,
                 np.zeros(0) if weights is None else weights,
@@ -221,7 +230,6 @@ class Grower:
                 np.zeros((n_shards, max_nodes), np.int64),
             ),
             _Rules(
-                limits,
                 min(int(settings.min_rows), NO_LIMIT),
                 float(settings.min_hessian),
                 float(settings.min_gain),

@@ -63,6 +63,16 @@ class Shards(NamedTuple):
     tallies: Tallies
 
 
+class Workshop(NamedTuple):
+    """All that growth works with. It is allocated once, and serves for tree after tree."""
+
+    board: Board
+    shards: Shards
+    search: Search
+    tree: Sapling
+    limits: Limits
+
+
 @inlined
 def _take_slot(free_slots: NDArray[np.int64]) -> int:
     free_slots[0] -= 1
@@ -133,62 +143,66 @@ def _add_children(
 
 
 @inlined
-def grow_from_root(
-    board: Board,
-    shards: Shards,
-    search: Search,
-    tree: Sapling,
-    limits: Limits,
+def _can_split(node: np.void, n_nodes: int, limits: Limits, criterion: Criterion) -> bool:
+    return (
+        n_nodes < 2 * limits.max_leaves - 1
+        and node["depth"] < limits.max_depth
+        and count_in(node["hessian"], criterion.count_bits) >= 2 * criterion.min_rows
+    )
+
+
+@routine
+def _examine(
+    workshop: Workshop,
     criterion: Criterion,
     seed: int,
-) -> int:
+    parent: int,  # whose rows are still to be shared between the two newest nodes, or NO_NODE
+    pair: tuple[int, int],  # a node to tally, and NO_NODE or a sibling with its parent's histogram
+    n_nodes: int,
+) -> None:
+    """Find the best split of new nodes, and queue those that have one."""
+    board, shards, search, tree, limits = workshop
+    nodes, n_sides, is_wanted = tree.nodes, 1 + (pair[1] != NO_NODE), False
+    for side in range(n_sides):
+        node = nodes[pair[side]]
+        node["can_split"] = _can_split(node, n_nodes, limits, criterion)
+        is_wanted |= node["can_split"]
+        if limits.features_per_node < len(search.features):
+            draw_features(search.is_drawn[side], limits.features_per_node, draw(seed, pair[side]))
+
+    job = shards, tree.splits, parent, n_nodes - 2, pair[0] if is_wanted else NO_NODE
+    in_parallel(board, _partition_and_tally, job)
+    if not is_wanted:
+        _free_slot(tree.free_slots, nodes[pair[n_sides - 1]])
+        return
+    nodes[pair[0]]["slot"] = _take_slot(tree.free_slots)
+    in_parallel(board, propose_splits, (search, shards.tallies, nodes, pair, criterion))
+    for side in range(n_sides):
+        _adopt_best_proposal(tree, pair[side], search.proposals[:, side], limits, criterion)
+
+
+@inlined
+def grow_from_root(workshop: Workshop, criterion: Criterion, seed: int) -> int:
     """Grow the tree whose root has its sums and rows, and return its number of nodes."""
-    nodes, splits, frontier, free_slots = tree
+    nodes, splits, frontier, free_slots = workshop.tree
     n_nodes, frontier[0], free_slots[0] = 1, 0, len(free_slots) - 1
     for slot in range(free_slots[0]):
         free_slots[slot + 1] = free_slots[0] - 1 - slot
+    nodes[0]["slot"] = NO_SLOT
+    _examine(workshop, criterion, seed, NO_NODE, (0, NO_NODE), n_nodes)
 
-    parent, tallied, sibling, postponed = NO_NODE, 0, NO_NODE, NO_NODE
-    while True:
-        is_wanted = False
-        for index in (tallied, sibling):
-            if index != NO_NODE:
-                node = nodes[index]
-                node["can_split"] = (
-                    n_nodes < 2 * limits.max_leaves - 1
-                    and node["depth"] < limits.max_depth
-                    and count_in(node["hessian"], criterion.count_bits) >= 2 * criterion.min_rows
-                )
-                is_wanted |= node["can_split"]
-
-        job = shards, splits, parent, n_nodes - 2, tallied if is_wanted else NO_NODE
-        in_parallel(board, _partition_and_tally, job)
-        pair = tallied, sibling
-        if is_wanted:
-            nodes[tallied]["slot"] = _take_slot(free_slots)
-            if limits.features_per_node < len(search.features):
-                for side in range(2):
-                    node_seed = draw(seed, pair[side])
-                    draw_features(search.is_drawn[side], limits.features_per_node, node_seed)
-            in_parallel(board, propose_splits, (search, shards.tallies, nodes, pair, criterion))
-            for side in range(1 + (sibling != NO_NODE)):
-                _adopt_best_proposal(tree, pair[side], search.proposals[:, side], limits, criterion)
-        elif sibling != NO_NODE:
-            _free_slot(free_slots, nodes[sibling])
-
-        if postponed != NO_NODE:
-            parent, tallied, postponed = NO_NODE, postponed, NO_NODE
-            continue
-        if frontier[0] == 0 or n_nodes == 2 * limits.max_leaves - 1:
-            return n_nodes
-
-        parent = pop(frontier, nodes)
-        monotone = search.features[splits[parent]["feature"]]["monotone"]
-        _add_children(nodes, parent, n_nodes, splits[parent], monotone, criterion)
-        left_rows = count_in(nodes[n_nodes]["hessian"], criterion.count_bits)
-        left_is_larger = 2 * left_rows > count_in(nodes[parent]["hessian"], criterion.count_bits)
-        tallied, sibling = n_nodes + left_is_larger, n_nodes + 1 - left_is_larger
+    while frontier[0] and n_nodes < 2 * workshop.limits.max_leaves - 1:
+        parent, left = pop(frontier, nodes), n_nodes
+        monotone = workshop.search.features[splits[parent]["feature"]]["monotone"]
+        _add_children(nodes, parent, left, splits[parent], monotone, criterion)
         n_nodes += 2
-        nodes[sibling]["slot"] = nodes[parent]["slot"]
-        if nodes[parent]["slot"] == NO_SLOT:  # there was no room to keep it: tally both children
-            sibling, postponed = NO_NODE, sibling
+        left_rows = count_in(nodes[left]["hessian"], criterion.count_bits)
+        left_is_larger = 2 * left_rows > count_in(nodes[parent]["hessian"], criterion.count_bits)
+        smaller, larger = left + left_is_larger, left + 1 - left_is_larger
+        if nodes[parent]["slot"] != NO_SLOT:
+            nodes[larger]["slot"] = nodes[parent]["slot"]
+            _examine(workshop, criterion, seed, parent, (smaller, larger), n_nodes)
+        else:  # there was no room to keep the parent's histogram, so tally both
+            _examine(workshop, criterion, seed, parent, (smaller, NO_NODE), n_nodes)
+            _examine(workshop, criterion, seed, NO_NODE, (larger, NO_NODE), n_nodes)
+    return n_nodes
