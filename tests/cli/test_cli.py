@@ -145,8 +145,8 @@ def test_a_model_fitted_on_an_array_reads_columns_by_position(run):
     X, y = numbers()
     model = regressor().fit(X, y)
     model.save("m")
-    pd.DataFrame(X).add_prefix("c").to_csv("t.csv", index=False)
-    assert_allclose(_csv(run("predict m t.csv")[0])["prediction"], model.predict(X))
+    pd.DataFrame(X).add_prefix("c").to_csv("t.csv", index_label="id")
+    assert_allclose(_csv(run("predict m t.csv --keep id")[0])["prediction"], model.predict(X))
 
 
 @pytest.mark.parametrize(
@@ -163,6 +163,8 @@ def test_a_model_fitted_on_an_array_reads_columns_by_position(run):
         ("fit t.csv --target y --set learning_rate=fast", "learning_rate must be"),
         ("fit t.csv --target y -o t.csv", "one of the inputs"),
         ("fit t.csv --target y -o nowhere/m", "no folder nowhere"),
+        ("fit t.csv --target y -o short.csv", "not a table"),
+        ("predict m t.csv -o out.xlsx", ".csv or .parquet"),
         ("predict absent t.csv -o out.csv", "absent: No such file"),
         ("predict t.csv t.csv -o out.csv", "not a model file"),
         ("predict m short.csv -o out.csv", "no column 'count', which the model needs"),
@@ -202,3 +204,64 @@ print("imported:", {{"sklearn", "pandas"}} & set(sys.modules))
     output, errors = in_new_process("predict t.hornbeam t.csv")
     assert "compiling" not in errors
     assert output.endswith("imported: set()")
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_the_row_labels_that_pandas_saves_are_not_a_column(run, table, name):
+    shuffled = table.sort_values("y", ignore_index=True).sample(frac=1, random_state=0)
+    (shuffled.to_csv if name == "t.csv" else shuffled.to_parquet)(name)
+    columns = json.loads(run(f"fit {name} --target y --json")[0])["columns"]
+    assert list(columns) == table.columns[:-1].tolist()
+
+
+@pytest.mark.parametrize("labels", [[False, True], [0.0, 1.0], [-1, 1]])
+def test_classes_from_a_csv_are_the_values_that_pandas_wrote(run, table, labels):
+    table["y"] = np.array(labels)[classes_of(table["y"], 2)]
+    table.to_csv("t.csv", index=False)
+    run("fit t.csv --target y")
+    assert repr(hornbeam.load("t.hornbeam").classes_.tolist()) == repr(labels)
+    assert _csv(run("predict t.hornbeam t.csv")[0], dtype=str)["prediction"][0] in map(str, labels)
+
+
+@pytest.mark.parametrize(
+    ("labels", "option"),
+    [(["No", "None", "Yes"], ""), (["1.1", "1.10", "None"], "--categorical y")],
+)
+def test_no_class_is_lost_or_merged(run, table, labels, option):
+    table.assign(y=np.array(labels)[classes_of(table["y"], 3)]).to_csv("t.csv", index=False)
+    assert json.loads(run(f"fit t.csv --target y --json {option}")[0])["classes"] == labels
+
+
+def test_what_was_missing_at_fit_is_missing_at_predict(run, table):
+    table.loc[7, "size"] = np.nan
+    table.to_csv("t.csv", index=False)
+    run("fit t.csv --target y")
+    expected = run("predict t.hornbeam t.csv")[0]
+    worded = table.fillna({"size": -999, "colour": "NA"})
+    worded.to_parquet("worded.parquet")
+    worded["size"] = worded["size"].astype(object).where(table.index != 7, "unknown")
+    worded.to_csv("worded.csv", index=False)
+    for name in "worded.csv", "worded.parquet":
+        run(f"fit {name} --target y --missing -999 --missing NA -o m")
+        assert run(f"predict m {name}")[0] == expected
+
+
+def test_padded_names_and_respelled_levels_still_match(run, table):
+    table = table.rename(columns={"size": " size "}).assign(shop="Köln " + table["shop"] + " ")
+    table.to_parquet("t.parquet")
+    respelled = table["shop"].str.upper().str.normalize("NFD")
+    table.assign(shop=respelled).to_csv("t.csv", index=False)
+    run("fit t.parquet --target y")
+    assert run("predict t.hornbeam t.csv") == run("predict t.hornbeam t.parquet")
+
+
+def test_quantities_written_as_text_do_not_pass_in_silence(run, table):
+    table.assign(y=table["y"].astype(str) + " kr").to_csv("t.csv", index=False)
+    assert "600 distinct texts" in run("fit t.csv --target y", status=2)[1]
+    assert "'y' is text" in run("fit t.csv --target flag")[1]
+
+
+def test_a_gap_in_a_file_of_one_column_is_a_row(run, table):
+    run("fit t.csv --target y " + " ".join(f"--ignore {name}" for name in table.columns[1:-1]))
+    table[["size"]].to_csv("new.csv", index=False)
+    assert len(_csv(run("predict t.hornbeam new.csv")[0])) == 600

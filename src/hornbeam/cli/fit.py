@@ -13,6 +13,8 @@ from hornbeam.cli.output import check_destination, counted, note, print_scores
 from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
 
+_TABLE_SUFFIXES = ".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".xlsx"
+
 
 class Task(StrEnum):
     CLASSIFY = "classify"
@@ -60,6 +62,8 @@ def fit(
     name = "model" if table == "-" else Path(Path(table).name.removesuffix(".gz")).stem
     output = output or Path(f"{name}.hornbeam")
     check_destination(output, table)
+    if output.suffix.lower() in _TABLE_SUFFIXES or output == Path("-"):
+        raise InputError(f"-o names the model to save, not a table. Try {name}.hornbeam.")
     parameters = fitting.parse_settings(settings or [])
     if task is None and parameters.get("loss") in REGRESSION_LOSSES:
         task = Task.REGRESS
@@ -70,7 +74,6 @@ def fit(
         raise InputError(f"--weight and --target both name {target!r}.")
 
     kinds = dict.fromkeys([*categorical, *ignore], Kind.CATEGORY)  # text is never an error
-    kinds.pop(target, None)
     kinds |= {each: Kind.NUMBER for each in (weight, task is Task.REGRESS and target) if each}
     reading = ReadOptions(encoding, separator, decimal, date_order, tuple(missing or ()))
     file = read_table(table, reading, kinds=kinds)
@@ -82,12 +85,13 @@ def fit(
         require_columns(file, columns, f"--{option} names")
 
     problem = fitting.pose_problem(file, target, weight, ignore, task)
-    if declared := [each for each in categorical if each in (problem.X.names or ())]:
-        parameters["categorical_features"] = declared
     estimator = fitting.new_estimator(problem, parameters)
+    if declared := [each for each in categorical if each in (problem.X.names or ())]:
+        estimator.categorical_features = [*(estimator.categorical_features or ()), *declared]
     fitted = fitting.fit_rows(estimator, problem)
+    fitting.note_numbers_read_as_text(fitted)
     scores = fitting.score_held_out(estimator, problem)
-    fitted.model_ = replace(fitted.model_, target=target)
+    fitted.model_ = replace(fitted.model_, target=target, blanks=file.blanks)
     fitted.save(output)
 
     classes = fitted.classes_.tolist() if problem.is_classification else None

@@ -2,12 +2,14 @@
 
 import ast
 import difflib
+import re
 import sys
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 from sklearn.base import clone
 
@@ -29,6 +31,8 @@ from hornbeam.validation.scores import Scorecard, constant_guess, score
 from hornbeam.validation.splits import hold_out
 
 HELD_OUT_SHARE = 0.2
+_MANY_LEVELS = 30
+_QUANTITY = re.compile(r"\W*\d")
 _CONSTANTS = {"true": True, "false": False, "none": None}
 
 
@@ -65,23 +69,37 @@ def pose_problem(
     field, values = read_target(file, target)
     weights = read_weights(file, weight)
     rows = rows_to_use(file, target, values, weights)
+    is_classification, reason = task == "classify", "as asked"
     if task is None:
-        is_classification, contents = holds_classes(field, values[rows])
-        other = "regress" if is_classification else "classify"
-        reason = f"it holds {contents}" + f"; --task {other} overrides" * (
-            field.kind is Kind.NUMBER
-        )
-    else:
-        is_classification, reason = task == "classify", "as asked"
-
+        with blaming(file):
+            is_classification, contents = holds_classes(field, values[rows])
+        reason = f"it holds {contents}"
+        if field.kind is Kind.NUMBER:
+            reason += f"; --task {'regress' if is_classification else 'classify'} overrides"
     y = class_labels(file, target, values, rows) if is_classification else values[rows]
-    features = file.table.drop_columns(list({target, *ignored, *filter(None, [weight])}))
-    if not features.num_columns:
-        raise InputError(f"{file.name} has no column left to predict {target!r} from.")
-    X = as_table(features) if len(rows) == len(values) else as_table(features).take(rows)
-    return Problem(
-        file, target, is_classification, reason, X, y, None if weights is None else weights[rows]
+
+    left_out = {target, weight, *ignored}
+    left_out |= _row_labels(file, left_out)
+    X = as_table(
+        file.table.select([name for name in file.table.column_names if name not in left_out])
     )
+    if not X.n_columns:
+        raise InputError(f"{file.name} has no column left to predict {target!r} from.")
+    if len(rows) < len(values):
+        X, weights = X.take(rows), None if weights is None else weights[rows]
+    return Problem(file, target, is_classification, reason, X, y, weights)
+
+
+def _row_labels(file: TableFile, named: set[str | None]) -> set[str]:
+    """The unnamed first column that pandas and R write. In a sorted table it leaks the target."""
+    name, labels = file.table.column_names[0], file.table[0]
+    is_unnamed = name in ("column_1", "Unnamed: 0") and name not in named
+    if not (
+        is_unnamed and pa.types.is_integer(labels.type) and len(labels.unique()) == len(labels)
+    ):
+        return set()
+    note(f"Left out {name!r}, which only numbers the rows.")
+    return {name}
 
 
 def new_estimator(problem: Problem, parameters: dict[str, Any]) -> Any:
@@ -93,7 +111,8 @@ def new_estimator(problem: Problem, parameters: dict[str, Any]) -> Any:
             close = difflib.get_close_matches(name, known, 1)
             hint = f"Is it {close[0]!r}?" if close else f"It has {listed(known, most=len(known))}."
             raise InputError(f"--set: {kind.__name__} has no parameter {name!r}. {hint}")
-    return estimator.set_params(**parameters)
+    estimator.set_params(**parameters).check_params()
+    return estimator
 
 
 def fit_rows(estimator: Any, problem: Problem, rows: NDArray[np.intp] | None = None) -> Any:
@@ -133,3 +152,14 @@ def describe_columns(fitted: Any) -> str:
     kinds = Counter(field.kind for field in fields)
     counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
     return f"{counted(len(fields), 'column')} ({counts})"
+
+
+def note_numbers_read_as_text(fitted: Any) -> None:
+    for field in fitted.model_.schema.fields:
+        n_like_numbers = sum(bool(_QUANTITY.match(level)) for level in field.levels)
+        is_declared = field.name in (fitted.categorical_features or ())
+        if n_like_numbers > max(_MANY_LEVELS, 0.9 * len(field.levels)) and not is_declared:
+            note(
+                f"{field.name!r} is text, such as {field.levels[0]!r}, so its "
+                f"{len(field.levels):,} values were used as levels, in no order."
+            )

@@ -1,6 +1,8 @@
 """Results go to standard output, and notes to standard error."""
 
+import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from hornbeam.errors import InputError
@@ -16,10 +18,21 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if 10**4 <= value < 10**12 else f"{value:.5g}"
+
+
 def print_scores(model: dict[str, float], constant: dict[str, float]) -> None:
     print(f"  {'':10}{'model':>12}{'constant guess':>17}")
     for name in model:
-        print(f"  {_SCORE_NAMES[name]:10}{model[name]:12.5g}{constant[name]:17.5g}")
+        print(f"  {_SCORE_NAMES[name]:10}{_figure(model[name]):>12}{_figure(constant[name]):>17}")
+
+
+def _is_read_from(output: Path, source: str | Path) -> bool:
+    with suppress(OSError):
+        status = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat()
+        return output.is_file() and os.path.samestat(output.stat(), status)
+    return False
 
 
 def check_destination(output: Path, *inputs: str | Path) -> None:
@@ -28,5 +41,5 @@ def check_destination(output: Path, *inputs: str | Path) -> None:
         raise InputError(f"{output} is a folder. Give -o the name of a file.")
     if not output.parent.is_dir():
         raise InputError(f"{output} cannot be written: there is no folder {output.parent}.")
-    if output.is_file() and any(Path(each).exists() and output.samefile(each) for each in inputs):
+    if any(_is_read_from(output, source) for source in inputs):
         raise InputError(f"{output} is one of the inputs. Give -o another name.")

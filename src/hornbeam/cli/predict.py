@@ -7,6 +7,7 @@ from typer import Option
 
 from hornbeam.cli import options
 from hornbeam.cli.output import check_destination, counted, note
+from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
 
 
@@ -27,28 +28,31 @@ def predict(
     missing: options.Missing = None,
 ) -> None:
     """Write a prediction for each row of a table, in order."""
+    import numpy as np
     import pyarrow as pa
 
     from hornbeam.cli.reading import read_for_model, require_columns
-    from hornbeam.data.files import ReadOptions, write_table
+    from hornbeam.data.files import ReadOptions, is_parquet, write_table
     from hornbeam.data.files.arrays import from_numpy
     from hornbeam.losses.links import probabilities
     from hornbeam.model.saving import load_model
 
+    output = None if output == Path("-") else output
     if output:
         check_destination(output, model_path, table)
     model = load_model(model_path)
     reading = ReadOptions(encoding, separator, decimal, date_order, tuple(missing or ()))
-    file, matrix = read_for_model(table, reading, model, {})
+    file, matrix = read_for_model(table, reading, model, dict.fromkeys(keep or [], Kind.CATEGORY))
     require_columns(file, keep or [], "--keep names")
 
     scores = model.scores(matrix)
     if model.classes is None:
         results = {"prediction": from_numpy(model.prediction(scores))}
     else:
-        likeliest = from_numpy(model.likeliest(scores).astype(int))
-        results = {"prediction": from_numpy(model.classes).take(likeliest)}
-        names = from_numpy(model.classes).cast(pa.string()).to_pylist()
+        # Text is the only way to tell CSV how to spell a class. Parquet keeps its type.
+        names = np.array([str(label) for label in model.classes.tolist()], dtype=object)
+        labels = from_numpy(model.classes if is_parquet(output) else names)
+        results = {"prediction": labels.take(from_numpy(model.likeliest(scores).astype(int)))}
         for name, column in zip(names, probabilities(scores).T, strict=True):
             results[f"probability_{name}"] = from_numpy(column)
     if clashing := [name for name in keep or [] if name in results]:

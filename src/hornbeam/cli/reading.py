@@ -1,6 +1,7 @@
 """Reading a table for a verb, with errors that name the file, the column and the line."""
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -12,7 +13,7 @@ from hornbeam.data.columns import read_column
 from hornbeam.data.fields import Field
 from hornbeam.data.files import ReadOptions, TableFile, read_table
 from hornbeam.data.kinds import Kind
-from hornbeam.data.matrix import Matrix
+from hornbeam.data.matrix import UNSEEN, Matrix
 from hornbeam.data.schema import listed
 from hornbeam.errors import InputError
 from hornbeam.model.model import Model
@@ -20,12 +21,11 @@ from hornbeam.model.model import Model
 
 def require_columns(file: TableFile, names: Iterable[str | None], reason: str) -> None:
     present = file.table.column_names
-    for name in names:
-        if name is not None and name not in present:
-            by_case = {each.lower(): each for each in present}
-            close = difflib.get_close_matches(name.lower(), by_case, 1, cutoff=0.75)
-            hint = f"Is it {by_case[close[0]]!r}?" if close else f"It has {listed(present)}."
-            raise InputError(f"{file.name} has no column {name!r}, which {reason}. {hint}")
+    if absent := [name for name in names if name is not None and name not in present]:
+        by_case = {each.lower(): each for each in present}
+        close = difflib.get_close_matches(absent[0].lower(), by_case, 1, cutoff=0.75)
+        hint = f"Is it {by_case[close[0]]!r}?" if close else f"It has {listed(present)}."
+        raise InputError(f"{file.name} has no column {listed(absent)}, which {reason}. {hint}")
 
 
 @contextmanager
@@ -66,7 +66,9 @@ def rows_to_use(
     refuse_rows(file, target, np.isinf(values), "is infinite")
     is_used = ~np.isnan(values)
     if n_without := (~is_used).sum():
-        first = file.place(int(is_used.argmin()))
+        row = int(is_used.argmin())
+        cell = file.spelled(target)[row].as_py()
+        first = file.place(row) + (f" ({cell!r})" if isinstance(cell, str) else "")
         note(f"Left out {counted(n_without, 'row')} with no {target!r}, first at {first}.")
     if weights is not None and (n_weightless := (weights[is_used] == 0).sum()):
         note(f"Left out {counted(n_weightless, 'row')} of weight 0.")
@@ -76,26 +78,42 @@ def rows_to_use(
     return np.flatnonzero(is_used)
 
 
+def _name_in_text_file(name: str) -> str:
+    """What the reader calls a column that pandas or Parquet calls `name`."""
+    unnamed = re.fullmatch(r"Unnamed: (\d+)", name)
+    return f"column_{int(unnamed[1]) + 1}" if unnamed else name.strip()
+
+
 def read_for_model(
     path: str, options: ReadOptions, model: Model, also: dict[str, Kind]
 ) -> tuple[TableFile, Matrix]:
-    """A file read through a model's schema, with `also` the other columns to type."""
+    """A file read through a model's schema. `also` are other columns that the verb will use."""
     schema = model.schema
-    kinds = {field.name: field.kind for field in schema.fields if schema.has_names} | also
-    file = read_table(path, options, kinds=kinds, only=kinds if schema.has_names else None)
+    kinds = also.copy()
+    for field in schema.fields if schema.has_names else ():
+        kinds |= {_name_in_text_file(field.name): field.kind, field.name: field.kind}
+    only = kinds if schema.has_names else None
+    file = read_table(path, options, kinds=kinds, only=only, blanks=model.blanks)
     for text in file.notes:
         note(text)
-    table = file.table
+
+    present = file.table.column_names
     if schema.has_names:
-        require_columns(file, schema.names, "the model needs")
+        names = [each if each in present else _name_in_text_file(each) for each in schema.names]
+        require_columns(file, names, "the model needs")
     else:
-        table = table.drop_columns([name for name in also if name in table.column_names])
+        names = [name for name in present if name not in also or len(present) == len(schema.names)]
+    table = file.table.select(names)
     with blaming(file):
-        matrix = model.encode(table)
-    for name, (n_unseen, n_missing) in schema.count_surprises(matrix).items():
-        if n_unseen:
-            note(f"{name!r} has a level that training never saw in {counted(n_unseen, 'row')}.")
-        if n_missing:
+        matrix = model.encode(table.rename_columns(schema.names) if schema.has_names else table)
+
+    for index, (field, name) in enumerate(zip(schema.fields, names, strict=False)):
+        values = matrix.loose[index]
+        if field.levels and len(unseen := np.flatnonzero(values == UNSEEN)):
+            example = f"{table[name][int(unseen[0])].as_py()!r:.40} on {file.place(unseen[0])}"
+            rows = counted(len(unseen), "row")
+            note(f"{name!r} has a level that training never saw in {rows}, such as {example}.")
+        if not field.has_missing and (n_missing := np.isnan(values).sum()):
             note(
                 f"{name!r} is missing in {counted(n_missing, 'row')}, as it never was in training."
             )

@@ -2,6 +2,7 @@
 
 import datetime
 import numbers
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -32,6 +33,11 @@ def spell(cell: Any) -> str:
     if isinstance(cell, numbers.Real | Decimal):
         return str(int(float(cell))) if float(cell).is_integer() else repr(float(cell))
     return str(cell)
+
+
+def plain_text(text: str) -> str:
+    """Text without what people and programs change in passing: padding, case and Unicode form."""
+    return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 def _as_number(cell: Any) -> float:
@@ -88,10 +94,17 @@ class Field:
     @cached_property
     def codes_by_value(self) -> dict[Any, float]:
         """For cells that lost their spelling: 10 finds "010", unless "10" is a level too."""
+        return self._codes_by(_value_spelled)
+
+    @cached_property
+    def _codes_by_plain_text(self) -> dict[Any, float]:
+        return self._codes_by(plain_text)
+
+    def _codes_by(self, key_of: Callable[[str], Any]) -> dict[Any, float]:
         codes: dict[Any, float] = {}
         for level, code in self._codes.items():
-            if (value := _value_spelled(level)) is not None:
-                codes[value] = UNSEEN if value in codes else code
+            if (key := key_of(level)) is not None:
+                codes[key] = UNSEEN if key in codes else code
         return codes
 
     def encode_cell(self, cell: Any) -> float:
@@ -105,10 +118,11 @@ class Field:
             except (TypeError, ValueError):
                 raise self._mismatch(repr(cell)) from None
         text = spell(cell)
-        if text in self._codes:
-            return self._codes[text]
+        code = self._codes.get(text, self._codes_by_plain_text.get(plain_text(text)))
+        if code is not None:
+            return code
         if isinstance(cell, str) and text.isdigit():  # as text, "010" and "10" differ
-            return self._codes.get(f"{text}.0", UNSEEN)
+            return self._codes.get(f"{text}.0", self._codes.get(f"+{text}", UNSEEN))
         return self.codes_by_value.get(_value_spelled(text), UNSEEN)
 
     def encode(self, column: Column) -> NDArray[np.floating]:

@@ -10,7 +10,7 @@ import numpy as np
 from hornbeam.data.columns import Numbers
 from hornbeam.data.fields import Field, infer_field, is_blank
 from hornbeam.data.kinds import Kind
-from hornbeam.data.matrix import UNSEEN, Matrix
+from hornbeam.data.matrix import Matrix
 from hornbeam.data.table import Table, require_distinct
 from hornbeam.errors import InputError
 
@@ -48,16 +48,6 @@ class Schema:
                         "Pass its levels, not their codes."
                     )
         return Matrix(table.n_rows, len(self.fields), table.numbers, loose)
-
-    def count_surprises(self, matrix: Matrix) -> dict[str, tuple[int, int]]:
-        """For each column of a frame: its unseen levels, and its gaps if training had none."""
-        return {
-            field.name: (
-                int((matrix.loose[index] == UNSEEN).sum()) if field.levels else 0,
-                0 if field.has_missing else int(np.isnan(matrix.loose[index]).sum()),
-            )
-            for index, field in enumerate(self.fields)
-        }
 
     def _places(self, names: list[str] | None, n_columns: int, owner: str) -> list[int]:
         """Where each field is among the columns given. Unnamed ones answer to pandas' 0, 1, 2…"""

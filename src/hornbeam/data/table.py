@@ -1,5 +1,6 @@
 """One view of every table that users pass: arrays, sparse matrices, pandas, polars and Arrow."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable
@@ -13,6 +14,10 @@ from numpy.typing import NDArray
 
 from hornbeam.data.columns import Column, read_column
 from hornbeam.errors import InputError
+
+# Arrow and Parquet keep the row labels of a pandas frame under such a name. They are not data,
+# and in a sorted table they give the target away.
+_INDEX = re.compile(r"__index_level_\d+__")
 
 
 @dataclass(frozen=True)
@@ -105,11 +110,13 @@ def as_table(X: Any) -> Table:
         arrays = [series.array for _, series in X.items()]
         return _from_frame(len(X), X.columns.tolist(), arrays.__getitem__)
     if is_from("polars", "DataFrame", X):
-        return _from_frame(X.height, X.columns, X.to_series)
+        names = [name for name in X.columns if not _INDEX.fullmatch(name)]
+        return _from_frame(X.height, names, lambda index: X.get_column(names[index]))
     if is_from("polars", "LazyFrame", X):
         return as_table(X.collect())
     if isinstance(X, pa.Table | pa.RecordBatch):
-        return _from_frame(X.num_rows, X.column_names, X.column)
+        kept = X.select([j for j, name in enumerate(X.column_names) if not _INDEX.fullmatch(name)])
+        return _from_frame(kept.num_rows, kept.column_names, kept.column)
     if hasattr(X, "tocsc"):
         _require_two_dimensions(X)
         return _from_numbers(X)

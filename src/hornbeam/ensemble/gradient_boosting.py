@@ -80,8 +80,8 @@ class _GradientBoosting(Estimator):
         X_val, y_val, sample_weight_val, offset_val : optional
             Rows to score after each round and to stop early by, in place of a share of `X`.
         """
+        self.check_params()
         given = self.get_params()
-        check(given, RULES | {"loss": one_of(*self._losses) | CALLABLE})
         if (X_val is None) != (y_val is None):
             raise InputError("X_val and y_val go together: pass both or neither.")
         if X_val is not None and (offset is None) != (offset_val is None):
@@ -119,6 +119,10 @@ class _GradientBoosting(Estimator):
         )
         self.model_ = Model(type(self).__name__, schema, (fit.member,), link, classes, name_of(y))
         return self
+
+    def check_params(self) -> None:
+        """Raise an error that names the first parameter with a value that it cannot have."""
+        check(self.get_params(), RULES | {"loss": one_of(*self._losses) | CALLABLE})
 
     @property
     def n_estimators_(self) -> int:

@@ -1,7 +1,7 @@
 """A schema, then members whose raw scores are averaged, then a link."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +28,8 @@ class Model:
     link: Link
     classes: NDArray[Any] | None
     target: str | None  # the name of the target column, if it had one
+    # By column: cells of the training file that were read as missing, besides the usual words.
+    blanks: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def n_outputs(self) -> int:

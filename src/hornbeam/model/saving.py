@@ -35,6 +35,7 @@ def model_to_parts(model: Model) -> tuple[Header, Arrays]:
         ],
         "has_names": model.schema.has_names,
         "target": model.target,
+        "blanks": model.blanks,
         "link": model.link,
         "members": [
             {"statistics": [each.source for each in member.feature_map.statistics]}
@@ -72,7 +73,8 @@ def model_from_parts(header: Header, arrays: Arrays) -> Model:
         for index, member in enumerate(header["members"])
     )
     require(bool(members and fields), "members or columns")
-    return Model(header["class"], schema, members, link, classes, header["target"])
+    blanks = {name: list(map(str, words)) for name, words in header["blanks"].items()}
+    return Model(header["class"], schema, members, link, classes, header["target"], blanks)
 
 
 def _take_classes(arrays: Arrays) -> NDArray[Any]:

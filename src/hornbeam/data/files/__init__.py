@@ -3,6 +3,6 @@
 from hornbeam.data.files.options import ReadOptions
 from hornbeam.data.files.reading import read_table
 from hornbeam.data.files.table_file import TableFile
-from hornbeam.data.files.writing import write_table
+from hornbeam.data.files.writing import is_parquet, write_table
 
-__all__ = ["ReadOptions", "TableFile", "read_table", "write_table"]
+__all__ = ["ReadOptions", "TableFile", "is_parquet", "read_table", "write_table"]

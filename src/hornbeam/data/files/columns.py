@@ -1,13 +1,13 @@
 """Turn columns of text into numbers, booleans or dates, judging by all of their cells."""
 
 import dataclasses
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hornbeam.data.files.arrays import count, first, matches, only_where, trimmed
+from hornbeam.data.files.arrays import count, first, is_text, matches, only_where, texts, trimmed
 from hornbeam.data.files.booleans import read_booleans
 from hornbeam.data.files.conventions import NOTATIONS, Conventions, Readings, shown_by
 from hornbeam.data.files.numbers import to_numbers, units
@@ -23,30 +23,65 @@ _VALUES_PER_SLIP = 10
 
 
 def with_typed_columns(
-    file: TableFile, options: ReadOptions, kinds: Mapping[str, Kind], only: Collection[str] | None
+    file: TableFile,
+    options: ReadOptions,
+    kinds: Mapping[str, Kind],
+    only: Collection[str] | None,
+    blanks: Mapping[str, Sequence[str]],
 ) -> TableFile:
+    names = file.cells.column_names
+    chosen = [name for name in names if only is None or name in only]
+    blanks = {name: [*options.missing, *blanks.get(name, ())] for name in chosen}
+    columns = {name: _without(file.cells[name], blanks[name]) for name in chosen}
+
     conventions = Conventions(file, options)
-    wanted = [name for name in file.text_columns() if only is None or name in only]
+    wanted = [name for name in file.text_columns() if name in columns]
     if file.separator is None:  # the format has types of its own, and text is meant as text
         wanted = [name for name in wanted if kinds.get(name, Kind.CATEGORY) != Kind.CATEGORY]
-    readers = [_Column(file, name, kinds.get(name), conventions) for name in wanted]
+    readers = {
+        name: _Column(file, name, columns[name], kinds.get(name), conventions) for name in wanted
+    }
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        columns = dict(zip(wanted, pool.map(_Column.read, readers), strict=True))
-    names = file.cells.column_names
-    table = pa.Table.from_arrays([columns.get(name, file.cells[name]) for name in names], names)
-    notes = [note for column in readers for note in column.notes]
-    return dataclasses.replace(file, table=table, notes=file.notes + notes)
+        columns |= dict(zip(wanted, pool.map(_Column.read, readers.values()), strict=True))
+
+    blanks |= {name: [*blanks[name], *reader.strays] for name, reader in readers.items()}
+    return dataclasses.replace(
+        file,
+        table=pa.Table.from_arrays([columns.get(name, file.cells[name]) for name in names], names),
+        notes=file.notes + [note for reader in readers.values() for note in reader.notes],
+        blanks={name: list(words) for name, words in blanks.items() if words},
+    )
+
+
+def _without(cells: pa.ChunkedArray, words: Sequence[str]) -> pa.ChunkedArray:
+    """Null where a cell, of text or a stored number, spells one of `words` in any letter case."""
+    is_number = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
+    if not words or not (is_number or is_text(cells.type)):
+        return cells
+    spellings = [word.strip().lower() for word in words]
+    spellings += [f"{word}.0" for word in spellings] + [
+        each.removesuffix(".0") for each in spellings
+    ]
+    as_text = cells.cast(pa.string())
+    is_blank = pc.is_in(pc.utf8_lower(trimmed(as_text)), texts(*spellings))
+    return only_where(pc.invert(is_blank), cells if is_number else as_text)
 
 
 class _Column:
     """Reads one column: by a plain cast if it can, else by working on its distinct cells."""
 
     def __init__(
-        self, file: TableFile, name: str, kind: Kind | None, conventions: Conventions
+        self,
+        file: TableFile,
+        name: str,
+        cells: pa.ChunkedArray,
+        kind: Kind | None,
+        conventions: Conventions,
     ) -> None:
         self.notes: list[str] = []
+        self.strays: list[str] = []
         self._file, self._name, self._expected, self._conventions = file, name, kind, conventions
-        self._cells = file.cells[name].cast(pa.string())
+        self._cells = cells.cast(pa.string())
 
     def read(self) -> pa.ChunkedArray:
         if self._expected == Kind.CATEGORY:
@@ -85,6 +120,7 @@ class _Column:
                 continue
             values = self._settled(kind, cells, readings)
             if values is not None and n_unread:
+                self.strays = self._distinct.filter(unread).to_pylist()
                 self._note(
                     f"has {count(self._rows(unread))} cell(s) with no {kind}, read as missing; "
                     f"the first is {self._example(unread)}"

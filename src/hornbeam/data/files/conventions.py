@@ -52,8 +52,7 @@ class Conventions:
 
     def __init__(self, file: TableFile, options: ReadOptions) -> None:
         self._file = file
-        self.stated_missing = [word.strip() for word in options.missing]
-        words = [*MISSING, *self.stated_missing, "NaN"]
+        words = [*MISSING, "NaN"]
         self._missing = texts(*words, *map(str.lower, words), *map(str.upper, words))
         self._stated = {Kind.NUMBER: options.decimal, Kind.DATE: options.date_order}
         # Where cells are split by semicolons, 1.234 is as likely to be over a thousand.

@@ -35,7 +35,7 @@ def read_plain(
     if trial.null_count == len(trial):
         return None
     # Looking for missing words costs as much as the cast, so it waits until there is a reason.
-    has_words = trial.null_count > head.null_count or bool(conventions.stated_missing)
+    has_words = trial.null_count > head.null_count
     for dtype, kind in _TYPES.items():
         if expected not in (None, kind) or _cast(trial, dtype) is None:
             continue

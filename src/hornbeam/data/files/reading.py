@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -32,11 +32,13 @@ def read_table(
     *,
     kinds: Mapping[str, Kind] | None = None,
     only: Collection[str] | None = None,
+    blanks: Mapping[str, Sequence[str]] | None = None,
 ) -> TableFile:
     """Read delimited text or Parquet; the path "-" is standard input.
 
     Columns named in `kinds` are read as that kind, and the rest are typed from their values.
     Given `only`, all other columns stay untyped, and nothing in them is an error.
+    `blanks` are those of an earlier file, which are then missing in this one too.
     """
     piped = os.fspath(path) == "-"
     name = "standard input" if piped else os.fspath(path)
@@ -55,7 +57,7 @@ def read_table(
         file = read_delimited(name, content, options.separator)
     if not file.table.num_rows:
         raise InputError(f"{name} has column names but no rows.")
-    return with_typed_columns(file, options, kinds or {}, only)
+    return with_typed_columns(file, options, kinds or {}, only, blanks or {})
 
 
 def _read_parquet(name: str, content: bytes) -> TableFile:

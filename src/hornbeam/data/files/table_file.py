@@ -1,7 +1,7 @@
 """A table that remembers the file it came from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,8 @@ class TableFile:
     cells: pa.Table  # `table` before any column was typed
     separator: str | None = None  # None, as is `lines`, unless the file is delimited text
     lines: NDArray[np.int64] | None = None  # the line on which each row starts
+    # By column: the stated words for "missing", and any stray cells that were read as missing.
+    blanks: dict[str, list[str]] = field(default_factory=dict)
 
     def spelled(self, column: str) -> pa.ChunkedArray:
         """A column as the file has it: text less its padding, or as Parquet stores it."""
@@ -29,7 +31,7 @@ class TableFile:
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
     def text_columns(self) -> list[str]:
-        return [field.name for field in self.cells.schema if is_text(field.type)]
+        return [each.name for each in self.cells.schema if is_text(each.type)]
 
 
 def distinct_names(header: Sequence[str], notes: list[str]) -> list[str]:

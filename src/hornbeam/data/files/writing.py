@@ -13,10 +13,15 @@ from hornbeam.data.files.arrays import count, matches, replace, text, texts
 from hornbeam.errors import InputError
 from hornbeam.runtime.atomic_file import replacing
 
+_OTHER_SUFFIXES = ".gz", ".json", ".jsonl", ".tsv", ".xls", ".xlsx", ".zip"
 _BATCH_ROWS = 1 << 16
 _FORMULA = r"^\s*[-+=@]"
 _HARMLESS = r"^\s*(?:[-+]+|[-+]\p{Sc}?[\d.,]+(?:[eE][-+]?\d+)? ?[%\p{Sc}]?|-[iI]nf)\s*$"
 _NEEDS_QUOTES = r'[",;\t\r\n]'  # some spreadsheets split at semicolons and tabs too
+
+
+def is_parquet(path: str | os.PathLike[str] | None) -> bool:
+    return path is not None and Path(path).suffix.lower() in (".parquet", ".pq")
 
 
 def write_table(table: pa.Table, path: str | os.PathLike[str] | None) -> int:
@@ -29,9 +34,11 @@ def write_table(table: pa.Table, path: str | os.PathLike[str] | None) -> int:
         n_escaped = _write_csv(table, sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return n_escaped
+    if Path(path).suffix.lower() in _OTHER_SUFFIXES:
+        raise InputError(f"{path} cannot be written: the output is .csv or .parquet.")
     try:
         with replacing(path) as stream:
-            if Path(path).suffix.lower() not in (".parquet", ".pq"):
+            if not is_parquet(path):
                 return _write_csv(table, stream)
             import pyarrow.parquet as pq  # 25 ms that a CSV file need not wait
 
