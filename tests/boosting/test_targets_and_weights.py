@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import classes_of, classifier, mixed, numbers, regressor, rmse, same_trees
+from sklearn.metrics import roc_auc_score
 
 from hornbeam import GradientBoostingClassifier, GradientBoostingRegressor, InputError
 
@@ -88,6 +89,7 @@ def test_class_weights_are_row_weights():
         (classifier, pd.Series([1, None, 0], dtype="Int64"), None, "y is missing"),
         (classifier, pd.Categorical(["a", None, "c"]), None, "y is missing"),
         (classifier, [0.5, 1, 2], None, "continuous"),
+        (classifier, pd.Series(pd.cut([1, 2, 3], 2)), None, "Turn them into text"),
         (classifier, ["a", "a", "b"], [1, 1, 0], "only one class, 'a'"),
     ],
 )
@@ -122,6 +124,15 @@ def test_a_class_of_one_row_never_diverges(n_classes, n_estimators):
     assert (np.diff(model.train_score_) < 1e-6).all()
     assert model.score(new, expected) > 0.8
     assert model.predict_proba(new)[:, -1].mean() < 0.01
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_positive_in_a_thousand_is_still_ranked(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(120_000, 5))
+    y = rng.logistic(size=120_000) < 1.5 * X[:, 0] - 8
+    model = GradientBoostingClassifier().fit(X[:20_000], y[:20_000])
+    assert roc_auc_score(y[20_000:], model.decision_function(X[20_000:])) > 0.7
 
 
 def test_an_offset_is_an_exposure():

@@ -1,10 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import classes_of, classifier, mixed, numbers, regressor, rmse, same_trees
 from sklearn.metrics import log_loss
 
-from hornbeam import GradientBoostingRegressor, InputError
+from hornbeam import GradientBoostingRegressor, InputError, load
 
 
 def test_a_number_is_exactly_that_many_rounds():
@@ -131,3 +132,41 @@ def test_a_failed_fit_leaves_the_old_model():
     with pytest.raises(InputError):
         model.fit(X, y * np.nan)
     assert_array_equal(model.predict(X), expected)
+
+
+@pytest.mark.parametrize("n_levels", [40, 400])
+def test_validation_rows_with_unseen_levels_are_scored_as_predict_would(n_levels):
+    (X, y), (new, truth) = mixed(8000, n_shops=n_levels), mixed(seed=1, n_shops=2 * n_levels)
+    model = regressor().fit(X, y, X_val=new, y_val=truth)
+    assert_allclose(
+        model.validation_loss_, [rmse(each, truth) ** 2 for each in model.staged_predict(new)]
+    )
+
+
+@pytest.mark.parametrize("n_levels", [2, 300])
+def test_continued_training_learns_new_levels(n_levels, tmp_path):
+    old = np.arange(6000) % n_levels
+    model = regressor(warm_start=True).fit(old.astype(str).astype(object)[:, None], old % 2)
+    X, y = (
+        np.append(old.astype(str), ["new"] * 300).astype(object)[:, None],
+        np.append(old % 2, [10] * 300),
+    )
+    model.set_params(n_estimators=150).fit(X, y).save(tmp_path / "m")
+    assert_allclose(load(tmp_path / "m").predict([["0"], ["1"], ["new"]]), [0, 1, 10], atol=0.05)
+
+
+def test_class_weights_may_name_a_class_that_the_validation_rows_lack():
+    X, y = numbers()
+    y = classes_of(y, 3)
+    model = classifier(class_weight={2: 5}).fit(X, y, X_val=X[y < 2], y_val=y[y < 2])
+    assert len(model.validation_loss_) == 30
+
+
+def test_parameters_from_numpy_and_pandas_mean_what_they_say():
+    X, y = mixed()
+    signs = {"count": -1, "size": 1}
+    plain = regressor(max_leaf_nodes=200, max_depth=16, monotonic_cst=signs)
+    wrapped = regressor(
+        max_leaf_nodes=np.uint8(200), max_depth=np.int16(16), monotonic_cst=pd.Series(signs)
+    )
+    assert same_trees(plain.fit(X, y), wrapped.fit(X, y))

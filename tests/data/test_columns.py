@@ -1,6 +1,7 @@
 """Columns as people really have them, through a fitted model."""
 
 import datetime
+import uuid
 from decimal import Decimal
 
 import numpy as np
@@ -270,3 +271,45 @@ def test_fit_leaves_its_input_alone():
         array.flags.writeable = False
     model = regressor(loss="huber").fit(X, y, weights, offset=offset)
     assert rmse(model.predict(X, offset), y) < y.std() / 2
+
+
+def test_integer_labels_in_another_order_at_fit():
+    X, y = numbers()
+    frame = pd.DataFrame(X)
+    for labels in [2, 0, 1, 3], [1, 2]:
+        model = regressor().fit(frame[labels], y)
+        assert_array_equal(model.predict(frame), model.predict(X[:, labels]))
+
+
+def test_the_row_labels_that_pandas_leaves_in_arrow_are_not_a_column():
+    X, y = mixed()
+    table = pa.Table.from_pandas(X.sample(frac=1, random_state=0))
+    assert table.num_columns == 7
+    assert regressor().fit(table, y).n_features_in_ == 6
+
+
+_DAYS = pd.Series(pd.to_datetime(["2026-01-01", "2026-01-02"]))
+_IDS = [2**61, 2**61 + 1]
+
+
+@pytest.mark.parametrize(
+    ("trained", "given"),
+    [
+        (_IDS, pd.array([*_IDS, None], dtype="Int64")),
+        (_DAYS, _DAYS.astype("category")),
+        (_DAYS.dt.date, _DAYS.astype(str)),
+        ([0.1, 0.2], np.array([0.1, 0.2], np.float32)),
+        (["Köln", "Bonn "], ["KO\u0308LN", "bonn"]),
+        ([uuid.UUID(int=1), uuid.UUID(int=2)], [str(uuid.UUID(int=each)) for each in (1, 2)]),
+    ],
+)
+def test_a_level_is_found_in_another_type(trained, given):
+    X = pd.DataFrame({"c": trained}).iloc[[0, 1] * 20]
+    model = classifier(categorical_features=["c"]).fit(X, [0, 1] * 20)
+    assert model.predict(pd.DataFrame({"c": given}))[:2].tolist() == [0, 1]
+
+
+def test_dates_among_times_do_not_erase_the_times():
+    day = datetime.date(2026, 1, 1)
+    X = pd.DataFrame({"when": [day, datetime.datetime.combine(day, datetime.time(9))] * 20})
+    assert classifier().fit(X, [0, 1] * 20).score(X, [0, 1] * 20) == 1

@@ -17,5 +17,5 @@ Separator = Annotated[str | None, Option(metavar="CHAR", help="Between cells; ra
 Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark, if it is ambiguous.")]
 DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="Of dates such as 03/04/2026.")]
 Missing = Annotated[
-    list[str] | None, Option(metavar="TEXT", help="Another word for a missing number. Repeatable.")
+    list[str] | None, Option(metavar="TEXT", help="Another word for a missing cell. Repeatable.")
 ]

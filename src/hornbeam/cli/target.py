@@ -47,9 +47,9 @@ def holds_classes(field: Field, values: NDArray[np.float64]) -> tuple[bool, str]
     """Whether a target looks like classes, and what it holds that says so."""
     if len(field.levels) > max(_MANY_CLASSES, len(values) / _MIN_ROWS_PER_CLASS):
         raise InputError(
-            f"The target {field.name!r} has {len(field.levels):,} distinct texts in {len(values):,} "
-            f"rows, such as {field.levels[0]!r}.\nFor a quantity pass --task regress, "
-            "or if they really are classes, --task classify."
+            f"The target {field.name!r} has {len(field.levels):,} distinct texts "
+            f"in {len(values):,} rows, such as {field.levels[0]!r}.\n"
+            "For a quantity pass --task regress, or if they really are classes, --task classify."
         )
     if field.kind is not Kind.NUMBER:
         return True, "text" if field.kind is Kind.CATEGORY else "booleans"

@@ -6,6 +6,7 @@ import sys
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_CELL_TYPES = str, bytes, numbers.Real, Decimal, np.bool_, datetime.date, np.datetime64
+_CELL_TYPES = str, bytes, numbers.Real, Decimal, np.bool_, datetime.date, np.datetime64, UUID
 
 
 class CellTypeError(InputError, TypeError):
@@ -35,6 +36,10 @@ class Numbers:
         cells, codes = np.unique(self.values, return_inverse=True)
         if self.kind is Kind.BOOLEAN:
             return Coded([bool(cell) if cell == cell else None for cell in cells], codes)
+        if self.kind is Kind.DATE:
+            return Coded((cells * 1e6).round().astype("datetime64[us]").tolist(), codes)
+        if cells.dtype == np.float32:  # by way of text, so that 0.1 stays 0.1
+            cells = cells.astype(str).astype(np.float64)
         return Coded(cells.tolist(), codes)
 
 
@@ -83,6 +88,8 @@ def _arrow_gaps(array: pa.Array) -> NDArray[np.bool_]:
 
 def _from_arrow(array: Any, what: str) -> Column:
     kinds, stored = pa.types, array.type
+    if getattr(stored, "extension_name", None) == "arrow.uuid":
+        return _from_cells(array.to_pylist(), what)
     if stored in (pa.string_view(), pa.binary_view()):
         array = array.cast(pa.large_string())
     is_text = array.type in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
@@ -108,6 +115,12 @@ def _from_arrow(array: Any, what: str) -> Column:
     elif kinds.is_boolean(stored):
         array = array.cast(pa.uint8())
     values = _arrow_values(array, array.type.to_pandas_dtype())
+    if (
+        array.null_count
+        and kinds.is_integer(stored)
+        and not -(2**53) < values.min().item() <= values.max().item() < 2**53
+    ):
+        return _from_cells(array.to_pylist(), what)  # beside NaN, long ids would be rounded
     values = np.where(_arrow_gaps(array), np.nan, values) if array.null_count else values
     return Numbers(values, Kind.BOOLEAN if kinds.is_boolean(stored) else Kind.NUMBER)
 
@@ -116,18 +129,25 @@ def _unreadable(what: str, found: object) -> str:
     return f"{what} holds {found}; each cell of the argument must be a string, a number or a date."
 
 
+def _from_cells(cells: Any, what: str) -> Coded:
+    """The slow way, for cells of several types, or of one that Arrow lacks."""
+    places: dict[Any, int] = {}
+    codes = np.full(len(cells), -1)
+    for row, cell in enumerate(cells):
+        if isinstance(cell, _CELL_TYPES):
+            codes[row] = places.setdefault(cell, len(places))
+        elif isinstance(cell, np.ndarray) or not is_missing(cell):
+            raise CellTypeError(_unreadable(what, f"a {type(cell).__name__}"))
+    return Coded(list(places), codes, may_be_numbers=True)
+
+
 def _from_objects(values: NDArray[Any], what: str) -> Column:
     try:
         array = pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # cells of several types
-        places: dict[Any, int] = {}
-        codes = np.full(len(values), -1)
-        for row, cell in enumerate(values):
-            if isinstance(cell, _CELL_TYPES):
-                codes[row] = places.setdefault(cell, len(places))
-            elif isinstance(cell, np.ndarray) or not is_missing(cell):
-                raise CellTypeError(_unreadable(what, f"a {type(cell).__name__}")) from None
-        return Coded(list(places), codes, may_be_numbers=True)
+    except (pa.ArrowException, OverflowError, TypeError, ValueError):
+        return _from_cells(values, what)
+    if pa.types.is_date(array.type) and any(isinstance(cell, datetime.datetime) for cell in values):
+        return _from_cells(values, what)  # Arrow goes by the first cell, and would drop the times
     return _from_arrow(array, what)
 
 
@@ -156,9 +176,14 @@ def read_column(raw: Any, what: str) -> Column:
     if isinstance(raw, pa.Array | pa.ChunkedArray):
         return _from_arrow(raw, what)
     if hasattr(raw, "to_arrow"):  # polars
-        return _from_arrow(raw.to_arrow(), what)
+        try:
+            return _from_arrow(raw.to_arrow(), what)
+        except pa.ArrowException:
+            return _from_cells(raw.to_list(), what)
     if hasattr(raw, "categories"):
         return Coded(raw.categories.tolist(), raw.codes)
+    if hasattr(raw, "to_dense"):  # pandas' sparse columns
+        return _from_numpy(raw.to_dense(), what)
     if raw.dtype.kind in "Mm" or (hasattr(raw, "__arrow_array__") and raw.dtype.kind != "O"):
         return _from_arrow(pa.array(raw, from_pandas=True), what)
     if getattr(raw.dtype, "storage", None) == "pyarrow":

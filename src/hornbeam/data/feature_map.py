@@ -50,6 +50,15 @@ class FeatureMap:
         derived = [each.table[_slots(row[0, each.source])] for each in self.statistics]
         return np.concatenate((row[0], derived))[None]
 
+    def with_new_levels(self, schema: Schema) -> "FeatureMap":
+        """For a schema that has gained levels, which are still unseen to these statistics."""
+        statistics = []
+        for each in self.statistics:
+            n_new = len(schema.fields[each.source].levels) + 2 - len(each.table)
+            table = np.pad(each.table, (0, n_new), constant_values=each.table[_UNSEEN_SLOT])
+            statistics.append(Statistic(each.source, table))
+        return FeatureMap(tuple(statistics))
+
     def sources(self, schema: Schema) -> NDArray[np.intp]:
         """The user's column behind each inner column."""
         return np.array([*range(len(schema.fields)), *(each.source for each in self.statistics)])

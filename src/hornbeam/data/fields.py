@@ -5,7 +5,7 @@ import numbers
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.columns import Column, Numbers, is_missing
+from hornbeam.data.edges import MAX_BINS
 from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import UNSEEN
 from hornbeam.data.words import FALSE, MISSING, TRUE
@@ -32,6 +33,9 @@ def spell(cell: Any) -> str:
         return str(int(cell))
     if isinstance(cell, numbers.Real | Decimal):
         return str(int(float(cell))) if float(cell).is_integer() else repr(float(cell))
+    if isinstance(cell, datetime.datetime):
+        moment = cell.astimezone(datetime.UTC) if cell.tzinfo else cell
+        return str(moment.replace(tzinfo=None)).removesuffix(" 00:00:00")
     return str(cell)
 
 
@@ -84,7 +88,7 @@ def _value_spelled(text: str) -> int | float | None:
 class Field:
     name: str
     kind: Kind
-    levels: tuple[str, ...] = ()  # of a category, sorted
+    levels: tuple[str, ...] = ()  # of a category
     has_missing: bool = False  # in training
 
     @cached_property
@@ -115,7 +119,7 @@ class Field:
         if self.kind is not Kind.CATEGORY:
             try:
                 return _READERS[self.kind](cell)
-            except (TypeError, ValueError):
+            except (TypeError, ValueError, OverflowError):
                 raise self._mismatch(repr(cell)) from None
         text = spell(cell)
         code = self._codes.get(text, self._codes_by_plain_text.get(plain_text(text)))
@@ -136,7 +140,29 @@ class Field:
         used = coded.in_use()
         meanings = np.full(len(coded.cells) + 1, np.nan)
         meanings[used] = [self.encode_cell(coded.cells[place]) for place in used.tolist()]
+        if isinstance(column, Numbers) and self._looks_like_codes([coded.cells[i] for i in used]):
+            raise InputError(
+                f"Column {self.name!r} held text in training, but now holds numbers. "
+                "Pass its levels, not their codes."
+            )
         return meanings[coded.codes]
+
+    def with_new_levels(self, column: Column) -> "Field":
+        found = infer_field(self.name, column, is_category=True).levels
+        new = tuple(level for level in found if self.encode_cell(level) == UNSEEN)
+        if 0 < len(self.levels) <= MAX_BINS < len(self.levels) + len(new):
+            raise InputError(
+                f"Column {self.name!r} would pass {MAX_BINS} levels, and be encoded another way. "
+                "Fit afresh, without warm_start."
+            )
+        return replace(self, levels=self.levels + new)
+
+    def _looks_like_codes(self, numbers: list[Any]) -> bool:
+        present = [number for number in numbers if not is_missing(number)]
+        fit_the_levels = all(
+            number in range(-1, len(self.levels) + 1) for number in present[:MAX_BINS]
+        )
+        return bool(present and self.levels) and fit_the_levels and not self.codes_by_value
 
     def _mismatch(self, found: str) -> InputError:
         return InputError(
@@ -154,7 +180,7 @@ def _kind_of_mixed(cells: list[Any]) -> Kind:
     if any(isinstance(cell, str) and cell[:1] == "0" and cell[1:2].isdigit() for cell in cells):
         return Kind.CATEGORY  # a leading zero marks a code
     for kind in Kind.NUMBER, Kind.DATE:
-        with suppress(TypeError, ValueError):
+        with suppress(TypeError, ValueError, OverflowError):
             for cell in cells:
                 _READERS[kind](cell)
             return kind

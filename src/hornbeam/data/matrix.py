@@ -1,6 +1,7 @@
 """The numbers that a model sees, left in the user's own memory wherever possible."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,10 @@ class Matrix:
     def is_sparse(self) -> bool:
         return self.base is not None and not isinstance(self.base, np.ndarray)
 
+    @cached_property
+    def _by_row(self) -> Any:
+        return self.base.tocsr() if self.is_sparse else self.base
+
     def extended(self, columns: list[NDArray[np.float64]]) -> "Matrix":
         loose = self.loose | dict(enumerate(columns, self.n_columns))
         return Matrix(self.n_rows, self.n_columns + len(columns), self.base, loose)
@@ -35,7 +40,7 @@ class Matrix:
         n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
         out = np.empty((n_rows, self.n_columns))
         if self.base is not None:
-            taken = self.base[rows]
+            taken = self._by_row[rows]
             out[:, : taken.shape[1]] = taken.toarray() if self.is_sparse else taken
         for index, values in self.loose.items():
             out[:, index] = values[rows]

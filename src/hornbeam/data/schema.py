@@ -33,38 +33,40 @@ class Schema:
         return all(field.kind in (Kind.NUMBER, Kind.BOOLEAN) for field in self.fields)
 
     def encode(self, table: Table, owner: str = "the model") -> Matrix:
-        places = self._places(table.names, table.n_columns, owner)
-        loose = {}
-        for index, field in enumerate(self.fields):
-            if table.numbers is None or field.kind in (Kind.CATEGORY, Kind.DATE):
-                column = table.column(places[index])
-                loose[index] = field.encode(column)
-                is_bare = (
-                    table.names is None and isinstance(column, Numbers) and not is_blank(column)
-                )
-                if is_bare and field.levels and not field.codes_by_value:
-                    raise InputError(
-                        f"Column {field.name!r} held text in training, but now holds numbers. "
-                        "Pass its levels, not their codes."
-                    )
+        places = self._places(table, owner)
+        loose = {
+            index: field.encode(table.column(places[index]))
+            for index, field in enumerate(self.fields)
+            if table.numbers is None or field.kind in (Kind.CATEGORY, Kind.DATE)
+        }
         return Matrix(table.n_rows, len(self.fields), table.numbers, loose)
 
-    def _places(self, names: list[str] | None, n_columns: int, owner: str) -> list[int]:
-        """Where each field is among the columns given. Unnamed ones answer to pandas' 0, 1, 2…"""
-        wanted = self.names if self.has_names else [str(index) for index in range(len(self.fields))]
-        if names is None or not (self.has_names or set(names).issuperset(wanted)):
-            if n_columns != len(self.fields):
-                raise InputError(
-                    f"X has {n_columns} features, but {owner} is expecting "
-                    f"{len(self.fields)} features as input."
-                )
-            return list(range(n_columns))
-        place_of = {name: place for place, name in enumerate(names)}
-        if len(place_of) < len(names):
-            require_distinct([name for name in names if name in wanted])
-        if absent := [name for name in wanted if name not in place_of]:
+    def with_new_levels(self, table: Table) -> "Schema":
+        """For continued training: the same schema, with a table's new levels after the old."""
+        places, fields = self._places(table, "the model"), list(self.fields)
+        for index in self.categories:
+            fields[index] = fields[index].with_new_levels(table.column(places[index]))
+        return Schema(tuple(fields), self.has_names)
+
+    def _places(self, table: Table, owner: str) -> list[int]:
+        """Where each field is in a table: by label if both sides have them, else by position."""
+        wanted = self.names if self.has_names else list(map(str, range(len(self.fields))))
+        labels = list(map(str, range(table.n_columns))) if table.is_numbered else table.names or []
+        place_of = {label: place for place, label in enumerate(labels)}
+        absent = [name for name in wanted if name not in place_of]
+        is_by_name = self.has_names and table.names is not None
+        if is_by_name and absent:
             raise InputError(f"The model needs columns that the table lacks: {listed(absent)}.")
-        return [place_of[name] for name in wanted]
+        if not absent and (self.has_names or table.names):
+            if len(place_of) < len(labels):
+                require_distinct([label for label in labels if label in wanted])
+            return [place_of[name] for name in wanted]
+        if table.n_columns != len(self.fields):
+            raise InputError(
+                f"X has {table.n_columns} features, but {owner} is expecting "
+                f"{len(self.fields)} features as input."
+            )
+        return list(range(table.n_columns))
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:
@@ -74,10 +76,10 @@ def listed(names: Iterable[object], most: int = 8) -> str:
 
 def find_columns(chosen: Iterable[Any], names: list[str], parameter: str) -> list[int]:
     """The positions of columns that a parameter gives by name or by position."""
-    positions = []
+    positions, place_of = [], {name: place for place, name in enumerate(names)}
     for column in chosen:
-        if isinstance(column, str) and column in names:
-            positions.append(names.index(column))
+        if isinstance(column, str) and column in place_of:
+            positions.append(place_of[column])
         elif isinstance(column, int | np.integer) and 0 <= column < len(names):
             positions.append(int(column))
         else:

@@ -4,7 +4,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -27,12 +27,12 @@ class Table:
     names: list[str] | None
     numbers: Any  # all of it as one float array or CSC matrix, where it came as one
     column: Callable[[int], Column]
+    is_numbered: bool = False  # a frame labelled 0, 1, 2…, which may be names or only positions
 
     def take(self, rows: NDArray[np.intp]) -> "Table":
         if self.numbers is not None:
             return _from_numbers(self.numbers[rows])
-        column = self.column
-        return Table(len(rows), self.n_columns, self.names, None, lambda j: column(j).take(rows))
+        return replace(self, n_rows=len(rows), column=lambda index: self.column(index).take(rows))
 
 
 def is_from(library: str, name: str, value: object) -> bool:
@@ -58,14 +58,14 @@ def _from_numbers(numbers: Any) -> Table:
 
 
 def _from_frame(n_rows: int, labels: list[Any], raw_column: Callable[[int], Any]) -> Table:
-    # Labels 0, 1, 2… are what pandas gives a bare array: they are positions, not names.
-    names = None if labels == list(range(len(labels))) else [str(label) for label in labels]
+    is_numbered = labels == list(range(len(labels)))
+    names = None if is_numbered else [str(label) for label in labels]
 
     @cache  # a fit reads each column twice: for its kind, then for its values
     def column(index: int) -> Column:
         return read_column(raw_column(index), describe(names, index))
 
-    return Table(n_rows, len(labels), names, None, column)
+    return Table(n_rows, len(labels), names, None, column, is_numbered)
 
 
 def _from_array(X: Any) -> Table:
@@ -76,7 +76,8 @@ def _from_array(X: Any) -> Table:
     _require_two_dimensions(array)
     if array.dtype in (np.float32, np.float64):
         return _from_numbers(np.require(array, requirements="A"))
-    return _from_frame(len(array), list(range(array.shape[1])), lambda index: array[:, index])
+    table = _from_frame(len(array), list(range(array.shape[1])), lambda index: array[:, index])
+    return replace(table, is_numbered=False)
 
 
 def as_array(values: Any, what: str) -> NDArray[Any]:
@@ -119,6 +120,8 @@ def as_table(X: Any) -> Table:
         return _from_frame(kept.num_rows, kept.column_names, kept.column)
     if hasattr(X, "tocsc"):
         _require_two_dimensions(X)
+        if X.dtype.kind == "c":
+            raise InputError("Complex data not supported, and X holds complex numbers.")
         return _from_numbers(X)
     return _from_array(X)
 

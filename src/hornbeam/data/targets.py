@@ -8,8 +8,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hornbeam.data.columns import Column, Numbers, is_missing, read_column
-from hornbeam.data.fields import spell
 from hornbeam.data.kinds import Kind
+from hornbeam.data.schema import listed
 from hornbeam.data.table import as_array, is_from
 from hornbeam.errors import InputError
 
@@ -96,6 +96,9 @@ def read_classes(values: Any, n_rows: int, what: str) -> tuple[NDArray[Any], NDA
             raise InputError(f"Unknown label type: {what} holds dates. Turn them into text.")
         _refuse_rows(column.values != column.values, what, "missing (NaN)")
         classes = np.unique(column.values)
+        classes = classes.astype(
+            f"={classes.dtype.kind}{min(classes.itemsize, 8)}"
+        )  # as files hold
         if classes.dtype.kind == "f" and not all(each.is_integer() for each in classes):
             raise InputError(f"Unknown label type: {what} is continuous. Use a regressor for it.")
         codes = np.searchsorted(classes, column.values)
@@ -105,9 +108,13 @@ def read_classes(values: Any, n_rows: int, what: str) -> tuple[NDArray[Any], NDA
     _refuse_rows(is_gap[column.codes], what, "missing")
     used = column.in_use()
     cells = [column.cells[place] for place in used]
-    labels = np.array(cells)
-    if labels.dtype.kind not in "biuf":
-        labels = np.array([spell(cell) for cell in cells], dtype=object)
+    is_text = all(isinstance(cell, str) for cell in cells)
+    labels = np.array(list(map(str, cells)), dtype=object) if is_text else np.array(cells)
+    if not is_text and labels.dtype.kind not in "biuf":
+        raise InputError(
+            f"Unknown label type: classes must be all text or all numbers, but {what} holds "
+            f"{listed(cells, most=3)}. Turn them into text."
+        )
     classes, ranks = np.unique(labels, return_inverse=True)
     rank_of_cell = np.zeros(len(column.cells), np.intp)
     rank_of_cell[used] = ranks

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam.ensemble.settings import BoostingSettings
 from hornbeam.losses.evaluation import Floats
@@ -13,6 +14,7 @@ from hornbeam.tree.dataset import Dataset
 from hornbeam.tree.format import Trees
 from hornbeam.tree.grower import Grower, TreeSettings
 from hornbeam.tree.monotone import clip_to_monotone
+from hornbeam.tree.walking import blend
 
 # A thread earns the cost of merging its histograms if it has this many bins to tally per leaf.
 _BINS_PER_LEAF_AND_THREAD = 3_000
@@ -27,6 +29,21 @@ class Round:
     gains: list[Floats]  # of their nodes
     training_loss: float
     held_out_loss: float
+
+
+@dataclass(frozen=True)
+class Strangers:
+    """Validation rows with unseen levels. They reach no one leaf, so they are scored apart."""
+
+    rows: NDArray[np.intp]
+    values: Floats  # (len(rows), n_inner_columns)
+    unknown_marks: dict[int, float]
+
+    def scores_after(self, tree: Trees, scores: Floats) -> Floats:
+        """Their scores for the tree's output, once the tree is added."""
+        own, alone = scores[self.rows].reshape(-1, 1), tree._replace(outputs=np.zeros(1, np.int64))
+        blend(alone, self.values, self.unknown_marks, own)
+        return own[:, 0]
 
 
 def threads_per_tree(
@@ -63,7 +80,9 @@ class Booster:
         scores: Floats,
         settings: BoostingSettings,
         team: Team,
+        strangers: Strangers | None,
     ) -> None:
+        self.strangers = strangers
         self.objective, self.scores, self.settings, self.team = objective, scores, settings, team
         n_shards = threads_per_tree(data, settings, len(scores), team.size)
         self._is_by_output = n_shards == 1 and len(scores) > 1
@@ -106,5 +125,8 @@ class Booster:
         elif objective.is_newton and objective.can_flatten:
             np.minimum(np.maximum(steps, -_MAX_STEP), _MAX_STEP, out=steps)
         steps *= self.settings.learning_rate
+        apart = self.strangers.scores_after(tree, scores[output]) if self.strangers else None
         grower.add_to(scores[output], steps)
+        if self.strangers:
+            scores[output, self.strangers.rows] = apart
         return tree, gains

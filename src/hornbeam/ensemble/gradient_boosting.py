@@ -16,7 +16,7 @@ from hornbeam.ensemble.training import Training
 from hornbeam.errors import InputError
 from hornbeam.estimator.base import Estimator
 from hornbeam.estimator.examples import read_examples
-from hornbeam.estimator.parameters import CALLABLE, check, one_of
+from hornbeam.estimator.parameters import CALLABLE, as_python, check, one_of
 from hornbeam.losses.choice import CLASS_LOSSES, REGRESSION_LOSSES, choose_loss
 from hornbeam.losses.links import Link, probabilities
 from hornbeam.model.model import Model
@@ -81,7 +81,7 @@ class _GradientBoosting(Estimator):
             Rows to score after each round and to stop early by, in place of a share of `X`.
         """
         self.check_params()
-        given = self.get_params()
+        given = {name: as_python(value) for name, value in self.get_params().items()}
         if (X_val is None) != (y_val is None):
             raise InputError("X_val and y_val go together: pass both or neither.")
         if X_val is not None and (offset is None) != (offset_val is None):
@@ -99,7 +99,10 @@ class _GradientBoosting(Estimator):
             parts.append(read(*validation, known_classes=classes, suffix="_val"))
 
         declared = None if isinstance(self.categorical_features, str) else self.categorical_features
-        schema = earlier.schema if earlier else infer_schema(examples.table, declared)
+        if earlier:
+            schema = earlier.schema.with_new_levels(examples.table)
+        else:
+            schema = infer_schema(examples.table, declared)
         settings = resolve(given, schema, examples, has_validation=len(parts) > 1)
         targets = [each.targets for each in parts]
         link, objective = choose_loss(self.loss, given.get("quantile"), classes, targets)
@@ -107,7 +110,7 @@ class _GradientBoosting(Estimator):
             _check_can_continue(earlier, link, settings.n_rounds)
 
         with Team(count_threads(self.n_jobs)) as team:
-            start = earlier.members[0] if earlier else None
+            start = earlier.members[0].with_schema(schema) if earlier else None
             fit = Training(schema, parts, objective, settings, start, team).run()
 
         self.gains_: Floats = fit.gains + (self.gains_ if earlier else 0)
@@ -175,7 +178,7 @@ class GradientBoostingRegressor(RegressorMixin, _GradientBoosting):
     min_samples_leaf : "auto", int or float
         Rows, whatever their weights, or a share of them. "auto" is 20, or fewer on a tiny table.
     l2_regularization : "auto" or float
-        Added to each leaf's sum of hessians. "auto" is 0.
+        Added to each leaf's sum of hessians. "auto" is 0, or 1 for classes with automatic rounds.
     max_bins : "auto" or int
         At most 255, besides the bin for missing values.
     subsample : "auto" or float

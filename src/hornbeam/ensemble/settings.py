@@ -22,6 +22,8 @@ PLAIN_RATE = 0.1
 MAX_AUTO_ROUNDS = 2_000  # at the plain rate, like the patience
 PATIENCE = 25
 MIN_ROWS_TO_HOLD_OUT = 200
+# Without a penalty, a leaf with one row of a rare class takes a huge step on no evidence.
+AUTO_CLASS_L2 = 1.0
 
 _AUTO, _NONE = one_of(AUTO), one_of(None)
 RULES = {
@@ -118,6 +120,8 @@ def resolve(
     n_rounds, rate = chosen("n_estimators", None), chosen("learning_rate", PLAIN_RATE)
     can_choose = n_rounds is None and (has_validation or n_rows >= MIN_ROWS_TO_HOLD_OUT)
     stops_early = chosen("early_stopping", can_choose or given["n_iter_no_change"] is not None)
+    is_newton = given["step"] == "newton"
+    steadies_classes = n_rounds is None and is_newton and examples.classes is not None
     min_rows = chosen("min_samples_leaf", min(max(n_rows // 15, 1), 20))
     return BoostingSettings(
         n_rounds=n_rounds or (None if stops_early else PLAIN_ROUNDS),
@@ -126,7 +130,7 @@ def resolve(
             max_leaves=chosen("max_leaf_nodes", 31),
             max_depth=chosen("max_depth", None),
             min_rows=int(min_rows) if min_rows >= 1 else math.ceil(min_rows * n_rows),
-            l2=chosen("l2_regularization", 0.0),
+            l2=chosen("l2_regularization", AUTO_CLASS_L2 if steadies_classes else 0.0),
             row_share=chosen("subsample", 1.0),
             feature_share=_feature_share(chosen("max_features", 1.0), len(schema.fields)),
         ),
@@ -134,7 +138,7 @@ def resolve(
         monotone=monotone,
         patience=given["n_iter_no_change"] or _at_rate(PATIENCE, rate) if stops_early else None,
         validation_fraction=given["validation_fraction"],
-        is_newton=given["step"] == "newton",
+        is_newton=is_newton,
         starts_at_zero=given["init"] == "zero",
         seed=seed_from(given["random_state"]),
         verbose=bool(given["verbose"]),

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hornbeam.data.feature_map import FeatureMap, wide_categories
 from hornbeam.data.schema import Schema
-from hornbeam.ensemble.boosting import Booster, Round
+from hornbeam.ensemble.boosting import Booster, Round, Strangers
 from hornbeam.ensemble.features import Features, arrange_features, fit_statistics
 from hornbeam.ensemble.progress import progress_bar
 from hornbeam.ensemble.settings import PLAIN_ROUNDS, BoostingSettings
@@ -20,6 +20,7 @@ from hornbeam.runtime.memory import require_memory
 from hornbeam.runtime.team import Team
 from hornbeam.tree.dataset import build_dataset
 from hornbeam.tree.format import LEAF, join
+from hornbeam.tree.predictor import rows_with_unknowns
 from hornbeam.validation.splits import hold_out
 
 MIN_IMPROVEMENT = 1e-5  # as a share of the held-out loss, for a round to count as better
@@ -97,7 +98,7 @@ class Training:
         """The baseline and the rounds. With `patience`, only those up to the best one."""
         objective = self._objective(self.parts, held_out)
         baseline, scores = self._start(objective)
-        booster = Booster(self.data, objective, scores, self.settings, self.team)
+        booster = Booster(self.data, objective, scores, self.settings, self.team, self._strangers())
         rounds: list[Round] = []
         best_loss, n_best = booster.assess()[1], 1
         title, total = ("Searching", None) if patience else ("Boosting", len(numbers))
@@ -135,6 +136,15 @@ class Training:
         classes = None if examples.classes is None else examples.targets.astype(np.intp)
         held_out = hold_out(n_rows, settings.validation_fraction, settings.seed, classes)
         return held_out if held_out.any() else _NO_ROWS
+
+    def _strangers(self) -> Strangers | None:
+        if len(self.matrices) == 1:
+            return None
+        (training, validation), marks = self.matrices, self.feature_map.unknown_marks(self.schema)
+        rows = rows_with_unknowns(validation, marks, (0, validation.n_rows))
+        return (
+            Strangers(training.n_rows + rows, validation.dense(rows), marks) if len(rows) else None
+        )
 
     def _objective(self, parts: list[Examples], held_out: NDArray[np.bool_]) -> Objective:
         targets, weights = [each.targets for each in parts], np.zeros(0)

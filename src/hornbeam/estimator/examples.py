@@ -39,21 +39,20 @@ def places_among(known: NDArray[Any], classes: NDArray[Any], what: str) -> NDArr
     return np.array([place_of[label] for label in classes.tolist()], np.intp)
 
 
-def _class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]) -> NDArray[Any]:
+def _class_factors(
+    class_weight: Any, classes: NDArray[Any], totals: NDArray[Any], known: NDArray[Any] | None
+) -> NDArray[Any]:
     if not isinstance(class_weight, dict):  # "balanced"
         return 1 / np.where(totals > 0, totals, 1)
-    given = {spell(label): weight for label, weight in class_weight.items()}
     labels = classes.tolist()
-    factors = [class_weight.get(label, given.get(spell(label))) for label in labels]
-    unused = [
-        key for key in class_weight if key not in labels and spell(key) not in map(spell, labels)
-    ]
-    if unused and None in factors:  # a fold may lack a rare class, but then no class lacks a weight
+    label_spelled = {spell(label): label for label in labels}
+    weight_of = {label_spelled.get(spell(key), key): each for key, each in class_weight.items()}
+    unused = [key for key in weight_of if key not in labels]
+    # A fold may lack a rare class, so a key is taken for a slip only if some class has none.
+    if unused and known is None and not weight_of.keys() >= set(labels):
         raise InputError(f"class_weight names {listed(unused)}; the classes are {listed(labels)}.")
-    weights = read_weights(
-        [1 if each is None else each for each in factors], len(labels), "class_weight"
-    )
-    return np.asarray(weights)
+    factors = [weight_of.get(label, 1) for label in labels]
+    return np.asarray(read_weights(factors, len(labels), "class_weight"))
 
 
 def read_examples(
@@ -78,7 +77,8 @@ def read_examples(
     if is_classifier:
         classes, targets = read_classes(y, table.n_rows, name)
         if class_weight is not None:
-            factors = _class_factors(class_weight, classes, np.bincount(targets, weights))
+            totals = np.bincount(targets, weights)
+            factors = _class_factors(class_weight, classes, totals, known_classes)
             weights = factors[targets] * (1 if weights is None else weights)
     else:
         targets = read_numbers(y, table.n_rows, name)

@@ -43,7 +43,7 @@ def one_of(*choices: str | None) -> Rule:
     )
 
 
-POSITIVE = Rule("a number above 0", lambda value: _is_number(value) and 0 < value < np.inf)
+POSITIVE = Rule("a number above 0", lambda value: _is_number(value) and 0 < value < 1e100)
 NOT_NEGATIVE = Rule("a number from 0 up", lambda value: _is_number(value) and 0 <= value < 1e100)
 SHARE = Rule("a share above 0 and at most 1", lambda value: _is_number(value) and 0 < value <= 1)
 INNER_SHARE = Rule("a share between 0 and 1", lambda value: _is_number(value) and 0 < value < 1)
@@ -82,8 +82,16 @@ def seed_from(random_state: Any) -> int:
     return int.from_bytes(random_state.bytes(7))
 
 
+def as_python(value: Any) -> Any:
+    """A NumPy number as Python's, which cannot overflow, and a labelled Series as a dict."""
+    if hasattr(value, "to_dict") and hasattr(value, "index") and value.index.dtype.kind != "i":
+        return value.to_dict()
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def to_json(value: Any) -> Any:
     """A parameter as JSON. A dict becomes pairs, so that its keys keep their types."""
+    value = as_python(value)
     if isinstance(value, dict):
         return {"pairs": [to_json(pair) for pair in value.items()]}
     if isinstance(value, np.random.RandomState | np.random.Generator):
@@ -92,7 +100,7 @@ def to_json(value: Any) -> Any:
         return FUNCTION
     if SEQUENCE.accepts(value):
         return [to_json(item) for item in value]
-    return value.item() if isinstance(value, np.generic) else value
+    return value
 
 
 def from_json(value: Any) -> Any:

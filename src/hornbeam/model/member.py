@@ -57,6 +57,10 @@ class Member:
 
         return score_row
 
+    def with_schema(self, schema: Schema) -> "Member":
+        """The same member, for a schema that may have gained levels."""
+        return Member(schema, self.feature_map.with_new_levels(schema), self.baseline, self.trees)
+
     def start(self, n_rows: int, offsets: NDArray[np.float64] | None) -> NDArray[np.float64]:
         """The scores before any tree, as (n_rows, n_outputs)."""
         scores = np.empty((n_rows, len(self.baseline)))

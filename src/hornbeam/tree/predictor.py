@@ -19,6 +19,16 @@ _SPAN_BYTES = 4 * 2**20
 _THREAD_WORK = 500_000  # rows × trees that pay for starting a thread
 
 
+def rows_with_unknowns(
+    matrix: Matrix, unknown_marks: dict[int, float], span: tuple[int, int]
+) -> NDArray[np.intp]:
+    """The rows of a span that no single path suits, and that need `blend`."""
+    has_unknown = np.zeros(span[1] - span[0], np.bool_)
+    for column, mark in unknown_marks.items():
+        has_unknown |= matrix.loose[column][slice(*span)] == mark
+    return span[0] + np.flatnonzero(has_unknown)
+
+
 class Predictor:
     """Every route adds the trees in the same order, so all give the same bits."""
 
@@ -42,10 +52,7 @@ class Predictor:
 
         def add_span(span: tuple[int, int], seat: int) -> None:
             rows = slice(*span)
-            has_unseen = np.zeros(span[1] - span[0], np.bool_)
-            for column, mark in self._unknown_marks.items():
-                has_unseen |= matrix.loose[column][rows] == mark
-            unseen = span[0] + np.flatnonzero(has_unseen)
+            unseen = rows_with_unknowns(matrix, self._unknown_marks, span)
             before = scores[unseen]
             if plan is None:
                 walk(*self.trees, matrix.dense(rows), scores[rows])

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from hornbeam.data.files.arrays import count, matches, to_numpy, trimmed
+from hornbeam.data.files.arrays import count, from_numpy, matches, to_numpy, trimmed
 from hornbeam.data.files.layout import Layout, find_layout, records
 from hornbeam.data.files.table_file import TableFile, distinct_names
 from hornbeam.errors import InputError
@@ -40,7 +40,13 @@ def read_delimited(name: str, content: bytes, separator: str | None) -> TableFil
     cells, lines = _parse_regular(content, layout) or _parse_irregular(name, content, layout)
     if count(empty := _empty_rows(cells)):
         is_empty = to_numpy(empty).astype(bool)
-        cells, lines, skipped = cells.filter(pc.invert(empty)), lines[~is_empty], lines[is_empty]
+        if layout.width == 1:  # an empty line among the others is how a lone cell goes missing
+            is_empty &= lines > content.rstrip().count(b"\n") + 1
+        cells, lines, skipped = (
+            cells.filter(from_numpy(~is_empty)),
+            lines[~is_empty],
+            lines[is_empty],
+        )
         if n_inside := np.count_nonzero(skipped < lines.max(initial=0)):
             notes.append(f"Skipped {n_inside} empty row(s), the first on line {skipped[0]}.")
 
