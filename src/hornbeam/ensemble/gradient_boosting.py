@@ -41,7 +41,7 @@ class _GradientBoosting(Estimator):
     monotonic_cst: Any = None
     categorical_features: Any = None
     early_stopping: bool | str = "auto"
-    validation_fraction: float = 0.1
+    validation_fraction: float | str = "auto"
     n_iter_no_change: int | None = None
     warm_start: bool = False
     step: str = "newton"
@@ -191,8 +191,9 @@ class GradientBoostingRegressor(RegressorMixin, _GradientBoosting):
         Columns of numbers that are really codes. Text is always a category.
     early_stopping : "auto" or bool
         "auto" stops early only if `n_estimators` is "auto" or `n_iter_no_change` is set.
-    validation_fraction : float
-        The share of rows held out for early stopping, unless `fit` is given `X_val`.
+    validation_fraction : "auto" or float
+        The share of rows held out for early stopping, unless `fit` is given `X_val`. "auto" is
+        0.1, or up to 0.3 where few rows are outside the commonest class.
     n_iter_no_change : int, optional
         Rounds without improvement before stopping. The model ends at the best round.
     warm_start : bool

@@ -22,6 +22,7 @@ PLAIN_RATE = 0.1
 MAX_AUTO_ROUNDS = 2_000  # at the plain rate, like the patience
 PATIENCE = 25
 MIN_ROWS_TO_HOLD_OUT = 200
+UNCOMMON_ROWS_TO_HOLD_OUT = 20
 # Without a penalty, a leaf with one row of a rare class takes a huge step on no evidence.
 AUTO_CLASS_L2 = 1.0
 
@@ -39,7 +40,7 @@ RULES = {
     "monotonic_cst": _NONE | rule.MAPPING | rule.SEQUENCE,
     "categorical_features": one_of(None, "from_dtype") | rule.SEQUENCE,
     "early_stopping": _AUTO | rule.FLAG,
-    "validation_fraction": rule.INNER_SHARE,
+    "validation_fraction": _AUTO | rule.INNER_SHARE,
     "n_iter_no_change": _NONE | whole(1),
     "warm_start": rule.FLAG,
     "step": one_of("newton", "gradient"),
@@ -61,6 +62,7 @@ class BoostingSettings:
     monotone: NDArray[np.int8]  # for each column of the schema
     patience: int | None  # None for no early stopping
     validation_fraction: float
+    least_rounds: int  # that early stopping keeps
     is_newton: bool
     starts_at_zero: bool
     seed: int
@@ -74,6 +76,14 @@ class BoostingSettings:
 def _at_rate(rounds: int, learning_rate: float) -> int:
     """Smaller steps need more rounds to go as far."""
     return round(rounds * min(max(PLAIN_RATE / learning_rate, 1), 10))
+
+
+def _share_needed(examples: Examples) -> float:
+    """To hold out enough rows of the rarer classes: the loss on two or three is mostly noise."""
+    if examples.classes is None:
+        return 0.0
+    n_uncommon = len(examples.targets) - np.bincount(examples.targets.astype(np.intp)).max()
+    return UNCOMMON_ROWS_TO_HOLD_OUT / max(int(n_uncommon), 1)
 
 
 def _feature_share(max_features: Any, n_columns: int) -> float:
@@ -123,6 +133,8 @@ def resolve(
     is_newton = given["step"] == "newton"
     steadies_classes = n_rounds is None and is_newton and examples.classes is not None
     min_rows = chosen("min_samples_leaf", min(max(n_rows // 15, 1), 20))
+    needed = 0.0 if has_validation else _share_needed(examples)
+    share = chosen("validation_fraction", min(max(needed, 0.1), 0.3))
     return BoostingSettings(
         n_rounds=n_rounds or (None if stops_early else PLAIN_ROUNDS),
         learning_rate=float(rate),
@@ -137,7 +149,8 @@ def resolve(
         max_bins=chosen("max_bins", MAX_BINS),
         monotone=monotone,
         patience=given["n_iter_no_change"] or _at_rate(PATIENCE, rate) if stops_early else None,
-        validation_fraction=given["validation_fraction"],
+        validation_fraction=share,
+        least_rounds=_at_rate(10, rate) if n_rounds is None and share < needed else 1,
         is_newton=is_newton,
         starts_at_zero=given["init"] == "zero",
         seed=seed_from(given["random_state"]),

@@ -110,7 +110,7 @@ class Training:
                     best_loss, n_best = latest.held_out_loss, len(rounds)
                 if patience and len(rounds) >= n_best + patience:
                     break
-        return baseline, rounds[:n_best] if patience else rounds
+        return baseline, rounds[: max(n_best, self.settings.least_rounds)] if patience else rounds
 
     def _start(self, objective: Objective) -> tuple[Floats, Floats]:
         """The model's starting constant, and the rows' scores before the first new tree."""
