@@ -9,8 +9,8 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
-    "GradientBoostingClassifier": "hornbeam.ensemble.gradient_boosting",
-    "GradientBoostingRegressor": "hornbeam.ensemble.gradient_boosting",
+    "GradientBoostingClassifier": "hornbeam.boosting.estimators",
+    "GradientBoostingRegressor": "hornbeam.boosting.estimators",
     "InputError": "hornbeam.errors",
     "ModelFileError": "hornbeam.errors",
     "load": "hornbeam.loading",

@@ -31,7 +31,6 @@ def evaluate(
     from hornbeam.cli.target import known_classes
     from hornbeam.data.fields import Field
     from hornbeam.data.files import ReadOptions
-    from hornbeam.losses.links import probabilities
     from hornbeam.model.saving import load_model
     from hornbeam.validation.scores import constant_guess, score
 
@@ -54,7 +53,7 @@ def evaluate(
         predicted, n_classes = model.prediction(raw), 0
     else:
         targets = known_classes(file, target, model.classes)
-        predicted, n_classes = probabilities(raw), len(model.classes)
+        predicted, n_classes = model.probabilities(raw), len(model.classes)
     weights = reading.read_weights(file, weight)
     rows = reading.rows_to_use(file, target, targets, weights)
     targets, weights = targets[rows], None if weights is None else weights[rows]

@@ -13,6 +13,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from hornbeam.boosting.estimators import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+)
 from hornbeam.cli.output import counted, note
 from hornbeam.cli.reading import blaming, read_weights, rows_to_use
 from hornbeam.cli.target import class_labels, holds_classes, read_target
@@ -20,10 +24,6 @@ from hornbeam.data.files import TableFile
 from hornbeam.data.kinds import Kind
 from hornbeam.data.schema import listed
 from hornbeam.data.table import Table, as_table
-from hornbeam.ensemble.gradient_boosting import (
-    GradientBoostingClassifier,
-    GradientBoostingRegressor,
-)
 from hornbeam.errors import InputError
 from hornbeam.estimator.examples import places_among
 from hornbeam.estimator.parameters import seed_from

@@ -34,7 +34,6 @@ def predict(
     from hornbeam.cli.reading import read_for_model, require_columns
     from hornbeam.data.files import ReadOptions, is_parquet, write_table
     from hornbeam.data.files.arrays import from_numpy
-    from hornbeam.losses.links import probabilities
     from hornbeam.model.saving import load_model
 
     output = None if output == Path("-") else output
@@ -53,7 +52,7 @@ def predict(
         names = np.array([str(label) for label in model.classes.tolist()], dtype=object)
         labels = from_numpy(model.classes if is_parquet(output) else names)
         results = {"prediction": labels.take(from_numpy(model.likeliest(scores).astype(int)))}
-        for name, column in zip(names, probabilities(scores).T, strict=True):
+        for name, column in zip(names, model.probabilities(scores).T, strict=True):
             results[f"probability_{name}"] = from_numpy(column)
     if clashing := [name for name in keep or [] if name in results]:
         raise InputError(f"--keep {clashing[0]} would clash with an output column. Rename it.")

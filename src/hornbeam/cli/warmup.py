@@ -6,7 +6,7 @@ def warmup() -> None:
     import numpy as np
     from scipy import sparse
 
-    from hornbeam.ensemble.gradient_boosting import (
+    from hornbeam.boosting.estimators import (
         GradientBoostingClassifier,
         GradientBoostingRegressor,
     )

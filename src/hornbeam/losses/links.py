@@ -14,6 +14,7 @@ class Link(StrEnum):
     LOG = "log"
     LOGIT = "logit"
     SOFTMAX = "softmax"
+    SHARES = "shares"  # the scores are the probabilities of the classes
 
 
 @kernel

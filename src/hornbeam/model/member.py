@@ -1,7 +1,7 @@
 """One member of a model: a feature map, a starting score and trees."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, partial
 
 import numpy as np
@@ -29,11 +29,15 @@ class Member:
         object.__setattr__(self, "trees", Trees._make(arrays))
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Member, (self.schema, self.feature_map, self.baseline, self.trees)
+        return type(self), tuple(getattr(self, each.name) for each in fields(self))
+
+    @property
+    def trees_per_round(self) -> int:
+        return len(self.baseline) // self.trees.values.shape[1]
 
     @property
     def n_rounds(self) -> int:
-        return self.trees.n_trees // len(self.baseline)
+        return self.trees.n_trees // self.trees_per_round
 
     @cached_property
     def predictor(self) -> Predictor:

@@ -13,7 +13,7 @@ from hornbeam.data.one_row import encode_row
 from hornbeam.data.schema import Schema
 from hornbeam.data.table import as_table
 from hornbeam.data.targets import read_offsets
-from hornbeam.losses.links import Link
+from hornbeam.losses.links import Link, probabilities
 from hornbeam.model.member import Member
 
 Scores = NDArray[np.float64]  # (n_rows, n_outputs)
@@ -55,9 +55,9 @@ class Model:
         return _mean([member.scores(matrix, offsets, n_jobs) for member in self.members])
 
     def staged_scores(self, X: Any, offset: Any, n_jobs: int | None) -> Iterator[Scores]:
-        """The scores after each round, where a round is a tree for each output."""
-        matrix, per_round = self.encode(X), self.n_outputs
-        offsets = read_offsets(offset, matrix.n_rows, per_round)
+        """The scores after each round, where a round adds once to each output."""
+        matrix, per_round = self.encode(X), self.members[0].trees_per_round
+        offsets = read_offsets(offset, matrix.n_rows, self.n_outputs)
         inner = [member.feature_map.apply(matrix) for member in self.members]
         scores = [member.start(matrix.n_rows, offsets) for member in self.members]
         for first in range(0, max(member.trees.n_trees for member in self.members), per_round):
@@ -66,6 +66,10 @@ class Model:
                     trees = member.trees.part(first, first + per_round)
                     member.predictor_of(trees).add_to(running, columns, n_jobs)
             yield _mean(scores).copy()
+
+    def probabilities(self, scores: Scores) -> Scores:
+        """A column for each class."""
+        return scores if self.link is Link.SHARES else probabilities(scores)
 
     def likeliest(self, scores: Scores) -> NDArray[Any]:
         """Each row's class, as its place in `classes`."""

@@ -16,6 +16,8 @@ from hornbeam.store.arrays import Arrays, pack_texts, require, take_array, take_
 from hornbeam.store.file import FilePath, Header, reading_file
 from hornbeam.tree.saving import trees_from_arrays, trees_to_arrays
 
+_CLASS_COUNTS = {Link.LOGIT: (2, 2), Link.SOFTMAX: (3, np.inf), Link.SHARES: (2, np.inf)}
+
 
 def model_to_parts(model: Model) -> tuple[Header, Arrays]:
     arrays: Arrays = {}
@@ -63,9 +65,10 @@ def model_from_parts(header: Header, arrays: Arrays) -> Model:
     schema = Schema(tuple(fields), bool(header["has_names"]))
 
     link, classes, n_outputs = Link(header["link"]), None, 1
-    if link in (Link.LOGIT, Link.SOFTMAX):
+    if link in _CLASS_COUNTS:
         classes = _take_classes(arrays)
-        require(len(classes) == 2 if link is Link.LOGIT else len(classes) > 2, "classes")
+        least, most = _CLASS_COUNTS[link]
+        require(least <= len(classes) <= most, "classes")
         n_outputs = 1 if link is Link.LOGIT else len(classes)
 
     members = tuple(

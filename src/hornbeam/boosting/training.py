@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam.boosting.features import Features, arrange_features, fit_statistics
+from hornbeam.boosting.rounds import Booster, Round, Strangers
+from hornbeam.boosting.settings import PLAIN_ROUNDS, BoostingSettings
 from hornbeam.data.feature_map import FeatureMap, wide_categories
 from hornbeam.data.schema import Schema
-from hornbeam.ensemble.boosting import Booster, Round, Strangers
-from hornbeam.ensemble.features import Features, arrange_features, fit_statistics
-from hornbeam.ensemble.progress import progress_bar
-from hornbeam.ensemble.settings import PLAIN_ROUNDS, BoostingSettings
 from hornbeam.estimator.examples import Examples
+from hornbeam.estimator.progress import progress_bar
 from hornbeam.losses.choice import NewObjective
 from hornbeam.losses.evaluation import Floats, Rows
 from hornbeam.losses.objectives import Objective
@@ -105,7 +105,7 @@ class Training:
         with progress_bar(self.settings.verbose, title, total) as show:
             for number in numbers:
                 rounds.append(latest := booster.add_round(number))
-                show(latest)
+                show(latest.describe())
                 if latest.held_out_loss < best_loss - MIN_IMPROVEMENT * abs(best_loss):
                     best_loss, n_best = latest.held_out_loss, len(rounds)
                 if patience and len(rounds) >= n_best + patience:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.ensemble.settings import BoostingSettings
+from hornbeam.boosting.settings import BoostingSettings
 from hornbeam.losses.evaluation import Floats
 from hornbeam.losses.objectives import Objective
 from hornbeam.runtime.random import seed_for
@@ -29,6 +29,12 @@ class Round:
     gains: list[Floats]  # of their nodes
     training_loss: float
     held_out_loss: float
+
+    def describe(self) -> str:
+        has_held_out = self.held_out_loss == self.held_out_loss
+        return (
+            f"loss {self.training_loss:.5g}" + f", held out {self.held_out_loss:.5g}" * has_held_out
+        )
 
 
 @dataclass(frozen=True)

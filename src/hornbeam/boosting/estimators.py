@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 
+from hornbeam.boosting.settings import RULES, resolve
+from hornbeam.boosting.training import Training
 from hornbeam.data.schema import infer_schema
 from hornbeam.data.targets import name_of
-from hornbeam.ensemble.settings import RULES, resolve
-from hornbeam.ensemble.training import Training
 from hornbeam.errors import InputError
 from hornbeam.estimator.base import Estimator
 from hornbeam.estimator.examples import read_examples

@@ -1,0 +1,1 @@
+"""Gradient boosting: its estimators, their settings and their training loop."""

@@ -1,1 +1,0 @@
-"""Models made of many trees."""
