@@ -82,11 +82,12 @@ def test_other_files_are_refused_with_the_reason(tmp_path):
             hornbeam.load(path)
 
 
-@pytest.mark.parametrize("name", ["child", "column", "level_set", "starts", "outputs"])
+@pytest.mark.parametrize("name", ["child", "column", "starts", "outputs"])
 @pytest.mark.parametrize("value", [-5, 10**6])
 def test_a_wild_index_is_refused_even_with_a_right_checksum(saved, tmp_path, name, value):
+    key = f"members.0.trees.{name}"
     with reading_file(saved) as (header, arrays):
-        array = arrays[f"members.0.trees.{name}"]
+        array = arrays[key] = arrays[key].astype(np.int64)
     for place in range(0, len(array), len(array) // 9):
         right, array[place] = array[place], value
         write_file(tmp_path / "m", header, arrays)

@@ -31,9 +31,11 @@ class Round:
     held_out_loss: float
 
     def describe(self) -> str:
-        has_held_out = self.held_out_loss == self.held_out_loss
+        losses = f"loss {self.training_loss:.5g}"
         return (
-            f"loss {self.training_loss:.5g}" + f", held out {self.held_out_loss:.5g}" * has_held_out
+            losses
+            if np.isnan(self.held_out_loss)
+            else f"{losses}, held out {self.held_out_loss:.5g}"
         )
 
 

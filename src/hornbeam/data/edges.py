@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hornbeam.data.matrix import Matrix
 from hornbeam.runtime.blocks import spans
-from hornbeam.runtime.jit import kernel
+from hornbeam.runtime.jit import inlined, kernel
 from hornbeam.runtime.random import uniforms
 from hornbeam.runtime.team import Team
 
@@ -15,6 +15,13 @@ MAX_BINS = 255  # for values; bin 0 is for missing ones, and a bin is a byte
 SAMPLE_ROWS = 200_000
 _FEW_EDGES = 2
 _SLACK = 1 - 1e-9  # rounding in the weights must not move an edge
+
+
+@inlined
+def midway(low: float, high: float) -> float:
+    """Next to an infinity, or between neighbouring floats, there is no middle: then it is `low`."""
+    middle = low / 2 + high / 2
+    return middle if low <= middle < high else low
 
 
 @kernel
@@ -53,9 +60,7 @@ def _cut_sorted(
         if is_full or room_for_all or not is_light or weights[i + 1] >= heavy:
             if n_edges == len(edges):
                 break
-            middle = values[i] / 2 + values[i + 1] / 2
-            # Next to an infinity, or between neighbouring floats, there is no middle.
-            edges[n_edges] = middle if middle < values[i + 1] else values[i]
+            edges[n_edges] = midway(values[i], values[i + 1])
             n_edges += 1
             bins_left -= is_light
             weight_left -= filled

@@ -80,7 +80,7 @@ def package(typing_context: Any, task: Any, arguments: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         stored = cgutils.alloca_once_value(builder, values[1])
-        name = builder.module.get_unique_name("packaged_task")
+        name = builder.module.get_unique_name(f"task_{task.typing_key.__name__}")  # for profilers
         entry = ir.Function(builder.module, _entry_type(context), name)
         entry.linkage = "internal"
         body = ir.IRBuilder(entry.append_basic_block())

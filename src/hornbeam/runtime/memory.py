@@ -23,6 +23,7 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 # Numba wraps a negative index around, which costs three instructions on every access.
 # Hot loops index with unsigned numbers to spare them.
 unsigned: Any = np.uint64
+signed: Any = np.int64
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:

@@ -7,7 +7,7 @@ from hornbeam.data.binning import MISSING_BIN
 from hornbeam.runtime.jit import routine
 from hornbeam.tree.bin_sets import SET_WORDS, contains
 from hornbeam.tree.cells import Units
-from hornbeam.tree.format import LEAF, NUMERIC, Trees
+from hornbeam.tree.format import LEAF, NUMERIC, Trees, add_up_covers
 from hornbeam.tree.gain import Criterion, leaf_value
 from hornbeam.tree.shards import WEIGHT_STEPS
 
@@ -57,4 +57,5 @@ def write_tree(
             n_sets += 1
         else:
             written["threshold"] = edges[feature["first_edge"] + split["last_left_bin"] - 1]
+    add_up_covers(out.nodes[: len(nodes)])
     return n_sets

@@ -6,6 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam.errors import InputError
+from hornbeam.runtime.jit import inlined, kernel
+from hornbeam.runtime.memory import unsigned
+
+MAX_NODES = 2**31 - 1
+_LEAST_COVER = 1e-30  # still a float32
 LEAF = -1  # in place of a column
 NUMERIC = -1  # in place of a level set
 
@@ -53,20 +59,49 @@ def copy_nodes(*runs: NDArray[np.void]) -> NDArray[np.void]:
     return np.frombuffer(bytearray().join([run.view(np.uint8).data for run in runs]), NODE)
 
 
-def join(parts: Sequence[Trees]) -> Trees:
-    """All the trees of `parts`, in order."""
+@inlined
+def as_cover(weight: float) -> float:
+    return max(weight, _LEAST_COVER)
+
+
+@inlined
+def add_up_covers(nodes: NDArray[np.void]) -> None:
+    """Set each split's cover from its leaves', which are all that a file keeps."""
+    for index in range(len(nodes) - 1, -1, -1):
+        node, left = nodes[index], nodes[index]["child"]
+        if node["column"] != LEAF:
+            node["cover"] = nodes[left]["cover"] + nodes[left + 1]["cover"]
+
+
+@kernel
+def _place_nodes(
+    nodes: NDArray[np.void], out: NDArray[np.void], shifts: NDArray[np.int64], n_shared: int
+) -> None:
+    node_shift, leaf_shift, set_shift = shifts[0], shifts[1], shifts[2]
+    for index in range(len(nodes)):
+        node, at = nodes[index], unsigned(node_shift + index)
+        out[at] = node
+        shift = leaf_shift * (node["child"] >= n_shared)
+        out[at]["child"] += shift if node["column"] == LEAF else node_shift
+        out[at]["level_set"] += set_shift * (node["level_set"] != NUMERIC)
+
+
+def join(parts: Sequence[Trees], shared: NDArray[np.float64] | None = None) -> Trees:
+    """All the trees of `parts`, in order. Each part's leaves count the `shared` values first."""
+    shared = parts[0].values[:0] if shared is None else shared
     sizes = np.array([[len(each.nodes), len(each.values), len(each.level_sets)] for each in parts])
-    node_shift, leaf_shift, set_shift = (np.cumsum(sizes, axis=0) - sizes).T
-    nodes = copy_nodes(*(each.nodes for each in parts))
-    part = np.repeat(np.arange(len(parts)), sizes[:, 0])
-    nodes["child"] += np.where(nodes["column"] == LEAF, leaf_shift[part], node_shift[part])
-    nodes["level_set"] += np.where(nodes["level_set"] == NUMERIC, 0, set_shift[part])
+    if sizes[:, 0].sum() > MAX_NODES:
+        raise InputError(f"The model would pass {MAX_NODES:,} nodes. Use fewer or smaller trees.")
+    shifts = np.cumsum(sizes, axis=0) - sizes
+    nodes = np.empty(sizes[:, 0].sum(), NODE)
+    for part, shift in zip(parts, shifts, strict=True):
+        _place_nodes(part.nodes, nodes, shift, len(shared))
     starts = np.concatenate([each.starts[:-1] for each in parts])
-    starts += np.repeat(node_shift, [each.n_trees for each in parts])
+    starts += np.repeat(shifts[:, 0], [each.n_trees for each in parts])
     return Trees(
         nodes,
         np.append(starts, len(nodes)),
         np.concatenate([each.outputs for each in parts]),
-        np.concatenate([each.values for each in parts]),
+        np.concatenate([shared, *(each.values for each in parts)]),
         np.concatenate([each.level_sets for each in parts]),
     )

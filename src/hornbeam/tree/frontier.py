@@ -1,4 +1,4 @@
-"""The leaves that are waiting to be split: a binary heap, highest priority first."""
+"""The leaves that are waiting to be split: a binary heap, highest gain first."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ Heap = NDArray[np.int64]  # heap[0] is the count; the children of heap[i] are at
 def push(heap: Heap, nodes: NDArray[np.void], node: int) -> None:
     heap[0] += 1
     place = heap[0]
-    while place > 1 and nodes[heap[place // 2]]["priority"] < nodes[node]["priority"]:
+    while place > 1 and nodes[heap[place // 2]]["gain"] < nodes[node]["gain"]:
         heap[place] = heap[place // 2]
         place //= 2
     heap[place] = node
@@ -25,9 +25,9 @@ def pop(heap: Heap, nodes: NDArray[np.void]) -> int:
     place = 1
     while 2 * place <= heap[0]:
         below = 2 * place
-        if below < heap[0] and nodes[heap[below]]["priority"] < nodes[heap[below + 1]]["priority"]:
+        if below < heap[0] and nodes[heap[below]]["gain"] < nodes[heap[below + 1]]["gain"]:
             below += 1
-        if nodes[heap[below]]["priority"] <= nodes[last]["priority"]:
+        if nodes[heap[below]]["gain"] <= nodes[last]["gain"]:
             break
         heap[place], place = heap[below], below
     heap[place] = last

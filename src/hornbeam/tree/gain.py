@@ -77,6 +77,19 @@ def least_gain(node: Any, criterion: Criterion) -> float:
 
 
 @inlined
+def contrast(left_g: Lanes, left_h: Lanes, right_g: Lanes, right_h: Lanes) -> Lanes:
+    """The gain, scaled and shifted so that it takes one division; see `gain_of`."""
+    difference = left_g * right_h - right_g * left_h
+    return difference * difference / (left_h * right_h)
+
+
+@inlined
+def better_cuts(best: Lanes, scores: Lanes, positions: Lanes, allowed: Lanes) -> Lanes:
+    cuts = (bits_of(scores) & ~POSITION_MASK) | (POSITION_MASK - positions)
+    return where(allowed & (cuts > best), cuts, best)
+
+
+@inlined
 def _bounded_drop(gradient: Lanes, hessian: Lanes, node: Any, unsplit: float) -> Any:
     """The best value within the node's bounds, and how far it lowers the loss from `unsplit`."""
     value = (0.0 - gradient) / hessian
@@ -102,7 +115,7 @@ def best_cut(
     unsplit = leaf_value(node, criterion) if is_bounded else 0.0
 
     best = repeat(NO_CUT, WORD_LANES)
-    positions = POSITION_MASK - lane_numbers(best)
+    positions = lane_numbers(best)
     for cell in range(first, first + count, WORD_LANES):
         second_words = load(running, running.shape[1] + cell, WORD_LANES) - moved[1]
         left_rows = count_in(second_words, count_bits)
@@ -114,12 +127,10 @@ def best_cut(
             right_value, right_drop = _bounded_drop(right_g, right_h, node, unsplit)
             score = left_drop + right_drop - l2 * unsplit * unsplit
             score = where((score > 0.0) & ((right_value - left_value) * monotone >= 0.0), score, 0)
-        else:  # the gain, scaled and shifted so that it takes one division; see `gain_of`
-            contrast = left_g * right_h - right_g * left_h
-            score = contrast * contrast / (left_h * right_h)
+        else:
+            score = contrast(left_g, left_h, right_g, right_h)
         allowed = (left_rows >= min_rows) & (left_rows <= max_rows)
         allowed &= (left_h >= min_hessian + l2) & (right_h >= min_hessian + l2)
-        cuts = (bits_of(score) & ~POSITION_MASK) | positions
-        best = where(allowed & (cuts > best), cuts, best)
-        positions -= WORD_LANES
+        best = better_cuts(best, score, positions, allowed)
+        positions += WORD_LANES
     return largest_lane(best)

@@ -19,15 +19,7 @@ from hornbeam.tree.dataset import Dataset
 from hornbeam.tree.finishing import write_tree
 from hornbeam.tree.format import NODE, Trees, copy_nodes
 from hornbeam.tree.gain import Criterion
-from hornbeam.tree.growth import (
-    GROWING_NODE,
-    NO_LIMIT,
-    Limits,
-    Sapling,
-    Shards,
-    Workshop,
-    grow_from_root,
-)
+from hornbeam.tree.growth import Limits, limit
 from hornbeam.tree.search import new_search
 from hornbeam.tree.shards import (
     WEIGHT_STEPS,
@@ -39,6 +31,13 @@ from hornbeam.tree.shards import (
     weigh_leaves,
 )
 from hornbeam.tree.splitting import SPLIT
+from hornbeam.tree.summing import (
+    GROWING_NODE,
+    Sapling,
+    Shards,
+    Workshop,
+    grow_from_root,
+)
 
 HISTOGRAM_BYTES = 256 * 2**20  # past this, a node's histogram is not kept for its children
 
@@ -177,12 +176,12 @@ class Grower:
     ) -> None:
         n_shards, n_rows, n_features = len(board), data.n_rows, len(data.features)
         limits = Limits(
-            min(settings.max_leaves or NO_LIMIT, NO_LIMIT),
-            min(settings.max_depth or NO_LIMIT, NO_LIMIT),
+            limit(settings.max_leaves),
+            limit(settings.max_depth),
+            2 * limit(settings.min_rows),
             max(1, math.ceil(settings.feature_share * n_features - 1e-9)),
         )
-        by_rows, by_depth = max(n_rows // settings.min_rows, 1), 2 ** min(limits.max_depth, 31)
-        max_leaves = min(limits.max_leaves, by_rows, by_depth)
+        max_leaves = limits.most_leaves(n_rows, settings.min_rows)
         max_nodes = 2 * max_leaves - 1
         histogram_bytes = 8 * WORDS * data.n_cells
         n_slots = max(2, min(max_leaves + 1, HISTOGRAM_BYTES // histogram_bytes))
@@ -230,7 +229,7 @@ class Grower:
                 np.zeros((n_shards, max_nodes), np.int64),
             ),
             _Rules(
-                min(int(settings.min_rows), NO_LIMIT),
+                limit(settings.min_rows),
                 float(settings.min_hessian),
                 float(settings.min_gain),
                 float(settings.l2),

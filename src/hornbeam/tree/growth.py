@@ -1,208 +1,96 @@
-"""Growing one tree, best split first.
+"""Growing a tree: take the best leaf, give it two children, and examine them in turn.
 
-Every split takes the same three steps. The shards partition their rows and tally the smaller
-child. The tallies are summed, and the larger child's histogram is its parent's less that sum.
-Then both are searched for their own best split.
+Growth does not know what makes a split good, or how one is found. That is the `divide` function
+that it is given: `summing` finds splits in histograms of all the features, which suits boosting's
+small trees, and `ranked` finds them feature by feature, which suits deep or exact ones.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.runtime.jit import inlined, routine
-from hornbeam.runtime.random import draw
-from hornbeam.runtime.team import Board, in_parallel
-from hornbeam.tree.cells import count_in
-from hornbeam.tree.dataset import RowBins
+from hornbeam.runtime.jit import inlined
 from hornbeam.tree.frontier import Heap, pop, push
-from hornbeam.tree.gain import Criterion, gain_of, leaf_value, least_gain, score_of
-from hornbeam.tree.histogram import Tallies, tally_rows
-from hornbeam.tree.search import NO_NODE, Search, draw_features, propose_splits
-from hornbeam.tree.shards import ACTIVE, RowLists, partition, range_of
 
-NO_SLOT = -1
 NO_LIMIT = 2**30
 
-GROWING_NODE = np.dtype(
-    [
-        ("gradient", np.int64),  # the two words of a cell, summed over the node's rows
-        ("hessian", np.int64),
-        ("lower", np.float64),  # bounds on its value, from monotone constraints
-        ("upper", np.float64),
-        ("gain", np.float64),
-        ("priority", np.float64),
-        ("depth", np.int32),
-        ("slot", np.int32),  # where its histogram is kept
-        ("child", np.int32),  # the left one, or 0 for a leaf
-        ("can_split", np.bool_),
-    ],
-    align=True,
-)
+# What growth needs of a node. Each way of dividing adds fields of its own.
+GROWTH_FIELDS = [
+    ("gain", np.float64),  # of its best split
+    ("depth", np.int32),
+    ("child", np.int32),  # the left one, with the right one after it; 0 for a leaf
+]
 
 
 class Limits(NamedTuple):
     max_leaves: int
     max_depth: int
+    min_rows_to_split: int
     features_per_node: int
 
-
-class Sapling(NamedTuple):
-    """A tree while it grows."""
-
-    nodes: NDArray[np.void]  # GROWING_NODE; siblings are adjacent
-    splits: NDArray[np.void]  # each node's best SPLIT
-    frontier: Heap
-    free_slots: NDArray[np.int64]  # a stack, with its count first
+    def most_leaves(self, n_rows: int, min_rows: int) -> int:
+        return min(self.max_leaves, max(n_rows // min_rows, 1), 2 ** min(self.max_depth, 31))
 
 
-class Shards(NamedTuple):
-    lists: RowLists
-    by_row: RowBins
-    cells: NDArray[np.int64]
-    tallies: Tallies
-
-
-class Workshop(NamedTuple):
-    """All that growth works with. It is allocated once, and serves for tree after tree."""
-
-    board: Board
-    shards: Shards
-    search: Search
-    tree: Sapling
-    limits: Limits
+def limit(value: int | None) -> int:
+    return min(int(value or NO_LIMIT), NO_LIMIT)
 
 
 @inlined
-def _take_slot(free_slots: NDArray[np.int64]) -> int:
-    free_slots[0] -= 1
-    return free_slots[free_slots[0] + 1]
+def has_room(n_nodes: int, limits: Limits) -> bool:
+    return n_nodes < 2 * limits.max_leaves - 1
 
 
 @inlined
-def _free_slot(free_slots: NDArray[np.int64], node: np.void) -> None:
-    if node["slot"] != NO_SLOT:
-        free_slots[0] += 1
-        free_slots[free_slots[0]], node["slot"] = node["slot"], NO_SLOT
-
-
-@routine
-def _partition_and_tally(
-    shard: int, shards: Shards, splits: NDArray[np.void], parent: int, left: int, tallied: int
-) -> None:
-    if parent != NO_NODE:
-        partition(shards.lists, shard, ACTIVE, parent, left, splits[parent])
-    if tallied != NO_NODE:
-        rows = shards.lists.rows[shard, range_of(shards.lists, shard, tallied, ACTIVE)]
-        tally_rows(shards.by_row, shards.cells, rows, shards.tallies[shard])
+def may_split(node: Any, n_rows: int, n_nodes: int, limits: Limits) -> bool:
+    is_shallow = node["depth"] < limits.max_depth
+    return has_room(n_nodes, limits) and is_shallow and n_rows >= limits.min_rows_to_split
 
 
 @inlined
-def _adopt_best_proposal(
-    tree: Sapling, index: int, proposals: NDArray[np.void], limits: Limits, criterion: Criterion
-) -> None:
-    """Queue a node to be split, if any seat found a split that gains something."""
-    node, winner = tree.nodes[index], 0
-    for seat in range(1, len(proposals)):
-        if score_of(proposals[seat]["cut"]) > score_of(proposals[winner]["cut"]):
-            winner = seat
-    cut = proposals[winner]["cut"]
-    node["gain"] = gain_of(cut, node, criterion) if cut else 0.0
-    is_useful = node["gain"] > least_gain(node, criterion)
-    if is_useful:
-        tree.splits[index] = proposals[winner]
-        # With no limit on leaves the order cannot matter, and depth first holds fewest histograms.
-        node["priority"] = index if limits.max_leaves == NO_LIMIT else node["gain"]
-        push(tree.frontier, tree.nodes, index)
-    if not is_useful or tree.free_slots[0] == 0:
-        _free_slot(tree.free_slots, node)
+def queue(frontier: Heap, nodes: NDArray[np.void], index: int, limits: Limits) -> None:
+    """Offer a leaf for splitting.
+
+    With no limit on leaves the order cannot matter, so the frontier is a plain stack: going depth
+    first keeps fewest histograms, and finds a node's rows still in the cache.
+    """
+    if limits.max_leaves == NO_LIMIT:
+        frontier[0] += 1
+        frontier[frontier[0]] = index
+    else:
+        push(frontier, nodes, index)
 
 
-@routine
-def _add_children(
+@inlined
+def _next_leaf(frontier: Heap, nodes: NDArray[np.void], limits: Limits) -> int:
+    if limits.max_leaves != NO_LIMIT:
+        return pop(frontier, nodes)
+    frontier[0] -= 1
+    return frontier[frontier[0] + 1]
+
+
+@inlined
+def grow(
+    divide: Callable[[Any, int, int], int],
+    context: Any,
     nodes: NDArray[np.void],
-    parent: int,
-    left: int,
-    split: np.void,
-    monotone: int,
-    criterion: Criterion,
-) -> None:
-    node, first, second = nodes[parent], nodes[left], nodes[left + 1]
-    node["depth"] += 1
-    nodes[left] = nodes[left + 1] = node
-    node["depth"] -= 1
-    node["child"] = left
-    first["slot"] = second["slot"] = NO_SLOT
-    first["gradient"], first["hessian"] = split["left_gradient"], split["left_hessian"]
-    second["gradient"] -= first["gradient"]
-    second["hessian"] -= first["hessian"]
-    if monotone:  # every leaf below one child must stay on its side of every leaf below the other
-        middle = (leaf_value(first, criterion) + leaf_value(second, criterion)) / 2
-        lower, higher = (first, second) if monotone > 0 else (second, first)
-        lower["upper"] = higher["lower"] = middle
-
-
-@inlined
-def _can_split(node: np.void, n_nodes: int, limits: Limits, criterion: Criterion) -> bool:
-    return (
-        n_nodes < 2 * limits.max_leaves - 1
-        and node["depth"] < limits.max_depth
-        and count_in(node["hessian"], criterion.count_bits) >= 2 * criterion.min_rows
-    )
-
-
-@routine
-def _examine(
-    workshop: Workshop,
-    criterion: Criterion,
-    seed: int,
-    parent: int,  # whose rows are still to be shared between the two newest nodes, or NO_NODE
-    pair: tuple[int, int],  # a node to tally, and NO_NODE or a sibling with its parent's histogram
+    frontier: Heap,
+    limits: Limits,
     n_nodes: int,
-) -> None:
-    """Find the best split of new nodes, and queue those that have one."""
-    board, shards, search, tree, limits = workshop
-    nodes, n_sides, is_wanted = tree.nodes, 1 + (pair[1] != NO_NODE), False
-    for side in range(n_sides):
-        node = nodes[pair[side]]
-        node["can_split"] = _can_split(node, n_nodes, limits, criterion)
-        is_wanted |= node["can_split"]
-        if limits.features_per_node < len(search.features):
-            draw_features(search.is_drawn[side], limits.features_per_node, draw(seed, pair[side]))
+    budget: int,
+) -> int:
+    """Split queued leaves, and return the new number of nodes.
 
-    job = shards, tree.splits, parent, n_nodes - 2, pair[0] if is_wanted else NO_NODE
-    in_parallel(board, _partition_and_tally, job)
-    if not is_wanted:
-        _free_slot(tree.free_slots, nodes[pair[n_sides - 1]])
-        return
-    nodes[pair[0]]["slot"] = _take_slot(tree.free_slots)
-    in_parallel(board, propose_splits, (search, shards.tallies, nodes, pair, criterion))
-    for side in range(n_sides):
-        _adopt_best_proposal(tree, pair[side], search.proposals[:, side], limits, criterion)
-
-
-@inlined
-def grow_from_root(workshop: Workshop, criterion: Criterion, seed: int) -> int:
-    """Grow the tree whose root has its sums and rows, and return its number of nodes."""
-    nodes, splits, frontier, free_slots = workshop.tree
-    n_nodes, frontier[0], free_slots[0] = 1, 0, len(free_slots) - 1
-    for slot in range(free_slots[0]):
-        free_slots[slot + 1] = free_slots[0] - 1 - slot
-    nodes[0]["slot"] = NO_SLOT
-    _examine(workshop, criterion, seed, NO_NODE, (0, NO_NODE), n_nodes)
-
-    while frontier[0] and n_nodes < 2 * workshop.limits.max_leaves - 1:
-        parent, left = pop(frontier, nodes), n_nodes
-        monotone = workshop.search.features[splits[parent]["feature"]]["monotone"]
-        _add_children(nodes, parent, left, splits[parent], monotone, criterion)
+    `divide(context, parent, left)` shares a node's rows between its new children, queues those
+    that can be split, and returns the work that it took. Growth pauses once that passes `budget`.
+    """
+    while frontier[0] and has_room(n_nodes, limits) and budget > 0:
+        parent = _next_leaf(frontier, nodes, limits)
+        for child in range(n_nodes, n_nodes + 2):
+            nodes[child]["depth"], nodes[child]["child"] = nodes[parent]["depth"] + 1, 0
+        nodes[parent]["child"] = n_nodes
+        budget -= divide(context, parent, n_nodes)
         n_nodes += 2
-        left_rows = count_in(nodes[left]["hessian"], criterion.count_bits)
-        left_is_larger = 2 * left_rows > count_in(nodes[parent]["hessian"], criterion.count_bits)
-        smaller, larger = left + left_is_larger, left + 1 - left_is_larger
-        if nodes[parent]["slot"] != NO_SLOT:
-            nodes[larger]["slot"] = nodes[parent]["slot"]
-            _examine(workshop, criterion, seed, parent, (smaller, larger), n_nodes)
-        else:  # there was no room to keep the parent's histogram, so tally both
-            _examine(workshop, criterion, seed, parent, (smaller, NO_NODE), n_nodes)
-            _examine(workshop, criterion, seed, NO_NODE, (larger, NO_NODE), n_nodes)
     return n_nodes

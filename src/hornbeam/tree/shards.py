@@ -1,13 +1,8 @@
 """All that training does with rows. Each shard owns some rows, and reports only sums.
 
-A shard keeps its rows in one list, in which every node is a range. Splitting a node reorders
-its range in place, and keeps each side in ascending order so that memory is read forward:
-
-    [ 0 2 3 5 7 8 9 ]   →   [ 2 5 9 | 0 3 7 8 ]
-        the node              left     right
-
-Idle rows, those held out or not drawn for this tree, have ranges of their own. They add to no
-sum, and follow the finished tree to its leaves.
+A shard keeps its rows in one list, in which every node is a range. Idle rows, those held out or
+not drawn for this tree, have ranges of their own. They add to no sum, and follow the finished
+tree to its leaves.
 """
 
 from typing import Any, NamedTuple
@@ -23,6 +18,7 @@ from hornbeam.runtime.random import uniform
 from hornbeam.tree.bin_sets import contains
 from hornbeam.tree.cells import WORDS, Units, quantise
 from hornbeam.tree.dataset import Dataset
+from hornbeam.tree.partition import partition_rows
 
 ACTIVE, IDLE = 0, 1
 WEIGHT_STEPS = 2.0**30  # weights have mean 1, and are summed as integers
@@ -119,6 +115,12 @@ def start_tree(
     totals[shard, 0], totals[shard, 1] = gradient, hessian
 
 
+@inlined
+def _bin_goes_left(split: tuple[NDArray[np.uint8], NDArray[np.uint8]], place: int, row: int) -> int:
+    goes_left, bins = split
+    return goes_left[bins[row]]
+
+
 @routine
 def partition(
     lists: RowLists, shard: int, kind: int, node: int, left_child: int, split: Any
@@ -127,15 +129,11 @@ def partition(
     goes_left, left_bins = lists.goes_left[shard], split["left"]
     for index in range(256):
         goes_left[index] = contains(left_bins, index)
-    rows, right = lists.rows[shard, range_of(lists, shard, node, kind)], lists.spare[shard]
-    bins = lists.by_column[split["feature"]]
-    n_left = 0
-    for i in range(len(rows)):  # write to both sides, because a branch here would be a coin toss
-        row = rows[i]
-        rows[unsigned(n_left)] = right[unsigned(i - n_left)] = row
-        n_left += goes_left[bins[row]]
-    for i in range(len(rows) - n_left):
-        rows[unsigned(n_left + i)] = right[i]
+    rows, bins = (
+        lists.rows[shard, range_of(lists, shard, node, kind)],
+        lists.by_column[split["feature"]],
+    )
+    n_left = partition_rows(rows, lists.spare[shard], _bin_goes_left, (goes_left, bins))
     start = lists.ranges[shard, node, kind, 0]
     _set_range(lists, shard, left_child, kind, start, start + n_left)
     _set_range(lists, shard, left_child + 1, kind, start + n_left, start + len(rows))

@@ -1,0 +1,190 @@
+"""Dividing nodes by histograms that are summed over shards.
+
+Every split takes the same three steps. The shards partition their rows and tally the smaller
+child. The tallies are summed, and the larger child's histogram is its parent's less that sum.
+Then both are searched for their own best split.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.runtime.jit import inlined, routine
+from hornbeam.runtime.random import draw
+from hornbeam.runtime.team import Board, in_parallel
+from hornbeam.tree.cells import count_in
+from hornbeam.tree.dataset import RowBins
+from hornbeam.tree.frontier import Heap
+from hornbeam.tree.gain import Criterion, gain_of, leaf_value, least_gain, score_of
+from hornbeam.tree.growth import GROWTH_FIELDS, Limits, grow, may_split, queue
+from hornbeam.tree.histogram import Tallies, tally_rows
+from hornbeam.tree.search import NO_NODE, Search, draw_features, propose_splits
+from hornbeam.tree.shards import ACTIVE, RowLists, partition, range_of
+
+NO_SLOT = -1
+
+GROWING_NODE = np.dtype(
+    [
+        ("gradient", np.int64),  # the two words of a cell, summed over the node's rows
+        ("hessian", np.int64),
+        ("lower", np.float64),  # bounds on its value, from monotone constraints
+        ("upper", np.float64),
+        *GROWTH_FIELDS,
+        ("slot", np.int32),  # where its histogram is kept
+        ("can_split", np.bool_),
+    ],
+    align=True,
+)
+
+
+class Sapling(NamedTuple):
+    """A tree while it grows."""
+
+    nodes: NDArray[np.void]  # GROWING_NODE; siblings are adjacent
+    splits: NDArray[np.void]  # each node's best SPLIT
+    frontier: Heap
+    free_slots: NDArray[np.int64]  # a stack, with its count first
+
+
+class Shards(NamedTuple):
+    lists: RowLists
+    by_row: RowBins
+    cells: NDArray[np.int64]
+    tallies: Tallies
+
+
+class Workshop(NamedTuple):
+    """All that growth works with. It is allocated once, and serves for tree after tree."""
+
+    board: Board
+    shards: Shards
+    search: Search
+    tree: Sapling
+    limits: Limits
+
+
+@inlined
+def _take_slot(free_slots: NDArray[np.int64]) -> int:
+    free_slots[0] -= 1
+    return free_slots[free_slots[0] + 1]
+
+
+@inlined
+def _free_slot(free_slots: NDArray[np.int64], node: np.void) -> None:
+    if node["slot"] != NO_SLOT:
+        free_slots[0] += 1
+        free_slots[free_slots[0]], node["slot"] = node["slot"], NO_SLOT
+
+
+@routine
+def _partition_and_tally(
+    shard: int, shards: Shards, splits: NDArray[np.void], parent: int, left: int, tallied: int
+) -> None:
+    if parent != NO_NODE:
+        partition(shards.lists, shard, ACTIVE, parent, left, splits[parent])
+    if tallied != NO_NODE:
+        rows = shards.lists.rows[shard, range_of(shards.lists, shard, tallied, ACTIVE)]
+        tally_rows(shards.by_row, shards.cells, rows, shards.tallies[shard])
+
+
+@inlined
+def _adopt_best_proposal(
+    tree: Sapling, index: int, proposals: NDArray[np.void], limits: Limits, criterion: Criterion
+) -> None:
+    """Queue a node to be split, if any seat found a split that gains something."""
+    node, winner = tree.nodes[index], 0
+    for seat in range(1, len(proposals)):
+        if score_of(proposals[seat]["cut"]) > score_of(proposals[winner]["cut"]):
+            winner = seat
+    cut = proposals[winner]["cut"]
+    node["gain"] = gain_of(cut, node, criterion) if cut else 0.0
+    is_useful = node["gain"] > least_gain(node, criterion)
+    if is_useful:
+        tree.splits[index] = proposals[winner]
+        queue(tree.frontier, tree.nodes, index, limits)
+    if not is_useful or tree.free_slots[0] == 0:
+        _free_slot(tree.free_slots, node)
+
+
+@routine
+def _share_sums(
+    nodes: NDArray[np.void],
+    parent: int,
+    left: int,
+    split: np.void,
+    monotone: int,
+    criterion: Criterion,
+) -> None:
+    node, first, second = nodes[parent], nodes[left], nodes[left + 1]
+    first["lower"] = second["lower"] = node["lower"]
+    first["upper"] = second["upper"] = node["upper"]
+    first["slot"] = second["slot"] = NO_SLOT
+    first["gradient"], first["hessian"] = split["left_gradient"], split["left_hessian"]
+    second["gradient"] = node["gradient"] - first["gradient"]
+    second["hessian"] = node["hessian"] - first["hessian"]
+    if monotone:  # every leaf below one child must stay on its side of every leaf below the other
+        middle = (leaf_value(first, criterion) + leaf_value(second, criterion)) / 2
+        lower, higher = (first, second) if monotone > 0 else (second, first)
+        lower["upper"] = higher["lower"] = middle
+
+
+@routine
+def _examine(
+    workshop: Workshop,
+    criterion: Criterion,
+    seed: int,
+    parent: int,  # whose rows are still to be shared between the two newest nodes, or NO_NODE
+    pair: tuple[int, int],  # a node to tally, and NO_NODE or a sibling with its parent's histogram
+    n_nodes: int,
+) -> None:
+    """Find the best split of new nodes, and queue those that have one."""
+    board, shards, search, tree, limits = workshop
+    nodes, n_sides, is_wanted = tree.nodes, 1 + (pair[1] != NO_NODE), False
+    for side in range(n_sides):
+        node = nodes[pair[side]]
+        n_rows = count_in(node["hessian"], criterion.count_bits)
+        node["can_split"] = may_split(node, n_rows, n_nodes, limits)
+        is_wanted |= node["can_split"]
+        if limits.features_per_node < len(search.features):
+            draw_features(search.is_drawn[side], limits.features_per_node, draw(seed, pair[side]))
+
+    job = shards, tree.splits, parent, n_nodes - 2, pair[0] if is_wanted else NO_NODE
+    in_parallel(board, _partition_and_tally, job)
+    if not is_wanted:
+        _free_slot(tree.free_slots, nodes[pair[n_sides - 1]])
+        return
+    nodes[pair[0]]["slot"] = _take_slot(tree.free_slots)
+    in_parallel(board, propose_splits, (search, shards.tallies, nodes, pair, criterion))
+    for side in range(n_sides):
+        _adopt_best_proposal(tree, pair[side], search.proposals[:, side], limits, criterion)
+
+
+@inlined
+def _divide(context: tuple[Workshop, Criterion, int], parent: int, left: int) -> int:
+    workshop, criterion, seed = context
+    nodes, splits, n_nodes = workshop.tree.nodes, workshop.tree.splits, left + 2
+    monotone = workshop.search.features[splits[parent]["feature"]]["monotone"]
+    _share_sums(nodes, parent, left, splits[parent], monotone, criterion)
+    left_rows = count_in(nodes[left]["hessian"], criterion.count_bits)
+    left_is_larger = 2 * left_rows > count_in(nodes[parent]["hessian"], criterion.count_bits)
+    smaller, larger = left + left_is_larger, left + 1 - left_is_larger
+    if nodes[parent]["slot"] != NO_SLOT:
+        nodes[larger]["slot"] = nodes[parent]["slot"]
+        _examine(workshop, criterion, seed, parent, (smaller, larger), n_nodes)
+    else:  # there was no room to keep the parent's histogram, so tally both
+        _examine(workshop, criterion, seed, parent, (smaller, NO_NODE), n_nodes)
+        _examine(workshop, criterion, seed, NO_NODE, (larger, NO_NODE), n_nodes)
+    return 0  # these trees are quick enough to need no pause
+
+
+@inlined
+def grow_from_root(workshop: Workshop, criterion: Criterion, seed: int) -> int:
+    """Grow the tree whose root has its sums and rows, and return its number of nodes."""
+    nodes, _, frontier, free_slots = workshop.tree
+    frontier[0], free_slots[0] = 0, len(free_slots) - 1
+    for slot in range(free_slots[0]):
+        free_slots[slot + 1] = free_slots[0] - 1 - slot
+    nodes[0]["slot"] = NO_SLOT
+    _examine(workshop, criterion, seed, NO_NODE, (0, NO_NODE), 1)
+    return grow(_divide, (workshop, criterion, seed), nodes, frontier, workshop.limits, 1, 1)
