@@ -1,0 +1,123 @@
+"""From a grown tree to the tree format, pruned on the way."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.runtime.jit import inlined, kernel
+from hornbeam.runtime.memory import unsigned
+from hornbeam.runtime.random import uniform
+from hornbeam.tree.bin_sets import SET_WORDS
+from hornbeam.tree.format import LEAF, NUMERIC, add_up_covers, as_cover
+
+_CUT_OFF = -1
+
+
+class Grown(NamedTuple):
+    """One tree. With classes, the first rows of values are left out: row k is all of class k."""
+
+    nodes: NDArray[np.void]
+    values: NDArray[np.float64]
+    level_sets: NDArray[np.int64]
+    draws: NDArray[np.float64]  # for a number: the target of one row of each leaf, drawn by weight
+    gains: NDArray[np.float64]  # by feature
+    leaf_of_row: NDArray[np.int32]  # its row of values; unset for an idle row that was not kept
+
+
+@kernel
+def prune(
+    nodes: NDArray[np.void], alpha: float, n_classes: int, savings: NDArray[np.float64]
+) -> tuple[int, int, int]:
+    """Keep the subtree with the least impurity + alpha × leaves (Breiman and others, 1984).
+
+    Returns how many nodes, rows of values and level sets it needs.
+    """
+    for index in range(len(nodes) - 1, -1 if alpha else len(nodes), -1):
+        node, left = nodes[index], nodes[index]["child"]
+        saving = node["gain"] / nodes[0]["weight"] - alpha + savings[left] + savings[left + 1]
+        savings[index] = max(saving, 0.0) if left else 0.0
+        if savings[index] == 0:
+            node["child"] = 0
+
+    for node in nodes[1:]:
+        node["place"] = _CUT_OFF
+    nodes[0]["place"] = n_nodes = n_values = n_sets = 0
+    for node in nodes:
+        if node["place"] != _CUT_OFF:
+            left, node["place"] = node["child"], n_nodes
+            n_nodes += 1
+            n_values += left == 0 and not (n_classes > 0 and node["is_pure"])
+            if left:
+                nodes[left]["place"] = nodes[left + 1]["place"] = 0
+                n_sets += node["level_set"] != NUMERIC
+    return n_nodes, n_values, n_sets
+
+
+@inlined
+def _draw_target(pairs: NDArray[np.float64], rows: NDArray[np.uint32], weight: float) -> float:
+    for row in rows:
+        weight -= pairs[row, 1]
+        if weight < 0:
+            return pairs[row, 0]
+    return pairs[rows[-1], 0]
+
+
+@inlined
+def _write_leaf(
+    node: Any, rows: NDArray[np.uint32], pairs: NDArray[np.float64], out: Grown, at: int, seed: int
+) -> None:
+    if len(out.draws):
+        out.values[at, 0] = out.draws[at] = node["value"]
+        if not node["is_pure"]:
+            out.draws[at] = _draw_target(pairs, rows, uniform(seed, at) * node["weight"])
+        return
+    shares = out.values[at]
+    for row in rows:
+        shares[unsigned(int(pairs[row, 0]))] += pairs[row, 1]
+    for label in range(len(shares)):
+        shares[label] /= node["weight"]
+
+
+@kernel
+def write_tree(
+    nodes: NDArray[np.void],
+    level_sets: NDArray[np.int64],
+    rows: NDArray[np.uint32],
+    pairs: NDArray[np.float64],
+    features: NDArray[np.void],
+    n_classes: int,
+    seed: int,
+    out: Grown,  # zeros
+) -> None:
+    n_values = n_sets = 0
+    for node in nodes:
+        if node["place"] == _CUT_OFF:
+            continue
+        written = out.nodes[unsigned(node["place"])]
+        written["level_set"], written["cover"] = NUMERIC, as_cover(node["weight"])
+        if node["child"]:
+            written["column"] = features[node["feature"]]["column"]
+            written["child"] = nodes[unsigned(node["child"])]["place"]
+            written["threshold"], written["missing_left"] = node["threshold"], node["missing_left"]
+            out.gains[node["feature"]] += node["gain"]
+            if node["level_set"] != NUMERIC:
+                for word in range(SET_WORDS):
+                    out.level_sets[n_sets, word] = level_sets[node["level_set"], word]
+                written["level_set"] = n_sets
+                n_sets += 1
+            continue
+
+        own, idle = rows[node["rows"][0] : node["rows"][2]], rows[node["idle"][0] : node["idle"][2]]
+        if n_classes > 0 and node["is_pure"]:
+            leaf = int(node["value"])
+        else:
+            leaf = n_classes + n_values
+            _write_leaf(node, own, pairs, out, n_values, seed)
+            n_values += 1
+        written["column"], written["child"] = LEAF, leaf
+        for row in own:
+            out.leaf_of_row[row] = leaf
+        for row in idle:
+            out.leaf_of_row[row] = leaf
+    add_up_covers(out.nodes)

@@ -1,0 +1,137 @@
+"""The door to ranked trees: give each row a weight, and get a tree."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.runtime.jit import bound
+from hornbeam.runtime.team import Board
+from hornbeam.tree.bin_sets import SET_WORDS
+from hornbeam.tree.format import NODE, Trees, join
+from hornbeam.tree.growth import Limits, limit
+from hornbeam.tree.ranked import survey
+from hornbeam.tree.ranked.dividing import (
+    GROWING_NODE,
+    N_NODES,
+    Sapling,
+    Workshop,
+    grow_for_a_while,
+    plant,
+)
+from hornbeam.tree.ranked.finishing import Grown, prune, write_tree
+from hornbeam.tree.ranked.proposals import new_search
+from hornbeam.tree.ranked.ranks import Ranks
+from hornbeam.tree.ranked.search import EXACT
+from hornbeam.tree.ranked.survey import Sample, new_words
+
+CRITERIA = {
+    "squared_error": survey.SQUARED_ERROR,
+    "absolute_error": survey.ABSOLUTE_ERROR,
+    "gini": survey.GINI,
+    "entropy": survey.ENTROPY,
+    "log_loss": survey.ENTROPY,
+}
+
+
+@dataclass(frozen=True)
+class RankedSettings:
+    criterion: str
+    max_leaves: int | None = None
+    max_depth: int | None = None
+    min_rows_to_split: int = 2
+    min_rows: int = 1  # in a leaf
+    min_gain: float = 0.0  # as a drop in the whole tree's impurity
+    ccp_alpha: float = 0.0
+    features_per_node: int | None = None  # drawn at random; None for all
+    max_buckets: int = EXACT  # thresholds to try in a large node, a power of two
+    rows_per_level: int = 0  # under this, a node orders a category's levels as the root did
+    is_random: bool = False  # draw one threshold for each feature
+
+
+class RankedGrower:
+    """Grows trees on one table in turn. The seats of `board` share a large node's features."""
+
+    def __init__(
+        self,
+        ranks: Ranks,
+        targets: NDArray[np.float64],
+        n_classes: int,  # 0 for a number
+        settings: RankedSettings,
+        board: Board,
+    ) -> None:
+        n_rows, criterion = ranks.n_rows, CRITERIA[settings.criterion]
+        min_rows = limit(settings.min_rows)
+        limits = Limits(
+            limit(settings.max_leaves),
+            limit(settings.max_depth),
+            max(limit(settings.min_rows_to_split), 2 * min_rows),
+            min(settings.features_per_node or 0, len(ranks.features)),
+        )
+        max_nodes = 2 * limits.most_leaves(n_rows, min_rows)
+        has_levels = ranks.features["category"].max() >= 0
+        words, pairs = new_words(n_rows, n_classes), np.empty((n_rows, 2))
+        pairs[:, 0] = targets
+        method = settings.max_buckets, settings.rows_per_level, settings.is_random
+        self._workshop = Workshop(
+            ranks,
+            Sample(pairs, criterion, min_rows, n_rows.bit_length()),
+            words,
+            new_search(ranks, words, board, criterion, *method),
+            Sapling(
+                np.zeros(max_nodes, GROWING_NODE),
+                np.zeros((max_nodes if has_levels else 0, SET_WORDS), np.int64),
+                np.zeros(max_nodes, np.int64),
+                np.zeros(2, np.int64),
+                np.empty(n_rows, np.uint32),
+                np.empty(n_rows, np.uint32),
+            ),
+            limits,
+            settings.max_buckets,
+            float(settings.min_gain),
+        )
+        needs_order = criterion == survey.ABSOLUTE_ERROR
+        order = np.argsort(targets, kind="stable") if needs_order else np.arange(n_rows)
+        self._row_order = order.astype(np.uint32)
+        self._n_classes, self._alpha = n_classes, float(settings.ccp_alpha)
+        self._savings = np.zeros(max_nodes)
+        # Finding a kernel by its arguments' types would take as long as growing a stump.
+        self._plant = bound(plant, self._workshop, self._savings, self._row_order, True)
+        self._grow = bound(grow_for_a_while, self._workshop, 0)
+
+    def grow(
+        self,
+        weights: NDArray[np.float64],
+        seed: int,
+        keep_idle: bool = False,  # whether to find the leaves of the rows of weight 0 too
+        check: Callable[[], None] = lambda: None,  # called now and then; it may raise
+    ) -> Grown:
+        workshop, n_classes = self._workshop, self._n_classes
+        tree, ranks = workshop.tree, workshop.ranks
+        self._plant(workshop, weights, self._row_order, keep_idle)
+        while self._grow(workshop, seed):
+            check()
+        nodes = tree.nodes[: tree.counts[N_NODES]]
+        n_nodes, n_values, n_sets = prune(nodes, self._alpha, n_classes, self._savings)
+        out = Grown(
+            np.zeros(n_nodes, NODE),
+            np.zeros((n_values, n_classes or 1)),
+            np.zeros((n_sets, SET_WORDS), np.int64),
+            np.zeros(0 if n_classes else n_values),
+            np.zeros(len(ranks.features)),
+            np.zeros(ranks.n_rows, np.int32),
+        )
+        pairs, features = workshop.sample.pairs, ranks.features
+        write_tree(nodes, tree.level_sets, tree.rows, pairs, features, n_classes, ~seed, out)
+        return out
+
+
+def as_trees(grown: Sequence[Grown], n_classes: int) -> Trees:
+    """In the tree format. All the pure leaves of a class share one row of values."""
+    first = np.zeros(1, np.int64)
+    parts = [
+        Trees(each.nodes, np.array([0, len(each.nodes)]), first, each.values, each.level_sets)
+        for each in grown
+    ]
+    return join(parts, np.eye(n_classes, n_classes or 1))
