@@ -33,7 +33,7 @@ class Schema:
         return all(field.kind in (Kind.NUMBER, Kind.BOOLEAN) for field in self.fields)
 
     def encode(self, table: Table, owner: str = "the model") -> Matrix:
-        places = self._places(table, owner)
+        places = self.places(table, owner)
         loose = {
             index: field.encode(table.column(places[index]))
             for index, field in enumerate(self.fields)
@@ -43,12 +43,12 @@ class Schema:
 
     def with_new_levels(self, table: Table) -> "Schema":
         """For continued training: the same schema, with a table's new levels after the old."""
-        places, fields = self._places(table, "the model"), list(self.fields)
+        places, fields = self.places(table, "the model"), list(self.fields)
         for index in self.categories:
             fields[index] = fields[index].with_new_levels(table.column(places[index]))
         return Schema(tuple(fields), self.has_names)
 
-    def _places(self, table: Table, owner: str) -> list[int]:
+    def places(self, table: Table, owner: str) -> list[int]:
         """Where each field is in a table: by label if both sides have them, else by position."""
         wanted = self.names if self.has_names else list(map(str, range(len(self.fields))))
         labels = list(map(str, range(table.n_columns))) if table.is_numbered else table.names or []

@@ -1,6 +1,6 @@
-"""The scikit-learn face of a fitted `Model`."""
+"""The scikit-learn face of a fitted model."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from hornbeam import __version__
+from hornbeam.data.schema import Schema
 from hornbeam.estimator.parameters import from_json, to_json
 from hornbeam.model.model import Model
 from hornbeam.model.saving import model_from_parts, model_to_parts
@@ -15,16 +16,25 @@ from hornbeam.store.arrays import Arrays, take_array, under, within
 from hornbeam.store.file import FilePath, Header, write_file
 
 
-class Estimator(BaseEstimator):
-    model_: Model
-    _records: ClassVar[tuple[str, ...]]  # fitted float vectors that a file keeps beside the model
+class HasSchema(Protocol):
+    @property
+    def schema(self) -> Schema: ...
+
+
+Fitted = TypeVar("Fitted", bound=HasSchema)
+
+
+class TableEstimator(BaseEstimator, Generic[Fitted]):
+    """All that it learns is in `model_`, which reads new tables through its schema."""
+
+    model_: Fitted
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.categorical = True
         return tags
 
-    def _fitted(self) -> Model:
+    def _fitted(self) -> Fitted:
         try:
             return self.model_
         except AttributeError:  # `check_is_fitted` would cost more than predicting a row
@@ -44,17 +54,36 @@ class Estimator(BaseEstimator):
 
     def save(self, path: FilePath) -> None:
         """Write the model to one file, which `hornbeam.load` opens. It holds no code."""
-        header, arrays = model_to_parts(self._fitted())
+        header, arrays = self._to_parts()
         header["parameters"] = {name: to_json(each) for name, each in self.get_params().items()}
         header["written_by"] = __version__
-        arrays |= under("records", {name: getattr(self, name) for name in self._records})
         write_file(path, header, arrays)
 
     @classmethod
     def _from_parts(cls, header: Header, arrays: Arrays) -> Self:
         estimator = cls(**{name: from_json(each) for name, each in header["parameters"].items()})
-        estimator.model_ = model_from_parts(header, arrays)
-        records = within("records", arrays)
-        for name in cls._records:
-            setattr(estimator, name, take_array(records, name, np.float64, None))
+        estimator._restore(header, arrays)
         return estimator
+
+    def _to_parts(self) -> tuple[Header, Arrays]:
+        raise NotImplementedError
+
+    def _restore(self, header: Header, arrays: Arrays) -> None:
+        raise NotImplementedError
+
+
+class Estimator(TableEstimator[Model]):
+    """An estimator whose model is made of trees."""
+
+    _records: ClassVar[tuple[str, ...]]  # fitted float vectors that a file keeps beside the model
+
+    def _to_parts(self) -> tuple[Header, Arrays]:
+        header, arrays = model_to_parts(self._fitted())
+        records = {name: getattr(self, name) for name in self._records}
+        return header, arrays | under("records", records)
+
+    def _restore(self, header: Header, arrays: Arrays) -> None:
+        self.model_ = model_from_parts(header, arrays)
+        records = within("records", arrays)
+        for name in self._records:
+            setattr(self, name, take_array(records, name, np.float64, None))

@@ -26,6 +26,12 @@ def take_array(arrays: Arrays, name: str, dtype: DTypeLike, *shape: int | None) 
     return array.copy()
 
 
+def take_finite(arrays: Arrays, name: str, *shape: int | None) -> NDArray[np.float64]:
+    array = take_array(arrays, name, np.float64, *shape)
+    require(np.isfinite(array), name)
+    return array
+
+
 def within(prefix: str, arrays: Arrays) -> Arrays:
     """The arrays of one part of a model, by their names inside it."""
     start = f"{prefix}."

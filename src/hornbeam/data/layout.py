@@ -1,0 +1,138 @@
+"""Where each column of a table goes when it becomes real numbers.
+
+A number, boolean or date is one column. A category is a column of 0 or 1 for each level, and one
+more if it had gaps in training. Categories with many levels come last, and are sparse.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.design import Design
+from hornbeam.data.fields import Field
+from hornbeam.data.kinds import Kind
+from hornbeam.data.matrix import UNSEEN, Matrix
+from hornbeam.data.schema import Schema
+from hornbeam.data.targets import LARGEST
+from hornbeam.errors import InputError
+from hornbeam.runtime.blocks import spans
+from hornbeam.runtime.memory import require_memory
+
+MAX_DENSE_LEVELS = 32
+MISSING_LEVEL = "(missing)"
+_TILE_CELLS = 1 << 16  # so many stay in cache while a frame's columns are woven into rows
+
+
+def _width(column: Field) -> int:
+    return len(column.levels) + column.has_missing if column.kind is Kind.CATEGORY else 1
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where each of a schema's columns goes."""
+
+    schema: Schema
+
+    @cached_property
+    def wide(self) -> list[int]:
+        fields = self.schema.fields
+        return [at for at in self.schema.categories if _width(fields[at]) > MAX_DENSE_LEVELS]
+
+    @cached_property
+    def sources(self) -> NDArray[np.intp]:
+        """For each encoded column, the schema's column that it comes from."""
+        widths = np.ones(len(self.schema.fields), np.intp)
+        widths[self.schema.categories] = [
+            _width(self.schema.fields[at]) for at in self.schema.categories
+        ]
+        order = np.append(np.delete(np.arange(len(widths)), self.wide), self.wide).astype(np.intp)
+        return np.repeat(order, widths[order])
+
+    @cached_property
+    def places(self) -> list[slice]:
+        """For each of the schema's columns, its encoded ones."""
+        _, starts, widths = np.unique(self.sources, return_index=True, return_counts=True)
+        return list(map(slice, starts.tolist(), (starts + widths).tolist()))
+
+    @property
+    def n_dense(self) -> int:
+        return self.places[self.wide[0]].start if self.wide else len(self.sources)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Such as "price" and "colour=red"."""
+        names = [self.schema.names[source] for source in self.sources]
+        for index in self.schema.categories:
+            column = self.schema.fields[index]
+            levels = column.levels + (MISSING_LEVEL,) * column.has_missing
+            names[self.places[index]] = [f"{column.name}={level}" for level in levels]
+        return names
+
+    def arrange(self, matrix: Matrix) -> Design:
+        """The encoded columns, with NaN wherever a mean should go."""
+        if not matrix.loose and not matrix.is_sparse:
+            return Design(matrix.base)
+        if not matrix.is_sparse:
+            wide = [self._indicators(matrix, index) for index in self.wide]
+            return Design(self._dense(matrix), _side_by_side(wide) if wide else None)
+        parts = [matrix.base]
+        if self.schema.categories:
+            parts = [
+                self._indicators(matrix, index)
+                if index in matrix.loose
+                else matrix.base[:, [index]]
+                for index in dict.fromkeys(self.sources.tolist())
+            ]
+        return Design(np.empty((matrix.n_rows, 0)), _side_by_side(parts))
+
+    def _codes(self, matrix: Matrix, index: int) -> NDArray[np.intp]:
+        """Each row's place among a category's encoded columns, or −1."""
+        column = self.schema.fields[index]
+        missing = len(column.levels) if column.has_missing else UNSEEN
+        return np.nan_to_num(matrix.loose[index], nan=missing).astype(np.intp)
+
+    def _indicators(self, matrix: Matrix, index: int) -> Any:
+        from scipy import sparse  # slow to import, and most tables have no use for it
+
+        codes, n_levels = self._codes(matrix, index), _width(self.schema.fields[index])
+        known, starts = codes[codes >= 0], np.append(0, np.cumsum(codes >= 0))
+        return sparse.csr_array((np.ones(len(known)), known, starts), (matrix.n_rows, n_levels))
+
+    def _dense(self, matrix: Matrix) -> NDArray[Any]:
+        n_dense, numbers, categories = self.n_dense, {}, {}
+        for index, (column, place) in enumerate(zip(self.schema.fields, self.places, strict=True)):
+            if column.kind is not Kind.CATEGORY:
+                is_loose = index in matrix.loose
+                numbers[place.start] = matrix.loose[index] if is_loose else matrix.base[:, index]
+            elif place.start < n_dense:
+                categories[index] = place
+        is_single = not categories and all(each.dtype == np.float32 for each in numbers.values())
+        require_memory(8 * matrix.n_rows * n_dense, "This table, as numbers,")
+        dense = np.zeros(
+            (matrix.n_rows, n_dense), np.float32 if is_single and not self.wide else np.float64
+        )
+        for start, stop in spans(matrix.n_rows, max(_TILE_CELLS // (n_dense + 1), 1024)):
+            for target, values in numbers.items():
+                dense[start:stop, target] = values[start:stop]
+        for index, place in categories.items():
+            codes = self._codes(matrix, index)
+            dense[np.arange(matrix.n_rows), place.start + np.maximum(codes, 0)] = 1
+            dense[codes < 0, place] = np.nan
+        return dense
+
+    def refuse_huge(self, design: Design) -> None:
+        counts = design.column_totals(lambda cells: np.abs(cells) >= np.float64(LARGEST))
+        if counts.any():
+            raise InputError(
+                f"Column {self.names[counts.argmax()]!r} is infinite (inf) or past {LARGEST:g} in "
+                f"{counts.max():,.0f} of {design.n_rows:,} rows. Make those cells missing."
+            )
+
+
+def _side_by_side(parts: list[Any]) -> Any:
+    from scipy import sparse
+
+    return sparse.csr_array(parts[0] if len(parts) == 1 else sparse.hstack(parts))
