@@ -12,7 +12,10 @@ _HOMES = {
     "GradientBoostingClassifier": "hornbeam.boosting.estimators",
     "GradientBoostingRegressor": "hornbeam.boosting.estimators",
     "InputError": "hornbeam.errors",
+    "KMeans": "hornbeam.cluster.estimator",
     "ModelFileError": "hornbeam.errors",
+    "PCA": "hornbeam.embed.pca.estimator",
+    "SpectralEmbedding": "hornbeam.embed.eigenmap.estimator",
     "load": "hornbeam.loading",
 }
 __all__ = list(_HOMES)

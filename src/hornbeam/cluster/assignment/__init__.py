@@ -1,0 +1,1 @@
+"""The kernel that gives each dense row to its nearest centre. `state.py` explains its arrays."""

@@ -1,0 +1,64 @@
+"""What is done to one row: reading it in float32, and recording its centre."""
+
+from typing import Any
+
+import numpy as np
+
+from hornbeam.cluster.assignment.state import INFINITY, ZERO, Bounds, Centres, Desk, Rows, signed
+from hornbeam.cluster.distances import squared_distance
+from hornbeam.data.design import Floats
+from hornbeam.runtime.elementary import whole
+from hornbeam.runtime.float_lanes import SINGLE_LANES, converted, load_cells, load_like
+from hornbeam.runtime.jit import inlined, routine
+from hornbeam.runtime.lanes import WORD_LANES, repeat, store
+from hornbeam.runtime.memory import unsigned
+
+
+@inlined
+def stage(rows: Rows, row: int, desk: Desk, place: int) -> None:
+    like = repeat(ZERO, SINGLE_LANES)
+    for column in range(0, rows.table.shape[1], SINGLE_LANES):
+        step = load_cells(rows.table, row, column, like) - load_like(rows.origin, column, like)
+        store(desk.staged, place * desk.staged.shape[1] + column, converted(step * rows.unit, like))
+
+
+@inlined
+def _add_row(rows: Rows, row: int, desk: Desk, centre: int, sign: int) -> None:
+    zero = repeat(0.0, WORD_LANES)
+    weight = sign * (rows.weights[row] if len(rows.weights) else 1.0)
+    desk.weights[centre] += whole(weight * rows.weight_ticks)
+    for column in range(0, rows.table.shape[1], WORD_LANES):
+        step = converted(load_cells(rows.table, row, column, zero), zero)
+        step -= converted(load_like(rows.origin, column, zero), zero)
+        ticks = whole(step * (load_like(rows.ticks, column, zero) * weight))
+        at = centre * desk.sums.shape[1] + column
+        store(desk.sums, at, load_like(desk.sums, at, zero) + ticks)
+
+
+@routine
+def _nearest_exactly(table: Any, row: int, centres: Floats) -> int:
+    least, nearest = np.inf, 0
+    for centre in range(len(centres)):
+        square = squared_distance(table, row, centres, centre)
+        if square < least:
+            least, nearest = square, centre
+    return nearest
+
+
+@inlined
+def settle(
+    rows: Rows, row: int, label: int, lead: Any, centres: Centres, bounds: Bounds, desk: Desk
+) -> None:
+    """Record that `label` seems nearest by `lead`, and move the row if that is news."""
+    at, own = unsigned(row), unsigned(label)
+    if lead > centres.slack[own] + centres.slack[own]:
+        bounds.leads[at] = lead + centres.worn_least[own]
+    else:
+        bounds.leads[at], label = -INFINITY, _nearest_exactly(rows.table, row, centres.exact)
+    earlier = signed(bounds.labels[at])
+    if earlier != label:
+        bounds.labels[at] = label
+        if len(rows.ticks):
+            _add_row(rows, row, desk, label, 1)
+            if earlier >= 0:
+                _add_row(rows, row, desk, earlier, -1)

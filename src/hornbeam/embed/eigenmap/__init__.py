@@ -1,0 +1,1 @@
+"""Laplacian eigenmaps: the graph of neighbours, and its lowest eigenvectors."""

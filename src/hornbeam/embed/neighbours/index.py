@@ -1,0 +1,122 @@
+"""Finding neighbours: exactly, or in a large table of many columns, all but a few in a thousand."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.cluster.distances import squared_distances
+from hornbeam.data.design import Design, Floats
+from hornbeam.embed.neighbours.boxes import LEAF_ROWS, Boxes, sort_into_boxes
+from hornbeam.embed.neighbours.search import Found, Rows, new_panel, search
+from hornbeam.embed.neighbours.sketch import Sketcher
+from hornbeam.runtime.blocks import spans
+from hornbeam.runtime.float_lanes import padded
+from hornbeam.runtime.memory import require_memory
+from hornbeam.runtime.team import Team
+
+EXACT_ROWS = 4000  # up to so many, no neighbour is ever missed
+_TRIAL_QUERIES = 256
+_MISSED_PER_STAGE = 0.001
+_SPAN_STEPS = 1 << 33  # between two chances to hear Ctrl-C
+_BLOCK_CELLS = 1 << 22
+
+
+def _sorted_rows(
+    table: NDArray[np.floating], sketcher: Sketcher
+) -> tuple[NDArray[np.intp], Boxes, Rows]:
+    sketch = sketcher.sketch(table)
+    order, boxes = sort_into_boxes(sketch, sketcher.stages[0].stop)
+    whole_leaves = np.zeros((padded(len(table), LEAF_ROWS), sketch.shape[1]), np.float32)
+    np.take(sketch, order, axis=0, out=whole_leaves[: len(table)], mode="clip")
+    whole_leaves[len(table) :, sketcher.ends[0] - 1] = np.inf
+    return order, boxes, Rows(table.take(order, axis=0), whole_leaves)
+
+
+def _nothing_found(n_queries: int, count: int) -> Found:
+    require_memory(100 * n_queries * count, f"{count:,} neighbours of each row")
+    shape = n_queries, count
+    return Found(np.full(shape, np.iinfo(np.int32).max, np.int32), np.full(shape, np.inf))
+
+
+@dataclass(frozen=True)
+class Index:
+    sketcher: Sketcher
+    order: NDArray[np.intp]  # of the table's rows in `rows`
+    boxes: Boxes
+    rows: Rows
+
+    @classmethod
+    def of(cls, table: NDArray[np.floating]) -> Self:
+        sketcher = Sketcher.of(table)
+        return cls(sketcher, *_sorted_rows(table, sketcher))
+
+    def _search(self, rows: Rows, queries: Rows, count: int, team: Team) -> Found:
+        n_queries, ends = len(queries.table), self.sketcher.ends
+        found = _nothing_found(n_queries, count)
+        panels = [new_panel(self.boxes, ends) for _ in range(team.size)]
+        size = min(_SPAN_STEPS // rows.sketch.size, n_queries // (16 * team.size))
+        team.map(
+            lambda span, seat: search(
+                rows, self.boxes, ends, self.sketcher.unit, queries, span, panels[seat], found
+            ),
+            spans(n_queries, padded(size + 1, LEAF_ROWS)),
+        )
+        return found
+
+    def nearest(self, table: NDArray[np.floating], count: int, team: Team) -> Found:
+        """For each row of another table, exactly; by the rows' own numbers."""
+        order, _, queries = _sorted_rows(table, self.sketcher)
+        found, back = self._search(self.rows, queries, count, team), np.argsort(order)
+        return Found(self.order[found.rows[back]].astype(np.int32), found.squares[back])
+
+    def among_themselves(self, count: int, team: Team) -> Found:
+        """For each of `rows`, itself included; by their places in `rows`."""
+        rows = self.rows
+        if len(rows.table) > EXACT_ROWS and len(self.sketcher.ends) > 1:
+            rows = self._with_forecasts(count, team)
+        return self._search(rows, rows, count, team)
+
+    def _with_forecasts(self, count: int, team: Team) -> Rows:
+        """Sketches whose bounds count a share of the later stages in advance.
+
+        Where the later columns are mostly noise, they add nearly ‖x‖² + ‖y‖² to every distance, and
+        a true bound would dismiss nothing. Each stage takes the largest share of that sum with
+        which a trial's true neighbours, but for one in a thousand, are not dismissed.
+        """
+        (table, sketch), ends = self.rows, self.sketcher.ends
+        tried = np.arange(_TRIAL_QUERIES) * len(table) // _TRIAL_QUERIES
+        found = self._search(self.rows, Rows(table[tried], sketch[tried]), count, team)
+        others, room = found.rows[:, 1:], found.squares[:, -1:] / self.sketcher.unit**2
+        sketch, later = sketch.copy(), sketch[:, ends[1:] - 1].sum(axis=1)
+        for start, end, next_end in zip([0, *ends], ends, ends[1:], strict=False):
+            steps = sketch[others, start : end - 1] - sketch[tried, None, start : end - 1]
+            room = room - np.einsum("ijk,ijk->ij", steps, steps)
+            shares = room / (later[others] + later[tried, None] + 1e-30)
+            forecast = np.quantile(shares, _MISSED_PER_STAGE, method="lower").clip(0, 1) * later
+            later = np.maximum(later - self.rows.sketch[:, next_end - 1], 0)
+            sketch[:, end - 1] += forecast
+            sketch[:, next_end - 1] -= forecast
+        return Rows(table, sketch)
+
+
+def nearest_by_every_distance(design: Design, queries: Design, count: int, team: Team) -> Found:
+    """The plain way, which serves sparse rows."""
+    found = _nothing_found(queries.n_rows, count)
+
+    def measure(span: tuple[int, int], _: int) -> None:
+        block = slice(*span)
+        squares: Floats = squared_distances(
+            design, queries.take(block).to_array(), Team(1)
+        ).T.copy()
+        rows = np.argpartition(squares, count - 1, axis=1)[:, :count]
+        squares = np.take_along_axis(squares, rows, axis=1)
+        ranks = np.argsort(squares, axis=1, kind="stable")
+        found.rows[block] = np.take_along_axis(rows, ranks, axis=1)
+        found.squares[block] = np.take_along_axis(squares, ranks, axis=1)
+
+    team.map(
+        measure, spans(queries.n_rows, _BLOCK_CELLS // max(design.n_rows, design.n_columns) + 1)
+    )
+    return found
