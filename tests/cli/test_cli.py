@@ -1,6 +1,5 @@
 import io
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +9,6 @@ from numpy.testing import assert_allclose
 from samples import classes_of, finish, mixed, numbers, regressor, start_python
 
 import hornbeam
-from hornbeam.cli import main
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capfd):
-    monkeypatch.chdir(tmp_path)
-
-    def run(command, status=0):
-        monkeypatch.setattr(sys, "argv", ["hornbeam", *command.split()])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        output, errors = capfd.readouterr()
-        assert ending.value.code == status, errors
-        return output, errors
-
-    return run
 
 
 @pytest.fixture

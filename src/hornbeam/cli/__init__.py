@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from hornbeam import __version__
+from hornbeam.cli.cluster import cluster
+from hornbeam.cli.embed import embed
 from hornbeam.cli.evaluate import evaluate
 from hornbeam.cli.fit import fit
 from hornbeam.cli.predict import predict
@@ -22,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for verb in fit, predict, evaluate, warmup:
+for verb in fit, predict, evaluate, cluster, embed, warmup:
     app.command()(verb)
 
 
@@ -38,7 +40,7 @@ def _common(
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Learn to predict a column of a table, and predict it for new rows."""
+    """Learn from a table: predict a column, group similar rows, or map them."""
 
 
 def main() -> None:

@@ -28,13 +28,15 @@ def evaluate(
 ) -> None:
     """Score a saved model on a table that has the true values."""
     from hornbeam.cli import reading
+    from hornbeam.cli.saved import has_target, open_model
     from hornbeam.cli.target import known_classes
     from hornbeam.data.fields import Field
     from hornbeam.data.files import ReadOptions
-    from hornbeam.model.saving import load_model
     from hornbeam.validation.scores import constant_guess, score
 
-    model = load_model(model_path)
+    model = open_model(model_path)
+    if not has_target(model):
+        raise InputError(f"{model_path} has no target to be scored on. Apply it with predict.")
     target = target or model.target
     if target is None:
         raise InputError(

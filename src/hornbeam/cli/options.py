@@ -8,9 +8,28 @@ from typer import Argument, Option
 TablePath = Annotated[
     str, Argument(metavar="TABLE", help="A CSV or Parquet file; - is standard input.")
 ]
-ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")]
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
 Weight = Annotated[str | None, Option(metavar="COL", help="A column of row weights.")]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+RowsPath = Annotated[
+    Path | None,
+    Option("-o", "--output", metavar="OUT", help="CSV, or .parquet. Default: standard output."),
+]
+SavePath = Annotated[Path | None, Option(metavar="MODEL", help="Keep the model, for predict.")]
+Keep = Annotated[
+    list[str] | None, Option(metavar="COL", help="A column to copy to the output. Repeatable.")
+]
+Ignore = Annotated[
+    list[str] | None, Option(metavar="COL", help="A column to leave out. Repeatable.")
+]
+Use = Annotated[
+    list[str] | None, Option(metavar="COL", help="A column that only looks like an id. Repeatable.")
+]
+Categorical = Annotated[
+    list[str] | None, Option(metavar="COL", help="A column of numbers that are codes. Repeatable.")
+]
+Standardize = Annotated[bool, Option(help="Divide each number by its standard deviation.")]
 
 Encoding = Annotated[str | None, Option(metavar="NAME", help="Of the text, if it is not UTF-8.")]
 Separator = Annotated[str | None, Option(metavar="CHAR", help="Between cells; rarely needed.")]

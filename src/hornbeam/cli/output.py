@@ -8,6 +8,7 @@ from pathlib import Path
 from hornbeam.errors import InputError
 
 _SCORE_NAMES = {"rmse": "RMSE", "mae": "MAE", "log_loss": "log loss", "accuracy": "accuracy"}
+_TABLE_SUFFIXES = ".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".xlsx"
 
 
 def note(text: str) -> None:
@@ -18,14 +19,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if 10**4 <= value < 10**12 else f"{value:.5g}"
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if 10**4 <= abs(value) < 10**12 else f"{value:.5g}"
 
 
 def print_scores(model: dict[str, float], constant: dict[str, float]) -> None:
     print(f"  {'':10}{'model':>12}{'constant guess':>17}")
     for name in model:
-        print(f"  {_SCORE_NAMES[name]:10}{_figure(model[name]):>12}{_figure(constant[name]):>17}")
+        print(f"  {_SCORE_NAMES[name]:10}{figure(model[name]):>12}{figure(constant[name]):>17}")
 
 
 def _is_read_from(output: Path, source: str | Path) -> bool:
@@ -35,11 +36,16 @@ def _is_read_from(output: Path, source: str | Path) -> bool:
     return False
 
 
-def check_destination(output: Path, *inputs: str | Path) -> None:
+def check_destination(output: Path, *inputs: str | Path, option: str = "-o") -> None:
     """Fail before the work, not after it."""
     if output.is_dir():
-        raise InputError(f"{output} is a folder. Give -o the name of a file.")
+        raise InputError(f"{output} is a folder. Give {option} the name of a file.")
     if not output.parent.is_dir():
         raise InputError(f"{output} cannot be written: there is no folder {output.parent}.")
     if any(_is_read_from(output, source) for source in inputs):
-        raise InputError(f"{output} is one of the inputs. Give -o another name.")
+        raise InputError(f"{output} is one of the inputs. Give {option} another name.")
+
+
+def check_model_name(output: Path, option: str, stem: str = "model") -> None:
+    if output.suffix.lower() in _TABLE_SUFFIXES or output == Path("-"):
+        raise InputError(f"{option} names the model to save, not a table. Try {stem}.hornbeam.")

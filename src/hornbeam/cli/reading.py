@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +16,12 @@ from hornbeam.data.files import ReadOptions, TableFile, read_table
 from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import UNSEEN, Matrix
 from hornbeam.data.schema import listed
+from hornbeam.data.table import as_table
 from hornbeam.errors import InputError
-from hornbeam.model.model import Model
+
+if TYPE_CHECKING:  # each imports kernels that the other has no use for
+    from hornbeam.data.encoding import Encoding
+    from hornbeam.model.model import Model
 
 
 def require_columns(file: TableFile, names: Iterable[str | None], reason: str) -> None:
@@ -85,7 +90,7 @@ def _name_in_text_file(name: str) -> str:
 
 
 def read_for_model(
-    path: str, options: ReadOptions, model: Model, also: dict[str, Kind]
+    path: str, options: ReadOptions, model: "Model | Encoding", also: dict[str, Kind]
 ) -> tuple[TableFile, Matrix]:
     """A file read through a model's schema. `also` are other columns that the verb will use."""
     schema = model.schema
@@ -105,7 +110,8 @@ def read_for_model(
         names = [name for name in present if name not in also or len(present) == len(schema.names)]
     table = file.table.select(names)
     with blaming(file):
-        matrix = model.encode(table.rename_columns(schema.names) if schema.has_names else table)
+        named = table.rename_columns(schema.names) if schema.has_names else table
+        matrix = schema.encode(as_table(named))
 
     for index, (field, name) in enumerate(zip(schema.fields, names, strict=False)):
         values = matrix.loose[index]

@@ -21,5 +21,22 @@ def warmup() -> None:
                 model.predict_proba(rows)
     regressor = GradientBoostingRegressor(loss="huber", n_estimators=2, categorical_features=[0])
     regressor.fit(numbers, classes).predict(numbers + 1)
+    _warm_clusters_and_embeddings()
     with Team(2):
         print("hornbeam is ready.")
+
+
+def _warm_clusters_and_embeddings() -> None:
+    import numpy as np
+    from scipy import sparse
+
+    from hornbeam import PCA, KMeans, SpectralEmbedding
+
+    numbers = np.random.default_rng(0).random((3000, 64))
+    for X in numbers, numbers.astype(np.float32):
+        KMeans(2).fit(X[:50]).transform(X)
+        PCA(2).fit(X)
+        PCA(2, svd_solver="randomized").fit(X)
+        SpectralEmbedding().fit(X[:, :2]).transform(X[:2, 2:4])
+    ring = sparse.eye_array(1200, k=1) + sparse.eye_array(1200, k=-1199)
+    SpectralEmbedding(affinity="precomputed").fit(ring)

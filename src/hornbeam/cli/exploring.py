@@ -1,0 +1,138 @@
+"""What `hornbeam cluster` and `hornbeam embed` share: choosing columns, fitting and reporting."""
+
+import json
+import sys
+import warnings
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from hornbeam.cli.identifiers import why_an_id
+from hornbeam.cli.output import check_destination, check_model_name, counted, note
+from hornbeam.cli.reading import blaming, refuse_rows, require_columns
+from hornbeam.cli.results import write_results
+from hornbeam.data.columns import Numbers
+from hornbeam.data.files import ReadOptions, TableFile, read_table
+from hornbeam.data.kinds import Kind
+from hornbeam.data.schema import listed
+from hornbeam.data.table import Table, as_table
+from hornbeam.errors import InputError
+
+
+@dataclass(frozen=True)
+class Request:
+    table: str
+    reading: ReadOptions
+    output: Path | None
+    model_path: Path | None
+    keep: list[str]
+    ignore: list[str]
+    use: list[str]
+    categorical: list[str]
+    standardize: bool
+    as_json: bool
+
+
+class Exploration:
+    def __init__(self, request: Request) -> None:
+        self.request = request = replace(
+            request, output=None if request.output == Path("-") else request.output
+        )
+        self._check_destinations()
+        kinds = dict.fromkeys([*request.categorical, *request.ignore], Kind.CATEGORY)
+        self.file: TableFile = read_table(request.table, request.reading, kinds=kinds)
+        for text in self.file.notes:
+            note(text)
+        for option in "keep", "ignore", "use", "categorical":
+            require_columns(self.file, getattr(request, option), f"--{option} names")
+        self.ids: list[str] = []
+        self.X = self._chosen_columns()
+
+    def _check_destinations(self) -> None:
+        output, model_path = self.request.output, self.request.model_path
+        if output:
+            check_destination(output, self.request.table)
+            if output.suffix == ".hornbeam":
+                raise InputError(
+                    f"-o names the table to write. For the model, use --save {output}."
+                )
+        if model_path:
+            check_destination(model_path, self.request.table, option="--save")
+            check_model_name(model_path, "--save")
+        if output and model_path and output.resolve() == model_path.resolve():
+            raise InputError(f"-o and --save both name {output}.")
+
+    def _chosen_columns(self) -> Table:
+        file, request = self.file, self.request
+        offered = file.table.drop_columns(list(set(request.ignore)))
+        table, chosen = as_table(offered), []
+        for index, name in enumerate(table.names or ()):
+            with blaming(file):
+                column = table.column(index)
+            if name not in request.use + request.categorical and (
+                reason := why_an_id(name, column)
+            ):
+                note(f"Left out {name!r}: {reason}. --use takes it anyway.")
+                self.ids.append(name)
+                continue
+            if isinstance(column, Numbers) and name not in request.categorical:
+                refuse_rows(file, name, abs(column.values) == float("inf"), "is infinite")
+            chosen.append(name)
+        if not chosen:
+            raise InputError(f"{file.name} has no column left to go by.")
+        return as_table(offered.select(chosen))
+
+    def fit(self, estimator: Any) -> Any:
+        declared = [name for name in self.request.categorical if name in (self.X.names or ())]
+        estimator.set_params(
+            standardize=self.request.standardize, categorical_features=declared or None
+        )
+        with warnings.catch_warnings(record=True) as caught, blaming(self.file):
+            warnings.simplefilter("always", UserWarning)
+            estimator.fit(self.X)
+        for warning in caught:
+            note(str(warning.message))
+        model = estimator.model_
+        estimator.model_ = replace(model, encoding=replace(model.encoding, blanks=self.file.blanks))
+        if gaps := [
+            each.name
+            for each in model.schema.fields
+            if each.has_missing and each.kind is not Kind.CATEGORY
+        ]:
+            note(f"Filled the gaps in {listed(gaps)} with the column's mean.")
+        return estimator
+
+    def finish(
+        self,
+        estimator: Any,
+        results: dict[str, pa.Array],
+        summary: dict[str, Any],
+        lines: list[str],
+    ) -> None:
+        """The rows have standard output if they have no file, and the summary then makes way."""
+        request, fields = self.request, estimator.model_.schema.fields
+        if request.output or not request.as_json:
+            write_results(self.file, request.keep, results, request.output)
+        if request.model_path:
+            estimator.save(request.model_path)
+        if request.as_json:
+            facts = {"rows": self.X.n_rows, "columns": {field.name: field.kind for field in fields}}
+            facts |= {"left_out": self.ids, "standardized": request.standardize, **summary}
+            if not request.output:
+                facts["results"] = {name: each.to_pylist() for name, each in results.items()}
+            print(json.dumps(facts, indent=2))
+            return
+        scaling = (
+            "Numbers are standardised, so all count alike (--no-standardize keeps their units)."
+            if request.standardize
+            else "Numbers are in their own units, so the largest count most."
+        )
+        lines = [
+            f"Data: {counted(self.X.n_rows, 'row')}, {counted(len(fields), 'column')}.",
+            scaling,
+            *lines,
+        ]
+        lines += [f"Wrote {path}." for path in (request.output, request.model_path) if path]
+        print("\n".join(lines), file=sys.stdout if request.output else sys.stderr)
