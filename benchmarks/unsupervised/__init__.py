@@ -1,0 +1,1 @@
+"""k-means, PCA and eigenmaps beside their peers."""
