@@ -10,6 +10,7 @@ def warmup() -> None:
         GradientBoostingClassifier,
         GradientBoostingRegressor,
     )
+    from hornbeam.model.saving import model_from_parts, model_to_parts
     from hornbeam.runtime.team import Team
 
     numbers = np.arange(300.0).reshape(100, 3) % 7
@@ -21,6 +22,7 @@ def warmup() -> None:
                 model.predict_proba(rows)
     regressor = GradientBoostingRegressor(loss="huber", n_estimators=2, categorical_features=[0])
     regressor.fit(numbers, classes).predict(numbers + 1)
+    model_from_parts(*model_to_parts(regressor.model_))
     _warm_clusters_and_embeddings()
     with Team(2):
         print("hornbeam is ready.")
