@@ -53,6 +53,8 @@ class TreeSettings:
     level_prior: float = 0.0  # a hessian; see `levels`
     row_share: float = 1.0  # drawn for each tree
     feature_share: float = 1.0  # drawn for each node
+    has_random_cuts: bool = False  # a node tries one cut of each number, not all
+    focus: float = 0.0  # if not 0, rows are drawn by the size of their derivatives; see `shards`
 
 
 class _Rules(NamedTuple):
@@ -63,6 +65,8 @@ class _Rules(NamedTuple):
     level_prior: float
     row_share: float
     is_bounded: bool
+    has_random_cuts: bool
+    focus: float
 
 
 class _PerRow(NamedTuple):
@@ -97,7 +101,9 @@ def _grow(
         hessians += sums.block_sizes[block, 1]
     if not math.isfinite(gradients + hessians):
         return 0, 0
-    units = choose_units(gradients, hessians, len(per_row.leaf_of_row))
+    n_rows = len(per_row.leaf_of_row)
+    room = 1 + 2 / rules.focus if rules.focus else 1.0  # for the weights of rows drawn by size
+    units = choose_units(room * gradients, room * hessians, n_rows)
     criterion = Criterion(
         units.count_bits,
         rules.min_rows,
@@ -108,7 +114,11 @@ def _grow(
         rules.is_bounded,
     )
 
-    rows = Draw(per_row.held_out, rules.row_share, draw(seed, 0))
+    pull = rules.focus * n_rows / 2
+    by_size = pull / max(gradients, 1e-200), pull / max(hessians, 1e-200)
+    rows = Draw(per_row.held_out, rules.row_share, by_size, draw(seed, 0))
+    if rules.has_random_cuts:
+        search.cut_seed[0] = draw(seed, 2)
     in_parallel(board, start_tree, (shards.lists, shards.cells, units, rows, sums.root))
     root = tree.nodes[0]
     root["gradient"] = root["hessian"] = root["depth"] = root["child"] = 0
@@ -236,6 +246,8 @@ class Grower:
                 float(settings.level_prior),
                 float(settings.row_share),
                 bool(data.features["monotone"].any()),
+                settings.has_random_cuts,
+                float(settings.focus),
             ),
             data.edges,
             self._out,

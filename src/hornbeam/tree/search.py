@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from hornbeam.runtime.jit import inlined, routine
 from hornbeam.runtime.memory import aligned_zeros
-from hornbeam.runtime.random import uniform
+from hornbeam.runtime.random import draw, uniform
 from hornbeam.tree.cells import WORDS
 from hornbeam.tree.dataset import Dataset
 from hornbeam.tree.gain import Criterion
 from hornbeam.tree.histogram import Tallies, accumulate, subtract
 from hornbeam.tree.levels import LEVEL_TABLE_SHAPE
-from hornbeam.tree.splitting import SPLIT, complete_split, search_feature
+from hornbeam.tree.splitting import BEST_CUT, SPLIT, complete_split, search_feature
 
 NO_NODE = -1
 _CATEGORY_COST = 8  # per bin, against a numeric feature's
@@ -27,6 +27,7 @@ class Search(NamedTuple):
     is_drawn: NDArray[np.bool_]  # (2, n_features): may it split each of the two nodes in hand?
     proposals: NDArray[np.void]  # (n_seats, 2): each seat's best SPLIT for each of them
     level_tables: NDArray[np.int64]  # scratch for each seat
+    cut_seed: NDArray[np.int64]  # (1,): the tree's seed for random cuts, or BEST_CUT
 
 
 def new_search(data: Dataset, n_seats: int, n_slots: int) -> Search:
@@ -41,6 +42,7 @@ def new_search(data: Dataset, n_seats: int, n_slots: int) -> Search:
         np.ones((2, len(features)), np.bool_),
         aligned_zeros((n_seats, 2), SPLIT),
         aligned_zeros((n_seats, *LEVEL_TABLE_SHAPE), np.int64),
+        np.full(1, BEST_CUT),
     )
 
 
@@ -80,8 +82,10 @@ def propose_splits(
         for side in range(1 + has_sibling):
             node, running, alive = nodes[pair[side]], histograms[slots[side]], True
             if node["can_split"] and search.is_drawn[side, index]:
-                best = proposals[side]
-                alive = search_feature(running, features, index, node, criterion, table, best)
+                best, seed = proposals[side], search.cut_seed[0]
+                if seed != BEST_CUT:
+                    seed = draw(seed, pair[side] * len(features) + index)
+                alive = search_feature(running, features, index, node, criterion, table, best, seed)
             _mark(is_alive[slots[side]], index, alive)
 
     for side in range(1 + has_sibling):

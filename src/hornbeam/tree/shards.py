@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hornbeam.runtime.blocks import block_bounds, block_rows, count_blocks
 from hornbeam.runtime.jit import inlined, routine
-from hornbeam.runtime.lanes import float_from_bits, load, repeat, sum_lanes, unzip
+from hornbeam.runtime.lanes import bits_of, float_from_bits, load, repeat, sum_lanes, unzip
 from hornbeam.runtime.memory import aligned_zeros, unsigned
 from hornbeam.runtime.random import uniform
 from hornbeam.tree.bin_sets import contains
@@ -73,7 +73,26 @@ class Draw(NamedTuple):
 
     held_out: NDArray[np.bool_]  # (n_rows,), or empty if no row is
     share: float
+    by_size: tuple[float, float]  # a row's chance for each unit of gradient and hessian, or zeros
     seed: int
+
+
+@routine
+def _draw_rows(cells: NDArray[np.int64], first: int, draw: Draw, is_drawn: NDArray[np.uint32]) -> None:
+    """Mark the rows of a block that are drawn, and weigh up those that were unlikely to be."""
+    for i in range(len(is_drawn)):
+        is_drawn[i] = uniform(draw.seed, first + i) < draw.share
+    if draw.by_size[0]:
+        for i in range(len(is_drawn)):
+            gradient, hessian = float_from_bits(cells[2 * i]), float_from_bits(cells[2 * i + 1])
+            chance = min(abs(gradient) * draw.by_size[0] + hessian * draw.by_size[1], 1.0)
+            is_lucky = uniform(draw.seed, first + i) < draw.share * chance
+            weight = 1 / chance if is_lucky else 0.0
+            cells[2 * i], cells[2 * i + 1] = bits_of(gradient * weight), bits_of(hessian * weight)
+            is_drawn[i] = is_lucky
+    held_out = draw.held_out[first : first + len(is_drawn)]
+    for i in range(len(held_out)):
+        is_drawn[i] &= not held_out[i]
 
 
 @routine
@@ -91,18 +110,20 @@ def start_tree(
     gradient = hessian = 0
     for block in range(shard, count_blocks(n_rows), len(totals)):
         start, stop = block_bounds(block, n_rows)
-        sums = quantise(cells[WORDS * start : WORDS * stop], units)
+        words, is_drawn = cells[WORDS * start : WORDS * stop], rows[n_active : n_active + stop - start]
+        takes_all = draw.share == 1 and len(draw.held_out) == 0 and not draw.by_size[0]
+        if not takes_all:
+            _draw_rows(words, start, draw, is_drawn)  # the list is written no faster than it is read
+        sums = quantise(words, units)
         gradient, hessian, first_idle = gradient + sums[0], hessian + sums[1], n_idle
-        if draw.share == 1 and len(draw.held_out) == 0:
+        if takes_all:
             for row in range(start, stop):
                 rows[unsigned(n_active + row - start)] = row
             n_active += stop - start
         else:
-            for row in range(start, stop):
-                is_active = uniform(draw.seed, row) < draw.share
-                if len(draw.held_out):
-                    is_active &= not draw.held_out[unsigned(row)]
-                rows[unsigned(n_active)] = idle[unsigned(n_idle)] = row
+            for i in range(len(is_drawn)):
+                is_active = is_drawn[i] != 0
+                rows[unsigned(n_active)] = idle[unsigned(n_idle)] = start + i
                 n_active += is_active
                 n_idle += not is_active
         for i in range(first_idle, n_idle):

@@ -7,10 +7,15 @@ from numpy.typing import NDArray
 
 from hornbeam.data.binning import MISSING_BIN
 from hornbeam.runtime.jit import inlined, routine
+from hornbeam.runtime.lanes import WORD_LANES, count_true, load, repeat, store
+from hornbeam.runtime.random import uniform
 from hornbeam.tree.bin_sets import SET_WORDS, include, set_to_range
+from hornbeam.tree.cells import WORDS, count_in
 from hornbeam.tree.gain import NO_CUT, Criterion, best_cut, position_of, score_of
 from hornbeam.tree.histogram import Running, bin_sums
 from hornbeam.tree.levels import LevelTable, divide_levels, order_levels
+
+BEST_CUT = -1
 
 SPLIT = np.dtype(
     [
@@ -50,6 +55,22 @@ def _divide_numbers(running: Running, feature: Any, best: Any) -> None:
         include(best["right"] if moved else best["left"], MISSING_BIN)
 
 
+@routine
+def _random_bin(running: Running, feature: Any, criterion: Criterion, seed: int) -> int:
+    """Any bin after which a cut leaves enough values on each side, each as likely as another.
+
+    Failing that it is the last bin with a value, whose cut parts the values from the missing.
+    """
+    first, n_bins, bits = feature["first_cell"], feature["n_bins"], criterion.count_bits
+    n_missing, n_rows = count_in(running[1, first], bits), count_in(running[1, first + n_bins - 1], bits)
+    start = stop = 0
+    for cell in range(first, first + n_bins, WORD_LANES):
+        counts = count_in(load(running, running.shape[1] + cell, WORD_LANES), bits)
+        start += count_true(counts < min(n_missing + criterion.min_rows, n_rows))
+        stop += count_true(counts <= n_rows - criterion.min_rows)
+    return start + int(uniform(seed, 0) * max(stop - start + (n_missing > 0), 0))
+
+
 @inlined
 def search_feature(
     running: Running,
@@ -59,23 +80,30 @@ def search_feature(
     criterion: Criterion,
     table: LevelTable,
     best: Any,
+    seed: int,  # for the one cut of a number to try, or BEST_CUT to try all
 ) -> bool:
     """Let one feature improve on `best`. False means it can split no descendant of the node."""
     feature = features[index]
-    scanned, missing = running, (0, 0)
+    scanned, missing, skipped = running, (0, 0), 0
     cells = feature["first_cell"], feature["n_bins"]
     if feature["is_category"]:
         scanned, cells = table, (0, order_levels(running, feature, criterion, table))
     else:
         missing = bin_sums(running, cells[0], MISSING_BIN)
+        if seed != BEST_CUT:
+            skipped = _random_bin(running, feature, criterion, seed)
+            for word in range(WORDS):
+                store(table[word], 0, repeat(running[word, cells[0] + skipped], WORD_LANES))
+            scanned, cells = table, (0, 1)
 
-    is_alive = feature["is_category"] and cells[1] > 0
+    is_alive = (feature["is_category"] and cells[1] > 0) or skipped > 0
     # Missing values are in the first bin, and so on the left, unless moved. Try both.
     for missing_left in range(missing[1] == 0, 2):
         moved = (0, 0) if missing_left else missing
         cut = best_cut(scanned, cells, moved, node, feature["monotone"], criterion)
         is_alive |= cut != NO_CUT
         if score_of(cut) > score_of(best["cut"]):
+            cut -= skipped  # positions count down
             is_only_missing = missing[1] != 0 and missing_left and position_of(cut) == MISSING_BIN
             if is_only_missing:  # no threshold can say that; its mirror image came first
                 continue
