@@ -155,7 +155,9 @@ def test_a_users_function_for_classes_stops_early_as_the_built_in_one_does():
         p = special.softmax(scores, axis=1)
         return p - np.eye(3)[y], 1.5 * p * (1 - p)
 
-    own = GradientBoostingClassifier(loss=softmax).fit(X, labels)
-    assert_allclose(
-        own.predict_proba(X), GradientBoostingClassifier().fit(X, labels).predict_proba(X)
-    )
+    stopping = {"n_estimators": 2000, "early_stopping": True, "l2_regularization": 1}
+    own = classifier(loss=softmax, **stopping).fit(X, labels)
+    assert_allclose(own.predict_proba(X), classifier(**stopping).fit(X, labels).predict_proba(X))
+    own, built_in = (GradientBoostingClassifier(loss=each) for each in (softmax, "log_loss"))
+    gaps = own.fit(X, labels).predict_proba(X) - built_in.fit(X, labels).predict_proba(X)
+    assert np.abs(gaps).mean() < 0.05

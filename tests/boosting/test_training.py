@@ -20,7 +20,8 @@ def test_auto_stops_soon_on_noise_and_late_on_signal_then_uses_every_row():
     assert GradientBoostingRegressor().fit(X, y[::-1]).n_estimators_ < 15
     model = GradientBoostingRegressor().fit(X, y)
     assert model.n_estimators_ > 60
-    assert same_trees(model, regressor(n_estimators=model.n_estimators_).fit(X, y))
+    trees = model.model_.members[0].trees
+    assert_array_equal(trees.nodes["cover"][trees.starts[:-1]], 3000)
 
 
 @pytest.mark.parametrize("asked", [{"early_stopping": True}, {"n_iter_no_change": 40}])

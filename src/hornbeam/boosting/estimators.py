@@ -9,21 +9,27 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 
+from hornbeam.boosting.automatic import AutomaticTraining
 from hornbeam.boosting.settings import RULES, resolve
 from hornbeam.boosting.training import Training
+from hornbeam.data.row_labels import read_groups, read_times
 from hornbeam.data.schema import infer_schema
 from hornbeam.data.targets import name_of
 from hornbeam.errors import InputError
 from hornbeam.estimator.base import Estimator
-from hornbeam.estimator.examples import read_examples
+from hornbeam.estimator.examples import Examples, read_examples
 from hornbeam.estimator.parameters import CALLABLE, as_python, check, one_of
 from hornbeam.losses.choice import CLASS_LOSSES, REGRESSION_LOSSES, choose_loss
 from hornbeam.losses.links import Link, probabilities
 from hornbeam.model.model import Model
+from hornbeam.runtime.memory import require_memory
 from hornbeam.runtime.team import Team, count_threads
 from hornbeam.tree.dataset import require_room_for_bins
+from hornbeam.validation.held_out import HeldOut
+from hornbeam.validation.splits import Splitter
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -59,6 +65,8 @@ class _GradientBoosting(Estimator):
         y: Any,
         sample_weight: Any = None,
         *,
+        groups: Any = None,
+        time: Any = None,
         offset: Any = None,
         X_val: Any = None,
         y_val: Any = None,
@@ -75,6 +83,10 @@ class _GradientBoosting(Estimator):
             The target.
         sample_weight : array of shape (n_rows,), optional
             Only their ratios matter. A row of weight 0 is as if absent.
+        groups : array of shape (n_rows,), optional
+            Labels, such as customers. Every inner split keeps a group's rows together.
+        time : array of shape (n_rows,), optional
+            Numbers or dates. The latest rows are held out, and statistics see only earlier ones.
         offset : array of shape (n_rows,), or (n_rows, n_classes) past two classes, optional
             Added to each row's raw score. For the Poisson loss, the log of the exposure.
         X_val, y_val, sample_weight_val, offset_val : optional
@@ -93,6 +105,8 @@ class _GradientBoosting(Estimator):
         )
         examples = read(X, y, sample_weight, offset, known_classes=earlier and earlier.classes)
         require_room_for_bins(examples.table)
+        n_scores = examples.table.n_rows * examples.n_outputs
+        require_memory(8 * n_scores, f"Scores for {examples.n_outputs:,} classes")
         parts, classes = [examples], examples.classes
         if X_val is not None:
             validation = X_val, y_val, sample_weight_val, offset_val
@@ -109,10 +123,20 @@ class _GradientBoosting(Estimator):
         if earlier:
             _check_can_continue(earlier, link, settings.n_rounds)
 
+        kept = _rows_kept(read, examples, y, sample_weight)
+        splitter = _splitter(examples, kept, groups, time, settings.seed)
         with Team(count_threads(self.n_jobs)) as team:
-            start = earlier.members[0].with_schema(schema) if earlier else None
-            fit = Training(schema, parts, objective, settings, start, team).run()
+            job = schema, parts, objective, settings, splitter, team
+            if settings.is_automatic and not earlier:
+                fit = AutomaticTraining(*job).run()
+            else:
+                fit = Training(*job, earlier and earlier.members[0].with_schema(schema)).run()
 
+        if X_val is not None:
+            kept = _rows_kept(
+                partial(read, known_classes=classes), parts[1], y_val, sample_weight_val
+            )
+        self._held_out = fit.held_out and fit.held_out.among(kept)
         self.gains_: Floats = fit.gains + (self.gains_ if earlier else 0)
         self.train_score_: Floats = np.append(
             self.train_score_ if earlier else [], fit.training_losses
@@ -120,7 +144,15 @@ class _GradientBoosting(Estimator):
         self.validation_loss_: Floats = np.append(
             self.validation_loss_ if earlier else [], fit.held_out_losses
         )
-        self.model_ = Model(type(self).__name__, schema, (fit.member,), link, classes, name_of(y))
+        self.model_ = Model(
+            type(self).__name__,
+            schema,
+            (fit.member,),
+            link,
+            classes,
+            name_of(y),
+            choices=fit.choices,
+        )
         return self
 
     def check_params(self) -> None:
@@ -131,6 +163,17 @@ class _GradientBoosting(Estimator):
     def n_estimators_(self) -> int:
         """The number of rounds in the model."""
         return self._fitted().members[0].n_rounds
+
+    @property
+    def choices_(self) -> dict[str, Any]:
+        """What an automatic fit tried and chose. Empty for any other."""
+        return self._fitted().choices
+
+    @property
+    def held_out_(self) -> HeldOut | None:
+        """An automatic fit's predictions for rows that it held out. A file does not keep them."""
+        self._fitted()
+        return getattr(self, "_held_out", None)
 
     @property
     def n_iter_(self) -> int:
@@ -274,6 +317,21 @@ class GradientBoostingClassifier(ClassifierMixin, _GradientBoosting):
 
     def staged_predict_proba(self, X: Any, offset: Any = None) -> Iterator[Floats]:
         return map(probabilities, self._fitted().staged_scores(X, offset, self.n_jobs))
+
+
+def _rows_kept(read: Callable[..., Examples], examples: Examples, y: Any, weights: Any) -> Flags:
+    """Which of the given rows are among the examples. Those of weight 0 are not."""
+    is_kept = np.ones(y.shape[0] if hasattr(y, "shape") else len(np.asarray(y)), np.bool_)
+    if len(is_kept) > len(examples.targets):
+        numbers = np.arange(len(is_kept), dtype=np.float64)
+        is_kept = np.isin(numbers, read(numbers[:, None], y, weights, None).table.numbers)
+    return is_kept
+
+
+def _splitter(examples: Examples, kept: Flags, groups: Any, time: Any, seed: int) -> Splitter:
+    classes = None if examples.classes is None else examples.targets.astype(np.intp)
+    labels = read_groups(groups, kept), read_times(time, kept)
+    return Splitter(examples.table.n_rows, seed, classes, *labels)
 
 
 def _squeezed(scores: Floats) -> Floats:

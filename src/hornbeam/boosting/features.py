@@ -1,17 +1,26 @@
 """Fitting a member's feature map."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
 
-from hornbeam.data.feature_map import N_FOLDS, FeatureMap, Statistic, fit_statistic, wide_categories
+from hornbeam.boosting.goal import NO_ROWS, Goal
+from hornbeam.data.feature_map import N_FOLDS, FeatureMap, Statistic, fit_count, fit_statistic
 from hornbeam.data.matrix import Matrix
+from hornbeam.data.pairs import Pair
 from hornbeam.data.schema import Schema
 from hornbeam.losses.evaluation import Floats
-from hornbeam.losses.objectives import Objective
-from hornbeam.validation.splits import random_folds
+from hornbeam.runtime.team import new_board
+from hornbeam.validation.splits import Splitter
 
 MAX_STATISTICS = 16  # for one column: one for each of the commonest classes
+# In an automatic fit, a category with more levels than the first number gets statistics and a
+# count. Past the second it has nothing else, since sets of so many levels fit noise.
+FEW_LEVELS, MANY_LEVELS = 16, 32
 
 Fitted = list[tuple[Statistic, Floats]]  # each with its values for the training rows
 
@@ -22,40 +31,88 @@ class Features:
     matrix: Matrix  # the inner columns of the training rows
     in_use: dict[int, int]  # those that new trees may split, with their numbers of levels
 
+    def with_pairs(self, schema: Schema, pairs: tuple[Pair, ...]) -> "Features":
+        """The same, with pairs between the schema's columns and the statistics."""
+        first, matrix = len(schema.fields), self.matrix
+        own = {j: values for j, values in matrix.loose.items() if j < first}
+        inner = FeatureMap(pairs=pairs).apply(Matrix(matrix.n_rows, first, matrix.base, own))
+        statistics: list[Any] = [matrix.loose[j] for j in range(first, matrix.n_columns)]
+        inner = inner.extended(statistics)
+        in_use = self.in_use | dict.fromkeys(range(first, inner.n_columns), 0)
+        return Features(replace(self.feature_map, pairs=pairs), inner, in_use)
+
+
+def stack(matrices: list[Matrix]) -> Matrix:
+    """The rows of all, end to end."""
+    first, n_rows = matrices[0], sum(each.n_rows for each in matrices)
+    if len(matrices) == 1:
+        return first
+    if all(each.is_sparse and not each.loose for each in matrices):
+        base = sparse.vstack([each.base for each in matrices], format="csc")
+        return Matrix(n_rows, first.n_columns, base, {})
+    columns = np.vstack([each.dense() for each in matrices]).T
+    return Matrix(n_rows, first.n_columns, None, dict(enumerate(columns)))
+
 
 def fit_statistics(
-    schema: Schema, matrix: Matrix, objective: Objective, offsets: Floats, seed: int
+    schema: Schema,
+    matrix: Matrix,
+    sources: Sequence[int],
+    goal: Goal,
+    splitter: Splitter,
+    held_out: NDArray[np.bool_] = NO_ROWS,
 ) -> Fitted:
     """Statistics of the loss's derivatives at the best constant, which suits any loss."""
-    scores = offsets + objective.best_constant(offsets)[:, None]
+    if not sources:
+        return []
+    objective, scores = goal.objective(new_board(1), held_out), goal.fresh_offsets()
+    scores += objective.best_constant(scores)[:, None]
     objective.assess(scores)
     outputs = [0]
     if len(scores) > 1:
-        counts = np.bincount(objective.rows.targets.astype(np.intp), minlength=len(scores))
+        counts = np.bincount(goal.targets.astype(np.intp), minlength=len(scores))
         outputs = np.argsort(-counts, kind="stable")[:MAX_STATISTICS].tolist()
-    folds, pairs = random_folds(matrix.n_rows, N_FOLDS, seed), np.empty((matrix.n_rows, 2))
+    # Held-out rows add to no sum, and form a last fold, which sees all the others.
+    folds, apart = np.resize(splitter.parts(N_FOLDS), matrix.n_rows), np.flatnonzero(held_out)
+    folds[apart] = folds.max() + 1
+    pairs = np.empty((matrix.n_rows, 2))
     fitted: Fitted = []
     for output in outputs:
         objective.derive(objective.board, scores, output, pairs.ravel())
-        for source in wide_categories(schema):
-            fitted.append(fit_statistic(schema, matrix, source, pairs, folds))
+        pairs[apart] = 0
+        for source in sources:
+            fitted.append(fit_statistic(schema, matrix, source, pairs, folds, splitter.is_ordered))
     return fitted
+
+
+def automatic_features(
+    schema: Schema, matrix: Matrix, goal: Goal, splitter: Splitter, held_out: NDArray[np.bool_]
+) -> Features:
+    sources = [j for j in schema.categories if len(schema.fields[j].levels) > FEW_LEVELS]
+    fitted = fit_statistics(schema, matrix, sources, goal, splitter, held_out)
+    is_counted = ~held_out if len(held_out) else np.ones(matrix.n_rows, np.bool_)
+    fitted += [fit_count(schema, matrix, source, is_counted) for source in sources]
+    features = arrange_features(schema, matrix, fitted, FeatureMap())
+    return replace(features, in_use={j: n for j, n in features.in_use.items() if n <= MANY_LEVELS})
 
 
 def arrange_features(
     schema: Schema, matrix: Matrix, fitted: Fitted, earlier: FeatureMap
 ) -> Features:
-    """Earlier trees keep the statistics that they were grown on.
+    """Earlier trees keep the derived columns that they were grown on.
 
-    New trees share them only if the data is the same. Otherwise they could hold the targets of
-    some of these very rows, so they are retired.
+    New trees share statistics only if the data is the same. Otherwise they could hold the targets
+    of some of these very rows, so they are retired.
     """
     statistics, kept = [statistic for statistic, _ in fitted], earlier.statistics
     latest = kept[len(kept) - len(statistics) :]
     if len(latest) == len(statistics) and all(map(Statistic.equals, latest, statistics)):
         kept = kept[: len(kept) - len(statistics)]
-    feature_map = FeatureMap((*kept, *statistics))
-    retired = range(matrix.n_columns, matrix.n_columns + len(kept))
+    feature_map, old = (
+        FeatureMap((*kept, *statistics), earlier.pairs),
+        FeatureMap(kept, earlier.pairs),
+    )
+    retired = range(matrix.n_columns, matrix.n_columns + old.n_derived)
     in_use = {j: count for j, count in feature_map.splittable(schema).items() if j not in retired}
-    inner = FeatureMap(kept).apply(matrix).extended([values for _, values in fitted])
+    inner = old.apply(matrix).extended([values for _, values in fitted])
     return Features(feature_map, inner, in_use or {0: 1})  # the engine needs a column, even empty

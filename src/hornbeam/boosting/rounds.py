@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam.boosting.joint import JointLeaves
 from hornbeam.boosting.settings import BoostingSettings
 from hornbeam.losses.evaluation import Floats
 from hornbeam.losses.objectives import Objective
 from hornbeam.runtime.random import seed_for
 from hornbeam.runtime.team import Team, new_board
 from hornbeam.tree.dataset import Dataset
-from hornbeam.tree.format import Trees
+from hornbeam.tree.format import LEAF, Trees, copy_nodes
 from hornbeam.tree.grower import Grower, TreeSettings
 from hornbeam.tree.monotone import clip_to_monotone
 from hornbeam.tree.walking import blend
@@ -48,10 +49,10 @@ class Strangers:
     unknown_marks: dict[int, float]
 
     def scores_after(self, tree: Trees, scores: Floats) -> Floats:
-        """Their scores for the tree's output, once the tree is added."""
-        own, alone = scores[self.rows].reshape(-1, 1), tree._replace(outputs=np.zeros(1, np.int64))
+        """Their scores for the tree's outputs, once the tree is added."""
+        own, alone = scores[:, self.rows].T.copy(), tree._replace(outputs=np.zeros(1, np.int64))
         blend(alone, self.values, self.unknown_marks, own)
-        return own[:, 0]
+        return own.T
 
 
 def threads_per_tree(
@@ -67,11 +68,19 @@ def threads_per_tree(
     return max(1, min(n_threads, useful))
 
 
-def _suit_to_loss(tree: TreeSettings, objective: Objective) -> TreeSettings:
+def gains_by_column(rounds: list[Round], n_columns: int) -> Floats:
+    """The sum of the gains of each inner column's splits."""
+    gains = np.concatenate([[], *(gains for each in rounds for gains in each.gains)])
+    columns = copy_nodes(*(tree.nodes for each in rounds for tree in each.trees))["column"]
+    return np.bincount(columns[columns != LEAF], gains[columns != LEAF], n_columns).astype(float)
+
+
+def _suit_to_loss(settings: BoostingSettings, objective: Objective) -> TreeSettings:
     """Fill in the limits that are measured in hessians, whose size depends on the loss."""
     unit = objective.hessian_unit if objective.is_newton else 1.0
     least = _MIN_HESSIAN * unit * (objective.is_newton and objective.can_flatten)
-    prior = unit * (tree.min_rows // 4)
+    tree = settings.tree
+    prior = unit * (settings.level_prior_rows or tree.min_rows // 4)
     return replace(tree, min_hessian=least, min_gain=least / 10, level_prior=prior)
 
 
@@ -88,33 +97,41 @@ class Booster:
         scores: Floats,
         settings: BoostingSettings,
         team: Team,
-        strangers: Strangers | None,
+        strangers: Strangers | None = None,
     ) -> None:
         self.strangers = strangers
         self.objective, self.scores, self.settings, self.team = objective, scores, settings, team
-        n_shards = threads_per_tree(data, settings, len(scores), team.size)
-        self._is_by_output = n_shards == 1 and len(scores) > 1
+        is_joint = settings.has_joint_leaves and len(scores) > 1
+        n_trees = 1 if is_joint else len(scores)
+        n_shards = threads_per_tree(data, settings, n_trees, team.size)
+        self._is_by_output = n_shards == 1 and n_trees > 1
         if self._is_by_output:
             boards = [new_board(1) for _ in range(team.size)]
         else:
             boards = [team.board[:n_shards]]
             objective.board = boards[0]  # so that a row stays in one thread's cache
-        tree, (_, weights, held_out) = _suit_to_loss(settings.tree, objective), objective.rows
+        tree, (_, weights, held_out) = _suit_to_loss(settings, objective), objective.rows
         self._growers = [
             Grower(data, tree, each, weights=weights, held_out=held_out) for each in boards
         ]
-        self._total_weights = objective.total_weights()
+        self._joint = JointLeaves(objective, scores, self._growers[0]) if is_joint else None
+        self._training_weight, self.held_out_weight = objective.total_weights()
         self._first_seed = seed_for(settings.seed, "trees") // 2
 
     def assess(self) -> tuple[float, float]:
         """The mean loss of the training rows, and of the held-out rows."""
         training, held_out = self.objective.assess(self.scores)
-        return training / self._total_weights[0], held_out / self._total_weights[1]
+        return training / self._training_weight, held_out / self.held_out_weight
+
+    def held_out_scores(self) -> Floats:
+        return self.scores[:, self.objective.rows.held_out]
 
     def add_round(self, number: int) -> Round:
         n_outputs = len(self.scores)
         indices = range(number * n_outputs, (number + 1) * n_outputs)
-        if self._is_by_output:
+        if self._joint:
+            added = [self._add_joint_tree(self._joint, number)]
+        elif self._is_by_output:
             added = self.team.map(self._add_tree, indices)
         else:
             added = [self._add_tree(index, 0) for index in indices]
@@ -133,8 +150,19 @@ class Booster:
         elif objective.is_newton and objective.can_flatten:
             np.minimum(np.maximum(steps, -_MAX_STEP), _MAX_STEP, out=steps)
         steps *= self.settings.learning_rate
-        apart = self.strangers.scores_after(tree, scores[output]) if self.strangers else None
+        apart = self.strangers.scores_after(tree, scores[output, None]) if self.strangers else None
         grower.add_to(scores[output], steps)
         if self.strangers:
             scores[output, self.strangers.rows] = apart
+        return tree, gains
+
+    def _add_joint_tree(self, joint: JointLeaves, number: int) -> tuple[Trees, Floats]:
+        joint.derive(~self._first_seed - number)
+        tree, gains = joint.grower.grow(self._first_seed + number)
+        steps = joint.steps(len(tree.values), max(self.settings.tree.l2, _MIN_HESSIAN))
+        tree = tree._replace(values=steps.clip(-_MAX_STEP, _MAX_STEP) * self.settings.learning_rate)
+        apart = self.strangers.scores_after(tree, self.scores) if self.strangers else None
+        joint.add(tree.values)
+        if self.strangers:
+            self.scores[:, self.strangers.rows] = apart
         return tree, gains

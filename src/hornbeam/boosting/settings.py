@@ -21,7 +21,7 @@ PLAIN_ROUNDS = 100
 PLAIN_RATE = 0.1
 MAX_AUTO_ROUNDS = 2_000  # at the plain rate, like the patience
 PATIENCE = 25
-MIN_ROWS_TO_HOLD_OUT = 200
+MIN_ROWS_TO_HOLD_OUT = 60
 UNCOMMON_ROWS_TO_HOLD_OUT = 20
 # Without a penalty, a leaf with one row of a rare class takes a huge step on no evidence.
 AUTO_CLASS_L2 = 1.0
@@ -67,6 +67,21 @@ class BoostingSettings:
     starts_at_zero: bool
     seed: int
     verbose: bool
+    given: frozenset[str]  # the parameters that the user set
+    is_automatic: bool  # to be fitted by `automatic`, which then overrides those that were not
+    has_joint_leaves: bool = False  # past two classes, one tree serves them all
+    level_prior_rows: float | None = None  # by default, a quarter of a leaf's least rows
+
+    def describe(self, n_rounds: int) -> dict[str, Any]:
+        return {
+            "rounds": n_rounds,
+            "learning_rate": self.learning_rate,
+            "max_leaf_nodes": self.tree.max_leaves,
+            "min_samples_leaf": self.tree.min_rows,
+            "l2_regularization": self.tree.l2,
+            "max_features": self.tree.feature_share,
+            "random_cuts": self.tree.has_random_cuts,
+        }
 
     @property
     def search_limit(self) -> int:
@@ -135,6 +150,7 @@ def resolve(
     min_rows = chosen("min_samples_leaf", min(max(n_rows // 15, 1), 20))
     needed = 0.0 if has_validation else _share_needed(examples)
     share = chosen("validation_fraction", min(max(needed, 0.1), 0.3))
+    unset = {"n_iter_no_change"} if given["n_iter_no_change"] is None else set()
     return BoostingSettings(
         n_rounds=n_rounds or (None if stops_early else PLAIN_ROUNDS),
         learning_rate=float(rate),
@@ -155,4 +171,6 @@ def resolve(
         starts_at_zero=given["init"] == "zero",
         seed=seed_from(given["random_state"]),
         verbose=bool(given["verbose"]),
+        given=frozenset(name for name in given if not is_auto(given[name])) - unset,
+        is_automatic=can_choose and stops_early,
     )

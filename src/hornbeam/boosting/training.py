@@ -1,30 +1,31 @@
-"""From examples to a boosted member: which rows are held out, and how many rounds are kept."""
+"""From examples to one plain booster: which rows are held out, and how many rounds are kept."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.boosting.features import Features, arrange_features, fit_statistics
-from hornbeam.boosting.rounds import Booster, Round, Strangers
+from hornbeam.boosting.features import arrange_features, fit_statistics
+from hornbeam.boosting.goal import NO_ROWS, Goal
+from hornbeam.boosting.rounds import Booster, Round, Strangers, gains_by_column
 from hornbeam.boosting.settings import PLAIN_ROUNDS, BoostingSettings
 from hornbeam.data.feature_map import FeatureMap, wide_categories
 from hornbeam.data.schema import Schema
 from hornbeam.estimator.examples import Examples
 from hornbeam.estimator.progress import progress_bar
 from hornbeam.losses.choice import NewObjective
-from hornbeam.losses.evaluation import Floats, Rows
+from hornbeam.losses.evaluation import Floats
 from hornbeam.losses.objectives import Objective
 from hornbeam.model.member import Member
-from hornbeam.runtime.memory import require_memory
 from hornbeam.runtime.team import Team
 from hornbeam.tree.dataset import build_dataset
-from hornbeam.tree.format import LEAF, join
+from hornbeam.tree.format import join
 from hornbeam.tree.predictor import rows_with_unknowns
-from hornbeam.validation.splits import hold_out
+from hornbeam.validation.held_out import HeldOut
+from hornbeam.validation.splits import Splitter
 
 MIN_IMPROVEMENT = 1e-5  # as a share of the held-out loss, for a round to count as better
-_NO_ROWS = np.zeros(0, np.bool_)
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Fit:
     gains: Floats  # of the new trees, by the schema's columns
     training_losses: list[float]
     held_out_losses: list[float]  # empty if no rows were held out
+    held_out: HeldOut | None = None
+    choices: dict[str, Any] = field(default_factory=dict)
 
 
 class Training:
@@ -44,21 +47,25 @@ class Training:
         parts: list[Examples],
         new_objective: NewObjective,
         settings: BoostingSettings,
-        earlier: Member | None,  # to continue from
+        splitter: Splitter,
         team: Team,
+        earlier: Member | None,  # to continue from
     ) -> None:
-        self.schema, self.parts, self.new_objective = schema, parts, new_objective
-        self.settings, self.earlier, self.team = settings, earlier, team
+        self.schema, self.parts, self.splitter = schema, parts, splitter
+        self.earlier, self.team = earlier, team
+        self.goal = Goal.of(parts, new_objective, settings)
         examples, *validation = parts
-        n_scores = examples.table.n_rows * examples.n_outputs
-        require_memory(8 * n_scores, f"Scores for {examples.n_outputs:,} classes")
 
-        features = self._fit_features(examples)
+        matrix, goal = schema.encode(examples.table), Goal.of([examples], new_objective, settings)
+        fitted = fit_statistics(schema, matrix, wide_categories(schema), goal, splitter)
+        earlier_map = earlier.feature_map if earlier else FeatureMap()
+        features = arrange_features(schema, matrix, fitted, earlier_map)
         self.feature_map = features.feature_map
         more_rows = [self.feature_map.apply(schema.encode(each.table)) for each in validation]
         self.matrices = [features.matrix, *more_rows]
-        signs = np.pad(settings.monotone, (0, len(self.feature_map.statistics)))
-        self.settings = replace(settings, monotone=signs)
+        signs = np.pad(settings.monotone, (0, self.feature_map.n_derived))
+        is_joint = earlier is not None and earlier.trees.values.shape[1] > 1
+        self.settings = replace(settings, monotone=signs, has_joint_leaves=is_joint)
         self.data = build_dataset(
             features.matrix,
             features.in_use,
@@ -78,16 +85,14 @@ class Training:
         held_out_losses = [each.held_out_loss for each in rounds if len(held_out)]
         if patience and settings.n_rounds is None and len(self.parts) == 1:
             # The held-out rows have chosen the number of rounds. Now learn from them too.
-            baseline, rounds = self._boost(range(first, first + len(rounds)), _NO_ROWS, None)
+            baseline, rounds = self._boost(range(first, first + len(rounds)), NO_ROWS, None)
 
         earlier_trees = [self.earlier.trees] if self.earlier else []
         trees = join([*earlier_trees, *(tree for each in rounds for tree in each.trees)])
-        gains = np.concatenate([[], *(gains for each in rounds for gains in each.gains)])
-        columns = trees.nodes["column"][len(trees.nodes) - len(gains) :]
-        sources = self.feature_map.sources(self.schema)[columns[columns != LEAF]]
+        gains = gains_by_column(rounds, self.matrices[0].n_columns)
         return Fit(
             Member(self.schema, self.feature_map, baseline, trees),
-            np.bincount(sources, gains[columns != LEAF], len(self.schema.fields)).astype(float),
+            self.feature_map.share_out(gains),
             [each.training_loss for each in rounds],
             held_out_losses,
         )
@@ -96,7 +101,7 @@ class Training:
         self, numbers: range, held_out: NDArray[np.bool_], patience: int | None
     ) -> tuple[Floats, list[Round]]:
         """The baseline and the rounds. With `patience`, only those up to the best one."""
-        objective = self._objective(self.parts, held_out)
+        objective = self.goal.objective(self.team.board, held_out)
         baseline, scores = self._start(objective)
         booster = Booster(self.data, objective, scores, self.settings, self.team, self._strangers())
         rounds: list[Round] = []
@@ -114,13 +119,9 @@ class Training:
 
     def _start(self, objective: Objective) -> tuple[Floats, Floats]:
         """The model's starting constant, and the rows' scores before the first new tree."""
-        scores = _offsets(self.parts)
         if self.earlier is None:
-            is_zero = self.settings.starts_at_zero
-            baseline = np.zeros(len(scores)) if is_zero else objective.best_constant(scores)
-            scores += baseline[:, None]
-            return baseline, scores
-        by_row = np.ascontiguousarray(scores.T + self.earlier.baseline)
+            return self.goal.start(objective)
+        by_row = np.ascontiguousarray(self.goal.fresh_offsets().T + self.earlier.baseline)
         for matrix, part in zip(
             self.matrices, np.split(by_row, [self.matrices[0].n_rows]), strict=False
         ):
@@ -132,10 +133,9 @@ class Training:
         if len(self.parts) > 1:
             return np.arange(n_rows) >= examples.table.n_rows
         if settings.patience is None:
-            return _NO_ROWS
-        classes = None if examples.classes is None else examples.targets.astype(np.intp)
-        held_out = hold_out(n_rows, settings.validation_fraction, settings.seed, classes)
-        return held_out if held_out.any() else _NO_ROWS
+            return NO_ROWS
+        held_out = self.splitter.hold_out(settings.validation_fraction)
+        return held_out if held_out.any() else NO_ROWS
 
     def _strangers(self) -> Strangers | None:
         if len(self.matrices) == 1:
@@ -145,27 +145,3 @@ class Training:
         return (
             Strangers(training.n_rows + rows, validation.dense(rows), marks) if len(rows) else None
         )
-
-    def _objective(self, parts: list[Examples], held_out: NDArray[np.bool_]) -> Objective:
-        targets, weights = [each.targets for each in parts], np.zeros(0)
-        if any(each.weights is not None for each in parts):
-            weights = np.concatenate([each.weights_or_ones() for each in parts])
-        rows = Rows(np.concatenate(targets) if len(parts) > 1 else targets[0], weights, held_out)
-        return self.new_objective(rows, self.team.board, self.settings.is_newton)
-
-    def _fit_features(self, examples: Examples) -> Features:
-        matrix, fitted = self.schema.encode(examples.table), []
-        if wide_categories(self.schema):
-            objective, offsets = self._objective([examples], _NO_ROWS), _offsets([examples])
-            fitted = fit_statistics(self.schema, matrix, objective, offsets, self.settings.seed)
-        earlier = self.earlier.feature_map if self.earlier else FeatureMap()
-        return arrange_features(self.schema, matrix, fitted, earlier)
-
-
-def _offsets(parts: list[Examples]) -> Floats:
-    """A fresh (n_outputs, n_rows) array of each row's offset."""
-    if parts[0].offsets is None:
-        return np.zeros((parts[0].n_outputs, sum(len(each.targets) for each in parts)))
-    return np.ascontiguousarray(
-        np.hstack([each.offsets for each in parts if each.offsets is not None])
-    )

@@ -51,7 +51,7 @@ class Member:
     def score_row(self) -> Callable[[NDArray[np.float64]], NDArray[np.float64]]:
         """A function from one encoded row, with no unseen level, to its scores."""
         start, trees = self.baseline[None].copy, self.trees
-        derive = self.feature_map.apply_to_row if self.feature_map.statistics else None
+        derive = self.feature_map.apply_to_row if self.feature_map.n_derived else None
         add_leaves = partial(bound(walk, *trees, start(), start()), *trees)
 
         def score_row(row: NDArray[np.float64]) -> NDArray[np.float64]:

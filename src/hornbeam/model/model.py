@@ -30,6 +30,7 @@ class Model:
     target: str | None  # the name of the target column, if it had one
     # By column: cells of the training file that were read as missing, besides the usual words.
     blanks: dict[str, list[str]] = field(default_factory=dict)
+    choices: dict[str, Any] = field(default_factory=dict)  # what training chose, as plain JSON
 
     @property
     def n_outputs(self) -> int:

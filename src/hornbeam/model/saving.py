@@ -1,5 +1,6 @@
 """A model to a header and arrays, and back. `docs/model-file.md` describes them."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from hornbeam.data.feature_map import FeatureMap, Statistic
 from hornbeam.data.fields import Field
 from hornbeam.data.kinds import Kind
+from hornbeam.data.pairs import Operation, Pair
 from hornbeam.data.schema import Schema
 from hornbeam.losses.links import Link
 from hornbeam.model.member import Member
@@ -38,9 +40,13 @@ def model_to_parts(model: Model) -> tuple[Header, Arrays]:
         "has_names": model.schema.has_names,
         "target": model.target,
         "blanks": model.blanks,
+        "choices": model.choices,
         "link": model.link,
         "members": [
-            {"statistics": [each.source for each in member.feature_map.statistics]}
+            {
+                "pairs": [asdict(each) for each in member.feature_map.pairs],
+                "statistics": [each.source for each in member.feature_map.statistics],
+            }
             for member in model.members
         ],
     }
@@ -77,13 +83,22 @@ def model_from_parts(header: Header, arrays: Arrays) -> Model:
     )
     require(bool(members and fields), "members or columns")
     blanks = {name: list(map(str, words)) for name, words in header["blanks"].items()}
-    return Model(header["class"], schema, members, link, classes, header["target"], blanks)
+    choices = dict(header.get("choices", {}))
+    return Model(header["class"], schema, members, link, classes, header["target"], blanks, choices)
 
 
 def _take_classes(arrays: Arrays) -> NDArray[Any]:
     if "class_names" in arrays:
         return np.array(take_texts(arrays, "class_names"), dtype=object)
     return take_array(arrays, "classes", arrays["classes"].dtype, None)
+
+
+def _read_pair(header: Header, schema: Schema) -> Pair:
+    (first, second), centres, spreads = header["sources"], header["centres"], header["spreads"]
+    numeric = set(range(len(schema.fields))) - set(schema.categories)
+    require([type(each) is int and each in numeric for each in (first, second)], "pairs")
+    (a, b), (c, d) = map(float, centres), map(float, spreads)
+    return Pair(Operation(header["operation"]), (first, second), (a, b), (c, d))
 
 
 def _member_from_parts(header: Header, arrays: Arrays, schema: Schema, n_outputs: int) -> Member:
@@ -93,7 +108,8 @@ def _member_from_parts(header: Header, arrays: Arrays, schema: Schema, n_outputs
         n_slots = len(schema.fields[source].levels) + 2
         table = take_array(arrays, f"statistics.{index}", np.float64, n_slots)
         statistics.append(Statistic(source, table))
-    feature_map = FeatureMap(tuple(statistics))
+    pairs = tuple(_read_pair(each, schema) for each in header.get("pairs", ()))
+    feature_map = FeatureMap(tuple(statistics), pairs)
     baseline = take_array(arrays, "baseline", np.float64, n_outputs)
     require(np.isfinite(baseline), "baseline")
     trees = trees_from_arrays(within("trees", arrays), feature_map.splittable(schema), n_outputs)

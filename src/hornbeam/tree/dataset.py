@@ -184,8 +184,6 @@ def build_dataset(
     n_edges = np.array([len(each) for each in edges], np.intp)
     features["n_bins"] = n_edges + 2 - features["is_category"]
     features["first_edge"] = np.cumsum(n_edges + 1) - (n_edges + 1)
-    n_cells = _padded(features["n_bins"])
-    features["first_cell"] = np.cumsum(n_cells) - n_cells
 
     parts = [matrix, *more_rows]
     starts = np.cumsum([0, *(part.n_rows for part in parts)]).tolist()
@@ -197,8 +195,20 @@ def build_dataset(
         for span in _pieces(part.n_rows)
     ]
     team.map(lambda job, _: binner.fill(*job), jobs)
-    features["common_bin"] = _common_bins(by_column)
-
     upper_edges = np.insert(np.concatenate([[], *edges]), np.cumsum(n_edges), np.inf)
+    return _lay_out(features, upper_edges, by_column, team)
+
+
+def without_columns(data: Dataset, columns: Sequence[int], team: Team) -> Dataset:
+    is_kept = ~np.isin(data.features["column"], columns)
+    return _lay_out(data.features[is_kept], data.edges, data.by_column[is_kept], team)
+
+
+def _lay_out(
+    features: NDArray[np.void], edges: NDArray[np.float64], by_column: NDArray[np.uint8], team: Team
+) -> Dataset:
+    n_cells = _padded(features["n_bins"])
+    features["first_cell"] = np.cumsum(n_cells) - n_cells
+    features["common_bin"] = _common_bins(by_column)
     by_row = _arrange_by_row(by_column, features, team)
-    return Dataset(features, upper_edges, by_column, by_row, int(n_cells.sum()))
+    return Dataset(features, edges, by_column, by_row, int(n_cells.sum()))

@@ -9,21 +9,22 @@ from numpy.typing import NDArray
 
 from hornbeam.errors import InputError
 from hornbeam.runtime.blocks import block_bounds, block_rows, count_blocks
-from hornbeam.runtime.jit import kernel, routine
+from hornbeam.runtime.jit import inlined, kernel, routine
 from hornbeam.runtime.memory import aligned_zeros, require_memory, unsigned
 from hornbeam.runtime.random import draw
 from hornbeam.runtime.team import Board, in_parallel
 from hornbeam.tree.bin_sets import SET_WORDS
-from hornbeam.tree.cells import WORDS, choose_units, count_in
+from hornbeam.tree.cells import WORDS, choose_units
 from hornbeam.tree.dataset import Dataset
 from hornbeam.tree.finishing import write_tree
-from hornbeam.tree.format import NODE, Trees, copy_nodes
+from hornbeam.tree.format import NODE, Trees, add_up_covers, copy_nodes
 from hornbeam.tree.gain import Criterion
 from hornbeam.tree.growth import Limits, limit
 from hornbeam.tree.search import new_search
 from hornbeam.tree.shards import (
     WEIGHT_STEPS,
     Draw,
+    RowLists,
     label_rows,
     measure_blocks,
     new_row_lists,
@@ -81,6 +82,21 @@ class _Sums(NamedTuple):
     weights: NDArray[np.int64]  # (n_shards, max_nodes)
 
 
+@inlined
+def _weigh(
+    board: Board,
+    lists: RowLists,
+    nodes: NDArray[np.void],
+    weights: NDArray[np.float64],
+    with_idle: bool,
+    sums: NDArray[np.int64],  # each leaf's weight is left in the first shard's
+) -> None:
+    in_parallel(board, weigh_leaves, (lists, nodes, weights, bool(with_idle), sums))
+    for shard in range(1, len(board)):
+        for node in range(len(nodes)):
+            sums[0, node] += sums[shard, node]
+
+
 @kernel
 def _grow(
     workshop: Workshop,
@@ -129,18 +145,16 @@ def _grow(
 
     n_nodes = grow_from_root(workshop, criterion, draw(seed, 1))
 
-    nodes, weights = tree.nodes[:n_nodes], sums.weights[0]
-    if len(per_row.weights):
-        in_parallel(board, weigh_leaves, (shards.lists, nodes, per_row.weights, sums.weights))
-        for shard in range(1, len(board)):
-            for node in range(n_nodes):
-                weights[node] += sums.weights[shard, node]
-    else:
-        for node in range(n_nodes):
-            weights[node] = count_in(nodes[node]["hessian"], units.count_bits) * int(WEIGHT_STEPS)
-    splits, features = tree.splits, search.features
+    nodes, splits, weights = tree.nodes[:n_nodes], tree.splits, sums.weights[0]
+    _weigh(board, shards.lists, nodes, per_row.weights, False, sums.weights)
+    features = search.features
     n_sets = write_tree(nodes, splits, weights, features, edges, units, criterion, out, gains)
     in_parallel(board, label_rows, (shards.lists, nodes, splits, per_row.leaf_of_row))
+    if rules.focus:  # rows drawn by size are no fair sample of where rows go
+        _weigh(board, shards.lists, nodes, per_row.weights, True, sums.weights)
+        for node in range(n_nodes):
+            out.nodes[node]["cover"] = weights[node] / WEIGHT_STEPS
+        add_up_covers(out.nodes[:n_nodes])
     return n_nodes, n_sets
 
 

@@ -78,7 +78,9 @@ class Draw(NamedTuple):
 
 
 @routine
-def _draw_rows(cells: NDArray[np.int64], first: int, draw: Draw, is_drawn: NDArray[np.uint32]) -> None:
+def _draw_rows(
+    cells: NDArray[np.int64], first: int, draw: Draw, is_drawn: NDArray[np.uint32]
+) -> None:
     """Mark the rows of a block that are drawn, and weigh up those that were unlikely to be."""
     for i in range(len(is_drawn)):
         is_drawn[i] = uniform(draw.seed, first + i) < draw.share
@@ -110,10 +112,15 @@ def start_tree(
     gradient = hessian = 0
     for block in range(shard, count_blocks(n_rows), len(totals)):
         start, stop = block_bounds(block, n_rows)
-        words, is_drawn = cells[WORDS * start : WORDS * stop], rows[n_active : n_active + stop - start]
+        words, is_drawn = (
+            cells[WORDS * start : WORDS * stop],
+            rows[n_active : n_active + stop - start],
+        )
         takes_all = draw.share == 1 and len(draw.held_out) == 0 and not draw.by_size[0]
         if not takes_all:
-            _draw_rows(words, start, draw, is_drawn)  # the list is written no faster than it is read
+            _draw_rows(
+                words, start, draw, is_drawn
+            )  # the list is written no faster than it is read
         sums = quantise(words, units)
         gradient, hessian, first_idle = gradient + sums[0], hessian + sums[1], n_idle
         if takes_all:
@@ -160,19 +167,30 @@ def partition(
     _set_range(lists, shard, left_child + 1, kind, start + n_left, start + len(rows))
 
 
+@inlined
+def _has_idle_rows(lists: RowLists, shard: int) -> bool:
+    return lists.ranges[shard, 0, IDLE, 1] > lists.ranges[shard, 0, IDLE, 0]
+
+
 @routine
 def weigh_leaves(
     shard: int,
     lists: RowLists,
     nodes: NDArray[np.void],
-    weights: NDArray[np.float64],
+    weights: NDArray[np.float64],  # or empty
+    with_idle: bool,
     sums: NDArray[np.int64],  # (n_shards, max_nodes), overwritten at the leaves
 ) -> None:
     for node in range(len(nodes)):
         if not nodes[node]["child"]:
             total = 0
-            for row in lists.rows[shard, range_of(lists, shard, node, ACTIVE)]:
-                total += max(int(weights[row] * WEIGHT_STEPS + 0.5), 1)
+            for kind in range(1 + (with_idle and _has_idle_rows(lists, shard))):
+                rows = lists.rows[shard, range_of(lists, shard, node, kind)]
+                if len(weights) == 0:
+                    total += len(rows) * int(WEIGHT_STEPS)
+                    continue
+                for row in rows:
+                    total += max(int(weights[row] * WEIGHT_STEPS + 0.5), 1)
             sums[shard, node] = total
 
 
@@ -185,7 +203,7 @@ def label_rows(
     leaf_of_row: NDArray[np.uint32],
 ) -> None:
     """Note each row's leaf. Leaves are numbered in the order of their nodes."""
-    has_idle_rows = len(lists.rows[shard, range_of(lists, shard, 0, IDLE)]) > 0
+    has_idle_rows = _has_idle_rows(lists, shard)
     leaf = 0
     for node in range(len(nodes)):
         if not nodes[node]["child"]:

@@ -1,0 +1,66 @@
+"""Several boosters on one team of threads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.boosting.goal import NO_ROWS, Goal
+from hornbeam.boosting.rounds import Booster, Round, threads_per_tree
+from hornbeam.boosting.settings import BoostingSettings
+from hornbeam.losses.evaluation import Floats
+from hornbeam.runtime.team import Team
+from hornbeam.tree.dataset import Dataset
+
+_STRETCH_CELLS = 2 * 10**8  # bins that a thread can visit in a fraction of a second
+
+
+@dataclass(frozen=True)
+class Job:
+    data: Dataset
+    settings: BoostingSettings
+    held_out: NDArray[np.bool_] = field(default_factory=lambda: NO_ROWS)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    booster: Booster
+    baseline: Floats
+    first_held_out_loss: float
+    rounds: list[Round]
+
+    def extend_to(self, n_rounds: int) -> None:
+        self.rounds.extend(map(self.booster.add_round, range(len(self.rounds), n_rounds)))
+
+
+class Crew:
+    """A thread takes a whole booster, which needs no talk between threads.
+
+    Only where a tree could use more threads than there are boosters do they take turns.
+    """
+
+    def __init__(self, goal: Goal, jobs: Sequence[Job], team: Team) -> None:
+        most = max(threads_per_tree(each.data, each.settings, 1, team.size) for each in jobs)
+        self._team, own = (Team(1), team) if most > len(jobs) else (team, None)
+        self.runs = [self._start(goal, each, own or Team(1)) for each in jobs]
+        cells = (
+            max(each.data.by_column.size for each in jobs) + 8 * self.runs[0].booster.scores.size
+        )
+        self.longest_stretch = max(_STRETCH_CELLS // cells, 1)  # so that Ctrl-C is heard
+
+    @staticmethod
+    def _start(goal: Goal, job: Job, team: Team) -> Run:
+        objective = goal.objective(team.board, job.held_out)
+        baseline, scores = goal.start(objective)
+        booster = Booster(job.data, objective, scores, job.settings, team)
+        return Run(booster, baseline, booster.assess()[1], [])
+
+    def extend(self, lengths: dict[Run, int]) -> None:
+        """Boost each of these runs until it has that many rounds."""
+
+        def stretch(run: Run, seat: int) -> None:
+            run.extend_to(min(lengths[run], len(run.rounds) + self.longest_stretch))
+
+        while short := [run for run, length in lengths.items() if len(run.rounds) < length]:
+            self._team.map(stretch, short)
