@@ -148,9 +148,7 @@ def report(results, names):
             lambda each: f"{each['loss']:.5g} ({_number(each['fit'])})",
         ),
         _table(results, names, "Predict 200,000 rows in ms / one row in µs / file in MB", serving),
-        _markdown(
-            "Against each peer", header, (_summary(results, each) for each in peers)
-        ),
+        _markdown("Against each peer", header, (_summary(results, each) for each in peers)),
     ]
     return "\n".join(sections)
 

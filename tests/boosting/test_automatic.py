@@ -201,3 +201,16 @@ def test_an_automatic_model_of_many_classes_trains_on():
     assert model.n_estimators_ == n_rounds + 10
     assert log_loss(y, model.predict_proba(X)) < log_loss(y, before)
     assert model.train_score_[-1] == pytest.approx(log_loss(y, model.predict_proba(X)), rel=0.5)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_rounds_in_one_kernel_are_those_steered_from_python(monkeypatch, n_classes):
+    X, y = mixed(300)
+    kind = GradientBoostingClassifier if n_classes else GradientBoostingRegressor
+    y, weights = classes_of(y, n_classes) if n_classes else y, 1 + np.arange(300) % 3
+    compiled = kind().fit(X, y, weights)
+    monkeypatch.setattr("hornbeam.losses.objectives.Objective.is_compiled", False)
+    steered = kind().fit(X, y, weights)
+    assert same_trees(compiled, steered)
+    assert_array_equal(compiled.validation_loss_, steered.validation_loss_)
+    assert_array_equal(compiled.feature_importances_, steered.feature_importances_)

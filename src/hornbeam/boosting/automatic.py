@@ -36,7 +36,7 @@ N_WINNERS = 2
 STRETCH = 1.3  # smaller steps and more rows both move the best place to stop further on
 MAX_ROUNDS = 1_200  # for each winner, so that one row is still predicted quickly
 RATE_SCALE = 0.01
-_N_REPORTS = 10
+N_TURNS = 16
 
 
 class AutomaticTraining:
@@ -154,41 +154,38 @@ class AutomaticTraining:
         return rate, math.ceil(distance / rate)
 
     def _refit(self, winners: list[Entrant], schedules: list[tuple[float, int]]) -> list[Run]:
-        jobs, lengths = [], []
-        for number, winner in enumerate(winners):
-            recipe, (rate, n_rounds) = winner.recipe, schedules[number]
-            data = self.data if recipe.uses_pairs else self._without_pairs(self.data)
-            jobs.append(self._job(recipe, data, rate, f"winner {number}"))
-            lengths.append(n_rounds)
+        jobs = []
+        for number, (winner, (rate, _)) in enumerate(zip(winners, schedules, strict=True)):
+            data = self.data if winner.recipe.uses_pairs else self._without_pairs(self.data)
+            jobs.append(self._job(winner.recipe, data, rate, f"winner {number}"))
         crew = Crew(self.goal, jobs, self.team)
-        n_steps = _N_REPORTS if self.settings.verbose else 1
-        with progress_bar(self.settings.verbose, "Boosting", n_steps) as show:
-            for step in range(1, n_steps + 1):
-                goals = (math.ceil(each * step / n_steps) for each in lengths)
-                crew.extend(dict(zip(crew.runs, goals, strict=True)))
-                show(crew.runs[0].rounds[-1].describe())
+        with progress_bar(self.settings.verbose, "Boosting", N_TURNS) as show:
+            for turn in range(1, N_TURNS + 1):
+                lengths = (math.ceil(n_rounds * turn / N_TURNS) for _, n_rounds in schedules)
+                crew.extend(dict(zip(crew.runs, lengths, strict=True)))
+                show(f"loss {crew.runs[0].stretches[-1].losses[-1, 0]:.5g}")
         return crew.runs
 
     def _average(
         self, runs: list[Run], winners: list[Entrant], ranked: list[Entrant], held_out: HeldOut
     ) -> Fit:
-        """One member. The runs' rounds take turns, so that each stage is an average too."""
-        progress = [np.arange(1, len(run.rounds) + 1) / len(run.rounds) for run in runs]
-        order = np.argsort(np.concatenate(progress), kind="stable")
-        rounds = [each for run in runs for each in run.rounds]
-        trees = join([tree for place in order.tolist() for tree in rounds[place].trees])
+        """One member. The runs take turns in it, so that a stage is near an average too."""
+        ends = [np.cumsum([len(each.losses) for each in run.stretches]) for run in runs]
+        order = np.argsort(np.concatenate([each / each[-1] for each in ends]), kind="stable")
+        stretches = [each for run in runs for each in run.stretches]
+        trees = join([stretches[place].trees for place in order.tolist()])
         trees.values[:] /= len(runs)
 
-        def along(curves: list[list[float]]) -> list[float]:
-            stages = np.linspace(0, 1, len(rounds))
+        def along(curves: list[Any]) -> list[float]:
+            stages = np.linspace(0, 1, trees.n_trees)
             stretched = [np.interp(stages, np.linspace(0, 1, len(each)), each) for each in curves]
             return np.mean(stretched, axis=0).tolist()
 
         feature_map = self.features.feature_map
         return Fit(
             Member(self.schema, feature_map, runs[0].baseline, trees),
-            feature_map.share_out(gains_by_column(rounds, self.features.matrix.n_columns)),
-            along([[each.training_loss for each in run.rounds] for run in runs]),
+            feature_map.share_out(gains_by_column(stretches, self.features.matrix.n_columns)),
+            along([np.concatenate([each.losses[:, 0] for each in run.stretches]) for run in runs]),
             along([each.losses[: each.n_best] for each in winners]),
             held_out,
             self._describe(runs, winners, ranked),
@@ -202,7 +199,7 @@ class AutomaticTraining:
         return {
             "held_out_losses": {each.recipe.name: each.best_loss for each in ranked},
             "boosters": [
-                {"recipe": winner.recipe.name, **run.booster.settings.describe(len(run.rounds))}
+                {"recipe": winner.recipe.name, **run.booster.settings.describe(run.n_rounds)}
                 for run, winner in zip(runs, winners, strict=True)
             ],
             "pairs": [each.describe(names) for each in feature_map.pairs if has_pairs],

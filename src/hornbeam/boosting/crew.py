@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.boosting.goal import NO_ROWS, Goal
-from hornbeam.boosting.rounds import Booster, Round, threads_per_tree
+from hornbeam.boosting.rounds import Booster, threads_per_tree
 from hornbeam.boosting.settings import BoostingSettings
+from hornbeam.boosting.sprint import Stretch
 from hornbeam.losses.evaluation import Floats
 from hornbeam.runtime.team import Team
 from hornbeam.tree.dataset import Dataset
@@ -23,15 +24,22 @@ class Job:
     held_out: NDArray[np.bool_] = field(default_factory=lambda: NO_ROWS)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Run:
     booster: Booster
     baseline: Floats
     first_held_out_loss: float
-    rounds: list[Round]
+    n_rounds: int = 0
+    stretches: list[Stretch] = field(default_factory=list)
 
     def extend_to(self, n_rounds: int) -> None:
-        self.rounds.extend(map(self.booster.add_round, range(len(self.rounds), n_rounds)))
+        self.stretches.append(self.booster.add_rounds(range(self.n_rounds, n_rounds)))
+        self.n_rounds = n_rounds
+
+    def collect(self) -> list[Stretch]:
+        """The rounds added since the last call."""
+        stretches, self.stretches = self.stretches, []
+        return stretches
 
 
 class Crew:
@@ -54,13 +62,13 @@ class Crew:
         objective = goal.objective(team.board, job.held_out)
         baseline, scores = goal.start(objective)
         booster = Booster(job.data, objective, scores, job.settings, team)
-        return Run(booster, baseline, booster.assess()[1], [])
+        return Run(booster, baseline, booster.assess()[1])
 
     def extend(self, lengths: dict[Run, int]) -> None:
         """Boost each of these runs until it has that many rounds."""
 
         def stretch(run: Run, seat: int) -> None:
-            run.extend_to(min(lengths[run], len(run.rounds) + self.longest_stretch))
+            run.extend_to(min(lengths[run], run.n_rounds + self.longest_stretch))
 
-        while short := [run for run, length in lengths.items() if len(run.rounds) < length]:
+        while short := [run for run, length in lengths.items() if run.n_rounds < length]:
             self._team.map(stretch, short)

@@ -35,16 +35,15 @@ class Entrant:
     @property
     def has_learned(self) -> bool:
         """Whether it ever beat the constant that it started from, by more than luck would."""
-        first = self._mean([run.first_held_out_loss for run in self.runs])
+        first = self._mean([[run.first_held_out_loss] for run in self.runs])[0]
         return self.best_loss < first - abs(first) * LUCKY_ROWS / self.best_scores.shape[1]
 
     def _mean(self, by_fold: list[Any]) -> Any:
-        return np.average(
-            by_fold, axis=0, weights=[run.booster.held_out_weight for run in self.runs]
-        )
+        weights = np.array([[run.booster.held_out_weight] for run in self.runs])
+        return (weights * by_fold).sum(axis=0) / weights.sum()
 
     def finish_lap(self) -> None:
-        lap = [[each.held_out_loss for each in run.rounds[len(self.losses) :]] for run in self.runs]
+        lap = [np.concatenate([each.losses[:, 1] for each in run.collect()]) for run in self.runs]
         self.losses += self._mean(lap).tolist()
         if not self.n_best or self.losses[-1] < self.best_loss - MIN_IMPROVEMENT * abs(
             self.best_loss

@@ -1,18 +1,20 @@
 """Boosting: fit a tree to the loss's derivatives, add a little of it, and repeat."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.boosting.joint import JointLeaves
+from hornbeam.boosting.joint import Joint, new_joint, project, take_joint_steps
 from hornbeam.boosting.settings import BoostingSettings
+from hornbeam.boosting.sprint import Calls, Stretch, room_for, sprint, sprint_jointly, used_part
 from hornbeam.losses.evaluation import Floats
 from hornbeam.losses.objectives import Objective
 from hornbeam.runtime.random import seed_for
 from hornbeam.runtime.team import Team, new_board
 from hornbeam.tree.dataset import Dataset
-from hornbeam.tree.format import LEAF, Trees, copy_nodes
+from hornbeam.tree.format import LEAF, Trees, join
 from hornbeam.tree.grower import Grower, TreeSettings
 from hornbeam.tree.monotone import clip_to_monotone
 from hornbeam.tree.walking import blend
@@ -68,11 +70,21 @@ def threads_per_tree(
     return max(1, min(n_threads, useful))
 
 
-def gains_by_column(rounds: list[Round], n_columns: int) -> Floats:
+def as_stretch(rounds: list[Round]) -> Stretch:
+    return Stretch(
+        join([tree for each in rounds for tree in each.trees]),
+        np.concatenate([gains for each in rounds for gains in each.gains]),
+        np.array([(each.training_loss, each.held_out_loss) for each in rounds]),
+    )
+
+
+def gains_by_column(stretches: list[Stretch], n_columns: int) -> Floats:
     """The sum of the gains of each inner column's splits."""
-    gains = np.concatenate([[], *(gains for each in rounds for gains in each.gains)])
-    columns = copy_nodes(*(tree.nodes for each in rounds for tree in each.trees))["column"]
-    return np.bincount(columns[columns != LEAF], gains[columns != LEAF], n_columns).astype(float)
+    totals = np.zeros(n_columns)
+    for trees, gains, _ in stretches:
+        columns = trees.nodes["column"]
+        totals += np.bincount(columns[columns != LEAF], gains[columns != LEAF], n_columns)
+    return totals
 
 
 def _suit_to_loss(settings: BoostingSettings, objective: Objective) -> TreeSettings:
@@ -114,7 +126,9 @@ class Booster:
         self._growers = [
             Grower(data, tree, each, weights=weights, held_out=held_out) for each in boards
         ]
-        self._joint = JointLeaves(objective, scores, self._growers[0]) if is_joint else None
+        self._max_step = _MAX_STEP if objective.is_newton and objective.can_flatten else np.inf
+        rules = max(tree.l2, _MIN_HESSIAN), self._max_step, settings.learning_rate
+        self._joint = new_joint(objective, scores, self._growers[0], *rules) if is_joint else None
         self._training_weight, self.held_out_weight = objective.total_weights()
         self._first_seed = seed_for(settings.seed, "trees") // 2
 
@@ -147,7 +161,7 @@ class Booster:
             steps[:] = objective.leaf_values(scores, grower.leaf_of_row, len(steps))
             if self.settings.monotone.any():
                 clip_to_monotone(tree, steps, self.settings.monotone)
-        elif objective.is_newton and objective.can_flatten:
+        elif self._max_step < np.inf:
             np.minimum(np.maximum(steps, -_MAX_STEP), _MAX_STEP, out=steps)
         steps *= self.settings.learning_rate
         apart = self.strangers.scores_after(tree, scores[output, None]) if self.strangers else None
@@ -156,13 +170,36 @@ class Booster:
             scores[output, self.strangers.rows] = apart
         return tree, gains
 
-    def _add_joint_tree(self, joint: JointLeaves, number: int) -> tuple[Trees, Floats]:
-        joint.derive(~self._first_seed - number)
-        tree, gains = joint.grower.grow(self._first_seed + number)
-        steps = joint.steps(len(tree.values), max(self.settings.tree.l2, _MIN_HESSIAN))
-        tree = tree._replace(values=steps.clip(-_MAX_STEP, _MAX_STEP) * self.settings.learning_rate)
-        apart = self.strangers.scores_after(tree, self.scores) if self.strangers else None
-        joint.add(tree.values)
+    def _add_joint_tree(self, joint: Joint, number: int) -> tuple[Trees, Floats]:
+        grower, scores = self._growers[0], self.scores
+        for output, pairs in enumerate(joint.derivatives):
+            self.objective.derive(grower.board, scores, output, pairs)
+        project(joint, self._first_seed + number)
+        tree, gains = grower.grow(self._first_seed + number)
+        tree = tree._replace(values=np.empty((len(tree.values), len(scores))))
+        before = scores.copy() if self.strangers else scores
+        take_joint_steps(joint, tree.values)
         if self.strangers:
-            self.scores[:, self.strangers.rows] = apart
+            scores[:, self.strangers.rows] = self.strangers.scores_after(tree, before)
         return tree, gains
+
+    @cached_property
+    def _calls(self) -> Calls:
+        derive, assess = self.objective.as_calls(self.scores, self._growers[0].derivatives)
+        return Calls(derive, *self._growers[0].as_calls(self.scores[0]), assess)
+
+    def add_rounds(self, numbers: range) -> Stretch:
+        """The same as `add_round` for each, and faster where that needs no Python."""
+        has_one_tree = self._joint or len(self.scores) == 1
+        if self.strangers or not (self.objective.is_compiled and has_one_tree):
+            return as_stretch([self.add_round(number) for number in numbers])
+        out, seed = self._growers[0].out, self._first_seed + numbers.start
+        room, joint = room_for(len(numbers), len(out.values), len(self.scores)), self._joint
+        if joint:
+            sizes = sprint_jointly(self._calls, seed, joint, self.objective.is_newton, out, room)
+        else:
+            sizes = sprint(
+                self._calls, seed, self.settings.learning_rate, self._max_step, out, room
+            )
+        room.losses[:] /= self._training_weight, self.held_out_weight
+        return used_part(room, *sizes)

@@ -32,8 +32,10 @@ def _pilot_gains(data: Dataset, goal: Goal, n_columns: int, skipped: float, team
     settings = follow(PILOT, goal.settings, goal.objective(team.board), data.n_rows)
     crew = Crew(goal, [Job(data, replace(settings, learning_rate=PILOT_RATE))], team)
     (run,), n_rounds = crew.runs, PILOT_ROUNDS * min(goal.n_outputs, 2)
+    crew.extend({run: int(skipped * n_rounds)})
+    run.collect()
     crew.extend({run: n_rounds})
-    return gains_by_column(run.rounds[int(skipped * n_rounds) :], n_columns)
+    return gains_by_column(run.collect(), n_columns)
 
 
 def can_have_pairs(schema: Schema, goal: Goal) -> list[int]:

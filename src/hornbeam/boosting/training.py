@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hornbeam.boosting.features import arrange_features, fit_statistics
 from hornbeam.boosting.goal import NO_ROWS, Goal
-from hornbeam.boosting.rounds import Booster, Round, Strangers, gains_by_column
+from hornbeam.boosting.rounds import Booster, Round, Strangers, as_stretch, gains_by_column
 from hornbeam.boosting.settings import PLAIN_ROUNDS, BoostingSettings
 from hornbeam.data.feature_map import FeatureMap, wide_categories
 from hornbeam.data.schema import Schema
@@ -87,9 +87,9 @@ class Training:
             # The held-out rows have chosen the number of rounds. Now learn from them too.
             baseline, rounds = self._boost(range(first, first + len(rounds)), NO_ROWS, None)
 
-        earlier_trees = [self.earlier.trees] if self.earlier else []
-        trees = join([*earlier_trees, *(tree for each in rounds for tree in each.trees)])
-        gains = gains_by_column(rounds, self.matrices[0].n_columns)
+        added = [as_stretch(rounds)] if rounds else []
+        trees = join([each.trees for each in (self.earlier, *added) if each])
+        gains = gains_by_column(added, self.matrices[0].n_columns)
         return Fit(
             Member(self.schema, self.feature_map, baseline, trees),
             self.feature_map.share_out(gains),

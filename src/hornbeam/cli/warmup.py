@@ -20,7 +20,8 @@ def warmup() -> None:
             model = GradientBoostingClassifier(n_estimators=2).fit(X, y)
             for rows in X, X[:1]:
                 model.predict_proba(rows)
-    GradientBoostingClassifier().fit(numbers, classes).predict_proba(numbers)
+    for y in classes, classes > 0:  # the default model has kernels of its own
+        GradientBoostingClassifier().fit(numbers, y).predict_proba(numbers)
     regressor = GradientBoostingRegressor(loss="huber", n_estimators=2, categorical_features=[0])
     regressor.fit(numbers, classes).predict(numbers + 1)
     model_from_parts(*model_to_parts(regressor.model_))

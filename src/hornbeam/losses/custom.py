@@ -22,6 +22,8 @@ class Custom(Objective):
     the scores' path, which the trapezoid rule gives well enough to stop early by.
     """
 
+    is_compiled = False
+
     def __init__(
         self, rows: Rows, board: Board, is_newton: bool, function: Derivatives, link: Link
     ) -> None:

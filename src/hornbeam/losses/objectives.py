@@ -21,6 +21,7 @@ from hornbeam.losses.evaluation import (
 )
 from hornbeam.losses.links import Link, probabilities
 from hornbeam.losses.quantiles import group_quantiles
+from hornbeam.runtime.calls import Call, prepare
 from hornbeam.runtime.team import Board
 
 
@@ -31,6 +32,7 @@ class Objective:
     hessian_unit = 1.0  # what a row's hessian scales with
     can_flatten = False  # its hessian can come near 0
     refits_leaves = False  # its Newton step says nothing of how far to go
+    is_compiled = True  # a round needs no Python
 
     def __init__(self, rows: Rows, board: Board, is_newton: bool) -> None:
         self.rows, self.board, self.is_newton = rows, board, is_newton
@@ -67,6 +69,12 @@ class Objective:
     def derive(self, board: Board, scores: Floats, output: int, out: Floats) -> None:
         derive(board, self.formula, self.parameter, self.rows, scores[0], self.is_newton, out)
 
+    def as_calls(self, scores: Floats, out: Floats) -> tuple[Call, Call]:
+        """`derive` and `assess` for a kernel, where `is_compiled`."""
+        job = self.board, self.formula, self.parameter, self.rows, scores[0]
+        deriving = prepare(derive, (*job, self.is_newton, out), (), None)
+        return deriving, prepare(sum_loss, (*job, self.totals), (), (0.0, 0.0))
+
     def leaf_values(self, scores: Floats, leaf_of_row: NDArray[np.uint32], n_leaves: int) -> Floats:
         """The best step for each leaf, where `refits_leaves`."""
         raise NotImplementedError
@@ -79,6 +87,7 @@ class SquaredError(Objective):
 class Quantile(Objective):
     formula = formulas.PINBALL
     refits_leaves = True
+    is_compiled = False
 
     def __init__(self, rows: Rows, board: Board, is_newton: bool, quantile: float) -> None:
         super().__init__(rows, board, is_newton)
@@ -197,3 +206,9 @@ class Softmax(Logistic):
 
     def derive(self, board: Board, scores: Floats, output: int, out: Floats) -> None:
         derive_softmax(board, self.rows, scores, self.log_totals, output, self.is_newton, out)
+
+    def as_calls(self, scores: Floats, out: Floats) -> tuple[Call, Call]:
+        """Here `derive` is still to be given the class, `is_newton` and where to write."""
+        job = self.board, self.rows, scores, self.log_totals
+        deriving = prepare(derive_softmax, job, (0, self.is_newton, out), None)
+        return deriving, prepare(sum_softmax_loss, (*job, self.totals), (), (0.0, 0.0))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hornbeam.errors import InputError
 from hornbeam.runtime.blocks import block_bounds, block_rows, count_blocks
+from hornbeam.runtime.calls import Call, prepare
 from hornbeam.runtime.jit import inlined, kernel, routine
 from hornbeam.runtime.memory import aligned_zeros, require_memory, unsigned
 from hornbeam.runtime.random import draw
@@ -40,6 +41,7 @@ from hornbeam.tree.summing import (
     grow_from_root,
 )
 
+NOT_FINITE = "The loss gave a gradient or a hessian that is not finite."
 HISTOGRAM_BYTES = 256 * 2**20  # past this, a node's histogram is not kept for its children
 
 
@@ -215,7 +217,7 @@ class Grower:
         self.derivatives = cells[: WORDS * n_rows].view(np.float64)
         self.leaf_of_row = np.empty(n_rows, np.uint32)
         self.board = board
-        self._out = Trees(
+        self.out = Trees(
             np.zeros(max_nodes, NODE),
             np.zeros(2, np.int64),
             np.zeros(1, np.int64),
@@ -264,24 +266,28 @@ class Grower:
                 float(settings.focus),
             ),
             data.edges,
-            self._out,
-            self._gains,
         )
 
     def grow(self, seed: int, output: int = 0) -> tuple[Trees, NDArray[np.float64]]:
         """A tree whose leaves hold Newton steps, and each node's gain. It fills `leaf_of_row`."""
-        n_nodes, n_sets = _grow(*self._arguments, seed)
+        n_nodes, n_sets = _grow(*self._arguments, self.out, self._gains, seed)
         if n_nodes == 0:
-            raise InputError("The loss gave a gradient or a hessian that is not finite.")
+            raise InputError(NOT_FINITE)
         tree = Trees(
-            copy_nodes(self._out.nodes[:n_nodes]),
+            copy_nodes(self.out.nodes[:n_nodes]),
             np.array([0, n_nodes]),
             np.array([output]),
-            self._out.values[: n_nodes // 2 + 1].copy(),
-            self._out.level_sets[:n_sets].copy(),
+            self.out.values[: n_nodes // 2 + 1].copy(),
+            self.out.level_sets[:n_sets].copy(),
         )
         return tree, self._gains[:n_nodes].copy()
 
     def add_to(self, scores: NDArray[np.float64], leaf_values: NDArray[np.float64]) -> None:
         """Add to each row's score the value of its leaf in the last tree grown."""
         _add_leaf_values(self.board, leaf_values, self.leaf_of_row, scores)
+
+    def as_calls(self, scores: NDArray[np.float64]) -> tuple[Call, Call]:
+        """For a kernel: `grow`, yet to be given a tree, gains and a seed; and `add_to` of `out`."""
+        to_add = self.board, self.out.values.ravel(), self.leaf_of_row, scores
+        grow = prepare(_grow, self._arguments, (self.out, self._gains, 0), (0, 0))
+        return grow, prepare(_add_leaf_values, to_add, (), None)
