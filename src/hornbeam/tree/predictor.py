@@ -1,5 +1,6 @@
-"""Predicting with trees: chooses between walking and sweeping, and shares rows among threads."""
+"""Predicting with trees: chooses how to follow them, and shares rows among threads."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -9,19 +10,22 @@ from hornbeam.data.matrix import Matrix
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.team import Team, count_threads
 from hornbeam.tree.format import Trees
+from hornbeam.tree.marching import MarchPlan, march, plan_march
 from hornbeam.tree.sweep_plan import SweepPlan, can_sweep, plan_sweep
 from hornbeam.tree.sweeping import sweep
 from hornbeam.tree.walking import blend, walk
+
+Floats = NDArray[np.float64]
+Span = tuple[int, int]
 
 MIN_SWEEP_ROWS = 48
 _MAX_SPAN_ROWS = 16_384
 _SPAN_BYTES = 4 * 2**20
 _THREAD_WORK = 500_000  # rows × trees that pay for starting a thread
+_DEEP_TREE_WORK = 16  # small trees that take as long
 
 
-def rows_with_unknowns(
-    matrix: Matrix, unknown_marks: dict[int, float], span: tuple[int, int]
-) -> NDArray[np.intp]:
+def rows_with_unknowns(matrix: Matrix, unknown_marks: dict[int, float], span: Span) -> NDArray[np.intp]:
     """The rows of a span that no single path suits, and that need `blend`."""
     has_unknown = np.zeros(span[1] - span[0], np.bool_)
     for column, mark in unknown_marks.items():
@@ -33,35 +37,75 @@ class Predictor:
     """Every route adds the trees in the same order, so all give the same bits."""
 
     def __init__(
-        self, trees: Trees, n_levels: dict[int, int], unknown_marks: dict[int, float]
+        self,
+        trees: Trees,
+        n_levels: dict[int, int],
+        unknown_marks: dict[int, float],
+        draws_branches: bool = False,  # see `blend`
     ) -> None:
         self.trees, self._n_levels, self._unknown_marks = trees, n_levels, unknown_marks
+        self._draws_branches = draws_branches
 
     @cached_property
-    def _plan(self) -> SweepPlan | None:
-        return plan_sweep(self.trees, self._n_levels) if can_sweep(self.trees) else None
+    def _plan(self) -> SweepPlan | MarchPlan | None:
+        return (plan_sweep if can_sweep(self.trees) else plan_march)(self.trees, self._n_levels)
 
-    def add_to(self, scores: NDArray[np.float64], matrix: Matrix, n_jobs: int | None = 1) -> None:
+    def add_to(self, scores: Floats, matrix: Matrix, n_jobs: int | None = 1) -> None:
         """Add the trees' leaves to `scores`, of shape (n_rows, n_outputs)."""
-        plan = self._plan if matrix.n_rows >= MIN_SWEEP_ROWS else None
-        dense_rows = max(1, _SPAN_BYTES // (8 * matrix.n_columns))
-        span_rows = dense_rows if plan is None else _SPAN_BYTES // (plan.n_binned_planes + 1)
-        n_threads = matrix.n_rows * self.trees.n_trees // _THREAD_WORK
-        n_threads = min(n_threads, count_threads(n_jobs)) if n_threads > 1 else 1
-        span_rows = max(1, min(span_rows, _MAX_SPAN_ROWS, -(-matrix.n_rows // n_threads)))
+        self._for_spans(matrix, lambda span: scores[slice(*span)], None, 0, n_jobs)
 
-        def add_span(span: tuple[int, int], seat: int) -> None:
-            rows = slice(*span)
-            unseen = rows_with_unknowns(matrix, self._unknown_marks, span)
-            before = scores[unseen]
-            if plan is None:
-                walk(*self.trees, matrix.dense(rows), scores[rows])
-            else:
-                sweep(plan, matrix, span, scores[rows])
-            for start, stop in spans(len(unseen), dense_rows):
-                values = matrix.dense(unseen[start:stop])
-                blend(self.trees, values, self._unknown_marks, before[start:stop])
-            scores[unseen] = before
+    def summarise(
+        self, matrix: Matrix, summary: Callable[[Floats], Floats], out: Floats, n_jobs: int | None
+    ) -> Floats:
+        """Fill `out` with a summary of each row's scores, which are never all in memory at once."""
+        n_outputs = int(self.trees.outputs.max()) + self.trees.values.shape[1]
+
+        def write(span: Span, scores: Floats) -> None:
+            out[slice(*span)] = summary(scores)
+
+        def zeros(span: Span) -> Floats:
+            return np.zeros((span[1] - span[0], n_outputs))
+
+        self._for_spans(matrix, zeros, write, 8 * n_outputs, n_jobs)
+        return out
+
+    def _for_spans(
+        self,
+        matrix: Matrix,
+        start: Callable[[Span], Floats],
+        finish: Callable[[Span, Floats], None] | None,
+        score_bytes: int,  # for each row of a span
+        n_jobs: int | None,
+    ) -> None:
+        plan = self._plan if matrix.n_rows >= MIN_SWEEP_ROWS else None
+        is_swept = isinstance(plan, SweepPlan)
+        row_bytes = plan.n_binned_planes + 1 if isinstance(plan, SweepPlan) else 8 * matrix.n_columns
+        work = matrix.n_rows * self.trees.n_trees * (1 if is_swept else _DEEP_TREE_WORK)
+        n_threads = min(work // _THREAD_WORK, count_threads(n_jobs)) if work > 2 * _THREAD_WORK else 1
+        most_rows = max(1, min(_SPAN_BYTES // max(row_bytes, score_bytes), _MAX_SPAN_ROWS))
+        n_spans = n_threads * -(-matrix.n_rows // (most_rows * n_threads))
+
+        def do_span(span: Span, seat: int) -> None:
+            scores = start(span)
+            self._add_span(plan, matrix, span, scores)
+            if finish:
+                finish(span, scores)
 
         with Team(n_threads) as team:
-            team.map(add_span, spans(matrix.n_rows, span_rows))
+            team.map(do_span, spans(matrix.n_rows, max(1, -(-matrix.n_rows // max(n_spans, 1)))))
+
+    def _add_span(
+        self, plan: SweepPlan | MarchPlan | None, matrix: Matrix, span: Span, scores: Floats
+    ) -> None:
+        unseen = rows_with_unknowns(matrix, self._unknown_marks, span)
+        before = scores[unseen - span[0]]
+        if isinstance(plan, SweepPlan):
+            sweep(plan, matrix, span, scores)
+        elif plan is not None:
+            march(self.trees, plan, matrix.dense(slice(*span)), scores)
+        else:
+            walk(*self.trees, matrix.dense(slice(*span)), scores)
+        for start, stop in spans(len(unseen), max(1, _SPAN_BYTES // (8 * matrix.n_columns))):
+            values = matrix.dense(unseen[start:stop])
+            blend(self.trees, values, self._unknown_marks, before[start:stop], self._draws_branches)
+        scores[unseen - span[0]] = before

@@ -1,4 +1,4 @@
-"""Prediction one row at a time, from the root to a leaf: for a few rows, or very large trees."""
+"""Prediction one row at a time, from the root to a leaf: for a few rows."""
 
 from typing import Any
 
@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from hornbeam.runtime.jit import inlined, kernel
 from hornbeam.runtime.memory import stack_integers, unsigned
+from hornbeam.runtime.random import uniform
 from hornbeam.tree.format import LEAF, NUMERIC, Trees
 
 _ABREAST = 128
 
 
 @inlined
-def _goes_right(node: Any, value: float, level_sets: NDArray[np.int64]) -> bool:
+def goes_right(node: Any, value: float, level_sets: NDArray[np.int64]) -> bool:
     if value != value:
         return not node["missing_left"]
     if node["level_set"] == NUMERIC:
@@ -50,7 +51,7 @@ def walk(
                     tree = moving[i]
                     node = nodes[unsigned(reached[unsigned(tree)])]
                     value = rows[row, unsigned(node["column"])]
-                    child = node["child"] + _goes_right(node, value, level_sets)
+                    child = node["child"] + goes_right(node, value, level_sets)
                     reached[unsigned(tree)], moving[unsigned(n_moving)] = child, tree
                     n_moving += nodes[unsigned(child)]["column"] != LEAF
             for output in range(values.shape[1]):
@@ -67,6 +68,7 @@ def _blend(
     scores: NDArray[np.float64],
     pending: NDArray[np.int64],  # a stack of branches yet to follow
     shares: NDArray[np.float64],
+    draws_branches: bool,
 ) -> None:
     nodes, starts, outputs, values, level_sets = trees
     for tree in range(len(outputs)):
@@ -77,14 +79,17 @@ def _blend(
                 node, share = nodes[pending[n_pending]], shares[n_pending]
                 while node["column"] != LEAF:
                     value, left = rows[row, node["column"]], node["child"]
-                    if value == marks[node["column"]]:
-                        covers = float(nodes[left]["cover"]), float(nodes[left + 1]["cover"])
-                        pending[n_pending] = left + 1
-                        shares[n_pending] = share * covers[1] / (covers[0] + covers[1])
-                        node, share = nodes[left], share - shares[n_pending]
-                        n_pending += 1
-                    else:
-                        node = nodes[left + _goes_right(node, value, level_sets)]
+                    if value != marks[node["column"]]:
+                        node = nodes[left + goes_right(node, value, level_sets)]
+                        continue
+                    covers = float(nodes[left]["cover"]), float(nodes[left + 1]["cover"])
+                    to_right = covers[1] / (covers[0] + covers[1])
+                    if draws_branches:
+                        node = nodes[left + (uniform(0, left) < to_right)]
+                        continue
+                    pending[n_pending], shares[n_pending] = left + 1, share * to_right
+                    node, share = nodes[left], share - shares[n_pending]
+                    n_pending += 1
                 for output in range(values.shape[1]):
                     scores[row, outputs[tree] + output] += share * values[node["child"], output]
 
@@ -94,12 +99,15 @@ def blend(
     rows: NDArray[np.float64],
     unknown_marks: dict[int, float],
     scores: NDArray[np.float64],
+    draws_branches: bool = False,
 ) -> None:
     """As `walk`, but an unknown value takes both branches, in the shares that training rows did.
 
     So an unseen level predicts the average of the known ones, not whichever is commonest.
+    Where the spread of the trees matters, `draws_branches` takes one branch, at those odds.
     """
     most_nodes = np.diff(trees.starts).max(initial=1)
     marks = np.full(rows.shape[1], np.nan)
     marks[list(unknown_marks)] = list(unknown_marks.values())
-    _blend(trees, rows, marks, scores, np.empty(most_nodes, np.int64), np.empty(most_nodes))
+    pending, shares = np.empty(most_nodes, np.int64), np.empty(most_nodes)
+    _blend(trees, rows, marks, scores, pending, shares, draws_branches)
