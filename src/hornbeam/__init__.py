@@ -9,6 +9,14 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
+    "AdaBoostClassifier": "hornbeam.forest.adaboost",
+    "AdaBoostRegressor": "hornbeam.forest.adaboost",
+    "DecisionTreeClassifier": "hornbeam.forest.decision_tree",
+    "DecisionTreeRegressor": "hornbeam.forest.decision_tree",
+    "ExtraTreesClassifier": "hornbeam.forest.random_forest",
+    "ExtraTreesRegressor": "hornbeam.forest.random_forest",
+    "RandomForestClassifier": "hornbeam.forest.random_forest",
+    "RandomForestRegressor": "hornbeam.forest.random_forest",
     "GradientBoostingClassifier": "hornbeam.boosting.estimators",
     "GradientBoostingRegressor": "hornbeam.boosting.estimators",
     "InputError": "hornbeam.errors",
@@ -22,6 +30,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "theory":
+        return import_module("hornbeam.theory")
     if name not in _HOMES:
         raise AttributeError(f"module 'hornbeam' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

@@ -22,6 +22,7 @@ class Examples:
     classes: NDArray[Any] | None
     weights: NDArray[np.float64] | None  # positive, with mean 1; None if all are equal
     offsets: NDArray[np.float64] | None  # (n_outputs, n_rows)
+    is_kept: NDArray[np.bool_] | None = None  # of each row given, if any had weight 0
 
     @property
     def n_outputs(self) -> int:
@@ -29,6 +30,14 @@ class Examples:
 
     def weights_or_ones(self) -> NDArray[np.float64]:
         return np.ones(len(self.targets)) if self.weights is None else self.weights
+
+    def by_given_row(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Values of these rows, with NaN in the places of those that were dropped."""
+        if self.is_kept is None:
+            return values
+        padded = np.full((len(self.is_kept), *values.shape[1:]), np.nan)
+        padded[self.is_kept] = values
+        return padded
 
 
 def places_among(known: NDArray[Any], classes: NDArray[Any], what: str) -> NDArray[np.intp]:
@@ -84,18 +93,20 @@ def read_examples(
         targets = read_numbers(y, table.n_rows, name)
 
     kept: Any = slice(None)
-    n_given = table.n_rows
+    n_given, is_kept = table.n_rows, None
     if weights is not None:
         if not weights.any():
             raise InputError("Sample weights must contain at least one non-zero number.")
         if not weights.all():
-            kept = np.flatnonzero(weights)
+            kept, is_kept = np.flatnonzero(weights), weights > 0
             table, targets, weights = table.take(kept), targets[kept], weights[kept]
         weights = None if weights.min() == weights.max() else weights / weights.mean()
 
     if classes is not None:
         classes, targets = _settle_classes(classes, targets, known_classes, name)
-    examples = Examples(table, targets.astype(np.float64, copy=False), classes, weights, None)
+    examples = Examples(
+        table, targets.astype(np.float64, copy=False), classes, weights, None, is_kept
+    )
     offsets = read_offsets(offset, n_given, examples.n_outputs)
     return examples if offsets is None else replace(examples, offsets=offsets[:, kept])
 

@@ -43,14 +43,20 @@ class Member:
     def predictor(self) -> Predictor:
         return self.predictor_of(self.trees)
 
-    def predictor_of(self, trees: Trees) -> Predictor:
+    def predictor_of(self, trees: Trees, draws_branches: bool = False) -> Predictor:
         schema, feature_map = self.schema, self.feature_map
-        return Predictor(trees, feature_map.splittable(schema), feature_map.unknown_marks(schema))
+        columns = feature_map.splittable(schema), feature_map.unknown_marks(schema)
+        return Predictor(trees, *columns, draws_branches)
 
     @cached_property
     def score_row(self) -> Callable[[NDArray[np.float64]], NDArray[np.float64]]:
         """A function from one encoded row, with no unseen level, to its scores."""
-        start, trees = self.baseline[None].copy, self.trees
+        return self.row_adder(self.trees, self.baseline)
+
+    def row_adder(
+        self, trees: Trees, baseline: NDArray[np.float64]
+    ) -> Callable[[NDArray[np.float64]], NDArray[np.float64]]:
+        start = baseline[None].copy
         derive = self.feature_map.apply_to_row if self.feature_map.n_derived else None
         add_leaves = partial(bound(walk, *trees, start(), start()), *trees)
 

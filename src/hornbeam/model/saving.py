@@ -14,6 +14,7 @@ from hornbeam.data.schema import Schema
 from hornbeam.losses.links import Link
 from hornbeam.model.member import Member
 from hornbeam.model.model import Model
+from hornbeam.model.pooling import pooled, pooling_to_parts
 from hornbeam.store.arrays import Arrays, pack_texts, require, take_array, take_texts, under, within
 from hornbeam.store.file import FilePath, Header, reading_file
 from hornbeam.tree.saving import trees_from_arrays, trees_to_arrays
@@ -29,8 +30,9 @@ def model_to_parts(model: Model) -> tuple[Header, Arrays]:
         arrays["class_names"] = pack_texts(model.classes.tolist())
     elif model.classes is not None:
         arrays["classes"] = model.classes
+    poolings = [pooling_to_parts(member) for member in model.members]
     for index, member in enumerate(model.members):
-        arrays |= under(f"members.{index}", _member_to_arrays(member))
+        arrays |= under(f"members.{index}", _member_to_arrays(member) | poolings[index][1])
     header = {
         "class": model.estimator,
         "columns": [
@@ -42,6 +44,7 @@ def model_to_parts(model: Model) -> tuple[Header, Arrays]:
         "blanks": model.blanks,
         "choices": model.choices,
         "link": model.link,
+        "pooling": poolings[0][0],
         "members": [
             {
                 "pairs": [asdict(each) for each in member.feature_map.pairs],
@@ -77,9 +80,10 @@ def model_from_parts(header: Header, arrays: Arrays) -> Model:
         require(least <= len(classes) <= most, "classes")
         n_outputs = 1 if link is Link.LOGIT else len(classes)
 
+    parts = [within(f"members.{index}", arrays) for index in range(len(header["members"]))]
     members = tuple(
-        _member_from_parts(member, within(f"members.{index}", arrays), schema, n_outputs)
-        for index, member in enumerate(header["members"])
+        pooled(header["pooling"], own, _member_from_parts(member, own, schema, n_outputs))
+        for member, own in zip(header["members"], parts, strict=True)
     )
     require(bool(members and fields), "members or columns")
     blanks = {name: list(map(str, words)) for name, words in header["blanks"].items()}

@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.errors import InputError
 from hornbeam.runtime.jit import inlined, kernel
-from hornbeam.runtime.memory import unsigned
 
 MAX_NODES = 2**31 - 1
 _LEAST_COVER = 1e-30  # still a float32
@@ -74,34 +72,29 @@ def add_up_covers(nodes: NDArray[np.void]) -> None:
 
 
 @kernel
-def _place_nodes(
-    nodes: NDArray[np.void], out: NDArray[np.void], shifts: NDArray[np.int64], n_shared: int
-) -> None:
-    node_shift, leaf_shift, set_shift = shifts[0], shifts[1], shifts[2]
-    for index in range(len(nodes)):
-        node, at = nodes[index], unsigned(node_shift + index)
-        out[at] = node
-        shift = leaf_shift * (node["child"] >= n_shared)
-        out[at]["child"] += shift if node["column"] == LEAF else node_shift
-        out[at]["level_set"] += set_shift * (node["level_set"] != NUMERIC)
+def shift_nodes(nodes: NDArray[np.void], shifts: tuple[int, int, int], n_shared: int) -> None:
+    """For nodes that now follow so many others, rows of values past the shared ones, and sets."""
+    node_shift, leaf_shift, set_shift = shifts
+    for node in nodes:
+        is_leaf = node["column"] == LEAF
+        node["child"] += node_shift * (not is_leaf) + leaf_shift * (
+            is_leaf & (node["child"] >= n_shared)
+        )
+        node["level_set"] += set_shift * (node["level_set"] != NUMERIC)
 
 
-def join(parts: Sequence[Trees], shared: NDArray[np.float64] | None = None) -> Trees:
-    """All the trees of `parts`, in order. Each part's leaves count the `shared` values first."""
-    shared = parts[0].values[:0] if shared is None else shared
+def join(parts: Sequence[Trees]) -> Trees:
+    """All the trees of `parts`, in order."""
     sizes = np.array([[len(each.nodes), len(each.values), len(each.level_sets)] for each in parts])
-    if sizes[:, 0].sum() > MAX_NODES:
-        raise InputError(f"The model would pass {MAX_NODES:,} nodes. Use fewer or smaller trees.")
-    shifts = np.cumsum(sizes, axis=0) - sizes
-    nodes = np.empty(sizes[:, 0].sum(), NODE)
-    for part, shift in zip(parts, shifts, strict=True):
-        _place_nodes(part.nodes, nodes, shift, len(shared))
+    nodes, shifts = copy_nodes(*(each.nodes for each in parts)), np.cumsum(sizes, axis=0) - sizes
+    for part, shift in zip(parts, shifts.tolist(), strict=True):
+        shift_nodes(nodes[shift[0] : shift[0] + len(part.nodes)], tuple(shift), 0)
     starts = np.concatenate([each.starts[:-1] for each in parts])
     starts += np.repeat(shifts[:, 0], [each.n_trees for each in parts])
     return Trees(
         nodes,
         np.append(starts, len(nodes)),
         np.concatenate([each.outputs for each in parts]),
-        np.concatenate([shared, *(each.values for each in parts)]),
+        np.concatenate([each.values for each in parts]),
         np.concatenate([each.level_sets for each in parts]),
     )

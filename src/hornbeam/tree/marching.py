@@ -24,7 +24,7 @@ _LOWEST, _HIGHEST = -(2**31), 2**31 - 1
 _LEAF_PLANE, _TIE_PLANE, _FIXED_PLANES = 0, 1, 2  # below every key, and equal to a key of 0
 _INLINE_LEVELS = 31  # up to which a level set fits in a key
 _BATCH = 256
-_STEPS_PER_PASS = 2
+_STEPS_PER_PASS = 4
 
 
 class MarchPlan(NamedTuple):
@@ -58,13 +58,18 @@ def _squeeze(
         else:
             if not planes[column]:
                 centre = node["threshold"] if np.isfinite(node["threshold"]) else 0.0
-                plan.columns[n_used], plan.centres[n_used] = column, centre if is_numeric else np.nan
+                plan.columns[n_used], plan.centres[n_used] = (
+                    column,
+                    centre if is_numeric else np.nan,
+                )
                 planes[column] = _FIXED_PLANES + n_used
                 n_used += 1
             link = planes[column] << _FLAG_BITS
             if is_numeric:
                 link |= _MISSING_RIGHT * (not node["missing_left"])
-                step["key"] = _key_of(node["threshold"], plan.centres[planes[column] - _FIXED_PLANES])
+                step["key"] = _key_of(
+                    node["threshold"], plan.centres[planes[column] - _FIXED_PLANES]
+                )
             else:
                 link, step["key"] = link | _ON_LEVELS, ~trees.level_sets[node["level_set"], 0]
         step["link"] = link | (node["child"] - index) << (plan.plane_bits + _FLAG_BITS)
@@ -103,8 +108,7 @@ def _fill_keys(plan: MarchPlan, rows: NDArray[np.float64], keys: NDArray[np.int3
 
 
 @inlined
-def _step(batch: Any, row: int, at: int, is_plain: bool) -> tuple[int, int]:
-    """The next node, and how far its pair is from this one."""
+def _step(batch: Any, row: int, at: int, is_plain: bool) -> int:
     trees, plan, rows, keys = batch
     step = plan.steps[unsigned(at)]
     link, bound = signed(step["link"]), signed(step["key"])
@@ -112,28 +116,33 @@ def _step(batch: Any, row: int, at: int, is_plain: bool) -> tuple[int, int]:
     key = signed(keys[unsigned(row), unsigned(plane)])
     is_right = key > bound
     if not is_plain:
+        on_levels = link & _ON_LEVELS != 0
         is_right |= (key == _LOWEST) & (link & _MISSING_RIGHT != 0)
-        is_right = key & bound != 0 if link & _ON_LEVELS else is_right
+        is_right = (on_levels & (key & bound != 0)) | (is_right & (not on_levels))
     if key == bound:
-        node = trees.nodes[at]
-        is_right = goes_right(node, rows[row, node["column"]], trees.level_sets)
-    distance = link >> (plan.plane_bits + _FLAG_BITS)
-    return at + distance + is_right, distance
+        node = trees.nodes[unsigned(at)]
+        is_right = goes_right(node, rows[unsigned(row), unsigned(node["column"])], trees.level_sets)
+    return at + (link >> (plan.plane_bits + _FLAG_BITS)) + is_right
 
 
 @inlined
 def _march_batch(
-    batch: Any, count: int, reached: NDArray[np.int64], moving: NDArray[np.int64], is_plain: bool
+    batch: Any, count: int, root: int, leaves: NDArray[np.int64], is_plain: bool
 ) -> None:
+    """Find each row's row of values. Every few steps, those that have arrived fall out."""
+    moving, reached, steps = stack_integers(_BATCH), stack_integers(_BATCH), batch[1].steps
+    for row in range(count):
+        moving[row], reached[row] = row, root
     while count:
+        for _ in range(_STEPS_PER_PASS):
+            for i in range(count):
+                reached[i] = _step(batch, moving[i], reached[i], is_plain)
         n_stepped, count = count, 0
         for i in range(n_stepped):
-            row = moving[i]
-            at, distance = reached[unsigned(row)], 0
-            for _ in range(_STEPS_PER_PASS):
-                at, distance = _step(batch, row, at, is_plain)
-            reached[unsigned(row)], moving[unsigned(count)] = at, row
-            count += distance != 0
+            row, at = moving[i], reached[i]
+            leaves[unsigned(row)] = steps[unsigned(at)]["key"]
+            moving[unsigned(count)], reached[unsigned(count)] = row, at
+            count += steps[unsigned(at)]["link"] != _LEAF_PLANE
 
 
 @kernel
@@ -145,20 +154,18 @@ def _march(
     scores: NDArray[np.float64],
 ) -> None:
     is_plain = not _fill_keys(plan, rows, keys) and len(trees.level_sets) == 0
-    reached, moving, values = stack_integers(_BATCH), stack_integers(_BATCH), trees.values
+    leaves, values = stack_integers(_BATCH), trees.values
     for tree in range(len(trees.outputs)):
         first = unsigned(trees.outputs[tree])
         for start in range(0, len(rows), _BATCH):
             count, batch = min(_BATCH, len(rows) - start), (trees, plan, rows[start:], keys[start:])
-            for row in range(count):
-                reached[row], moving[row] = trees.starts[tree], row
             if is_plain:  # two copies, so that the usual one is spared the flags
-                _march_batch(batch, count, reached, moving, True)
+                _march_batch(batch, count, trees.starts[tree], leaves, True)
             else:
-                _march_batch(batch, count, reached, moving, False)
+                _march_batch(batch, count, trees.starts[tree], leaves, False)
             totals = scores[start:]
             for row in range(count):
-                leaf = unsigned(plan.steps[unsigned(reached[row])]["key"])
+                leaf = unsigned(leaves[row])
                 if values.shape[1] == 1:
                     totals[row, first] += values[leaf, 0]
                 elif values.shape[1] == 2:
@@ -175,4 +182,10 @@ def march(
     trees: Trees, plan: MarchPlan, rows: NDArray[np.float64], scores: NDArray[np.float64]
 ) -> None:
     """Add the trees' leaves to the rows' scores. An unseen level counts as missing."""
-    _march(trees, plan, rows, np.empty((len(rows), _FIXED_PLANES + len(plan.columns)), np.int32), scores)
+    _march(
+        trees,
+        plan,
+        rows,
+        np.empty((len(rows), _FIXED_PLANES + len(plan.columns)), np.int32),
+        scores,
+    )

@@ -25,7 +25,9 @@ _THREAD_WORK = 500_000  # rows × trees that pay for starting a thread
 _DEEP_TREE_WORK = 16  # small trees that take as long
 
 
-def rows_with_unknowns(matrix: Matrix, unknown_marks: dict[int, float], span: Span) -> NDArray[np.intp]:
+def rows_with_unknowns(
+    matrix: Matrix, unknown_marks: dict[int, float], span: Span
+) -> NDArray[np.intp]:
     """The rows of a span that no single path suits, and that need `blend`."""
     has_unknown = np.zeros(span[1] - span[0], np.bool_)
     for column, mark in unknown_marks.items():
@@ -79,9 +81,13 @@ class Predictor:
     ) -> None:
         plan = self._plan if matrix.n_rows >= MIN_SWEEP_ROWS else None
         is_swept = isinstance(plan, SweepPlan)
-        row_bytes = plan.n_binned_planes + 1 if isinstance(plan, SweepPlan) else 8 * matrix.n_columns
+        row_bytes = (
+            plan.n_binned_planes + 1 if isinstance(plan, SweepPlan) else 8 * matrix.n_columns
+        )
         work = matrix.n_rows * self.trees.n_trees * (1 if is_swept else _DEEP_TREE_WORK)
-        n_threads = min(work // _THREAD_WORK, count_threads(n_jobs)) if work > 2 * _THREAD_WORK else 1
+        n_threads = (
+            min(work // _THREAD_WORK, count_threads(n_jobs)) if work > 2 * _THREAD_WORK else 1
+        )
         most_rows = max(1, min(_SPAN_BYTES // max(row_bytes, score_bytes), _MAX_SPAN_ROWS))
         n_spans = n_threads * -(-matrix.n_rows // (most_rows * n_threads))
 

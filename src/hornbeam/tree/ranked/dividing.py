@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.runtime.jit import inlined, kernel, routine
+from hornbeam.runtime.jit import bound_at_first_call, inlined, routine, short_loop_kernel
 from hornbeam.runtime.memory import signed, unsigned
 from hornbeam.runtime.random import draw
 from hornbeam.tree.bin_sets import contains
@@ -64,10 +64,20 @@ class Workshop(NamedTuple):
     min_gain: float  # for each unit of the root's weight
 
 
+class Seeding(NamedTuple):
+    """What differs from tree to tree."""
+
+    weights: NDArray[np.float64]
+    row_order: NDArray[np.uint32]
+    keep_idle: bool
+    seed: int
+
+
 @inlined
 def _route(workshop: Workshop, node: np.void, total: int) -> None:
     """Apply the winning proposal."""
-    ranks, _, words, search, tree, limits, _, _ = workshop
+    ranks, sample, words, search, tree, limits, _, _ = workshop
+    size = total, (1 << sample.count_bits) - 1 if sample.by_count else -1
     proposal, rows, idle = search.proposals[0], node["rows"], node["idle"]
     order, turn = search.order, unsigned(proposal["turn"])
     node["feature"], node["level_set"] = order[turn], NUMERIC
@@ -76,13 +86,13 @@ def _route(workshop: Workshop, node: np.void, total: int) -> None:
         order[0], order[turn] = order[turn], order[0]
     lists = tree.rows[rows[0] : rows[2]], tree.rows[idle[0] : idle[2]], tree.spare
     if feature["category"] == NOT_CATEGORY:
-        n_left = route_numbers(ranks, feature, proposal, lists, words.seconds, total, node)
+        n_left = route_numbers(ranks, feature, proposal, lists, words.seconds, size, node)
     else:
         places = search.places[which_order(search, feature, len(lists[0])), feature["category"]]
         node["level_set"], levels = tree.counts[N_SETS], tree.level_sets[tree.counts[N_SETS]]
         tree.counts[N_SETS] += 1
         bound = proposal["bound"]
-        n_left = route_levels(ranks, feature, bound, places, lists, words.seconds, total, levels)
+        n_left = route_levels(ranks, feature, bound, places, lists, words.seconds, size, levels)
         node["threshold"], node["missing_left"] = 0.0, contains(levels, MISSING)
     rows[1], idle[1] = rows[0] + n_left[0], idle[0] + n_left[1]
 
@@ -125,12 +135,11 @@ def _divide(context: tuple[Workshop, int], parent: int, left: int) -> int:
     return (rows[2] - rows[0]) * (workshop.limits.features_per_node or len(workshop.search.order))
 
 
-@kernel
-def plant(
-    workshop: Workshop, weights: NDArray[np.float64], row_order: NDArray[np.uint32], keep_idle: bool
-) -> None:
+@inlined
+def _plant(workshop: Workshop, seeding: Seeding) -> None:
     """Start a new tree, whose root has the rows of positive weight."""
     tree, search, n_rows, n_idle = workshop.tree, workshop.search, 0, 0
+    weights, row_order, keep_idle, _ = seeding
     for row in row_order:
         workshop.sample.pairs[row, 1] = weights[row]
         tree.rows[unsigned(n_rows)] = tree.spare[unsigned(n_idle)] = row
@@ -143,17 +152,18 @@ def plant(
     root = tree.nodes[0]
     root["rows"][0], root["rows"][2] = 0, n_rows
     root["idle"][0], root["idle"][2] = n_rows, n_rows + n_idle
-    root["depth"] = root["child"] = tree.frontier[0] = tree.counts[N_NODES] = tree.counts[
-        N_SETS
-    ] = 0
+    root["depth"] = root["child"] = tree.frontier[0] = 0
+    tree.counts[N_NODES], tree.counts[N_SETS] = 1, 0
 
 
-@kernel
-def grow_for_a_while(workshop: Workshop, seed: int) -> bool:
+@bound_at_first_call
+@short_loop_kernel
+def grow_for_a_while(workshop: Workshop, seeding: Seeding, is_new: bool) -> bool:
     """Whether the tree has more to grow."""
     nodes, _, frontier, counts, _, _ = workshop.tree
-    if counts[N_NODES] == 0:
-        counts[N_NODES] = 1
+    seed = seeding.seed
+    if is_new:
+        _plant(workshop, seeding)
         _examine(workshop, signed(0), counts[N_NODES], seed)
     limits, budget = workshop.limits, _CELLS_BETWEEN_PAUSES
     n_nodes = grow(_divide, (workshop, seed), nodes, frontier, limits, counts[N_NODES], budget)

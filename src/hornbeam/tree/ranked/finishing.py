@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.runtime.jit import inlined, kernel
+from hornbeam.runtime.jit import bound_at_first_call, inlined, short_loop_kernel
 from hornbeam.runtime.memory import unsigned
 from hornbeam.runtime.random import uniform
 from hornbeam.tree.bin_sets import SET_WORDS
@@ -25,7 +25,7 @@ class Grown(NamedTuple):
     leaf_of_row: NDArray[np.int32]  # its row of values; unset for an idle row that was not kept
 
 
-@kernel
+@short_loop_kernel
 def prune(
     nodes: NDArray[np.void], alpha: float, n_classes: int, savings: NDArray[np.float64]
 ) -> tuple[int, int, int]:
@@ -79,12 +79,14 @@ def _write_leaf(
         shares[label] /= node["weight"]
 
 
-@kernel
+@bound_at_first_call
+@short_loop_kernel
 def write_tree(
     nodes: NDArray[np.void],
     level_sets: NDArray[np.int64],
     rows: NDArray[np.uint32],
     pairs: NDArray[np.float64],
+    by_count: bool,
     features: NDArray[np.void],
     n_classes: int,
     seed: int,
@@ -95,7 +97,7 @@ def write_tree(
         if node["place"] == _CUT_OFF:
             continue
         written = out.nodes[unsigned(node["place"])]
-        written["level_set"], written["cover"] = NUMERIC, as_cover(node["weight"])
+        written["level_set"] = NUMERIC
         if node["child"]:
             written["column"] = features[node["feature"]]["column"]
             written["child"] = nodes[unsigned(node["child"])]["place"]
@@ -116,6 +118,7 @@ def write_tree(
             _write_leaf(node, own, pairs, out, n_values, seed)
             n_values += 1
         written["column"], written["child"] = LEAF, leaf
+        written["cover"] = len(own) if by_count else as_cover(node["weight"])
         for row in own:
             out.leaf_of_row[row] = leaf
         for row in idle:

@@ -1,24 +1,23 @@
 """The door to ranked trees: give each row a weight, and get a tree."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.runtime.jit import bound
 from hornbeam.runtime.team import Board
 from hornbeam.tree.bin_sets import SET_WORDS
-from hornbeam.tree.format import NODE, Trees, join
+from hornbeam.tree.format import NODE, Trees
 from hornbeam.tree.growth import Limits, limit
 from hornbeam.tree.ranked import survey
 from hornbeam.tree.ranked.dividing import (
     GROWING_NODE,
     N_NODES,
     Sapling,
+    Seeding,
     Workshop,
     grow_for_a_while,
-    plant,
 )
 from hornbeam.tree.ranked.finishing import Grown, prune, write_tree
 from hornbeam.tree.ranked.proposals import new_search
@@ -48,6 +47,7 @@ class RankedSettings:
     max_buckets: int = EXACT  # thresholds to try in a large node, a power of two
     rows_per_level: int = 0  # under this, a node orders a category's levels as the root did
     is_random: bool = False  # draw one threshold for each feature
+    covers_are_counts: bool = False  # of rows, where weights do not say how common a row is
 
 
 class RankedGrower:
@@ -76,7 +76,7 @@ class RankedGrower:
         method = settings.max_buckets, settings.rows_per_level, settings.is_random
         self._workshop = Workshop(
             ranks,
-            Sample(pairs, criterion, min_rows, n_rows.bit_length()),
+            Sample(pairs, criterion, min_rows, n_rows.bit_length(), settings.covers_are_counts),
             words,
             new_search(ranks, words, board, criterion, *method),
             Sapling(
@@ -96,9 +96,6 @@ class RankedGrower:
         self._row_order = order.astype(np.uint32)
         self._n_classes, self._alpha = n_classes, float(settings.ccp_alpha)
         self._savings = np.zeros(max_nodes)
-        # Finding a kernel by its arguments' types would take as long as growing a stump.
-        self._plant = bound(plant, self._workshop, self._savings, self._row_order, True)
-        self._grow = bound(grow_for_a_while, self._workshop, 0)
 
     def grow(
         self,
@@ -109,10 +106,11 @@ class RankedGrower:
     ) -> Grown:
         workshop, n_classes = self._workshop, self._n_classes
         tree, ranks = workshop.tree, workshop.ranks
-        self._plant(workshop, weights, self._row_order, keep_idle)
-        while self._grow(workshop, seed):
+        seeding, is_new = Seeding(weights, self._row_order, keep_idle, seed), True
+        while grow_for_a_while(workshop, seeding, is_new):
+            is_new = False
             check()
-        nodes = tree.nodes[: tree.counts[N_NODES]]
+        nodes = self.last_nodes()
         n_nodes, n_values, n_sets = prune(nodes, self._alpha, n_classes, self._savings)
         out = Grown(
             np.zeros(n_nodes, NODE),
@@ -122,16 +120,32 @@ class RankedGrower:
             np.zeros(len(ranks.features)),
             np.zeros(ranks.n_rows, np.int32),
         )
-        pairs, features = workshop.sample.pairs, ranks.features
-        write_tree(nodes, tree.level_sets, tree.rows, pairs, features, n_classes, ~seed, out)
+        features, sample = ranks.features, workshop.sample
+        write_tree(
+            nodes,
+            tree.level_sets,
+            tree.rows,
+            sample.pairs,
+            sample.by_count,
+            features,
+            n_classes,
+            ~seed,
+            out,
+        )
         return out
 
+    def last_nodes(self) -> NDArray[np.void]:
+        """The latest tree as it grew, with each node's gain, weight and value."""
+        tree = self._workshop.tree
+        return tree.nodes[: tree.counts[N_NODES]]
 
-def as_trees(grown: Sequence[Grown], n_classes: int) -> Trees:
-    """In the tree format. All the pure leaves of a class share one row of values."""
-    first = np.zeros(1, np.int64)
-    parts = [
-        Trees(each.nodes, np.array([0, len(each.nodes)]), first, each.values, each.level_sets)
-        for each in grown
-    ]
-    return join(parts, np.eye(n_classes, n_classes or 1))
+
+def as_part(grown: Grown) -> Trees:
+    """For a grove that shares `pure_values`."""
+    starts = np.array([0, len(grown.nodes)])
+    return Trees(grown.nodes, starts, np.zeros(1, np.int64), grown.values, grown.level_sets)
+
+
+def pure_values(n_classes: int) -> NDArray[np.float64]:
+    """All the pure leaves of a class share one row of values."""
+    return np.eye(n_classes, n_classes or 1)

@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from hornbeam.data.matrix import Matrix
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.jit import inlined, kernel
+from hornbeam.runtime.lanes import bits_of
 from hornbeam.runtime.memory import require_memory, signed, unsigned
 from hornbeam.runtime.packed import SLACK_BYTES, read_four
+from hornbeam.runtime.random import draw
 from hornbeam.runtime.team import Team
 
 MISSING = 0
@@ -67,52 +69,38 @@ def rank_at(packed: NDArray[np.uint8], cursor: Cursor, row: int) -> int:
 
 
 @kernel
-def _rank_by_counting(
-    column: NDArray[np.float64], ranks: NDArray[np.uint32], values: NDArray[np.float64]
+def _number_distinct(
+    column: NDArray[np.float64],
+    slots: NDArray[np.uint32],  # a hash table of zeros, a power of two long
+    numbers: NDArray[np.uint32],
+    values: NDArray[np.float64],
 ) -> int:
-    """Rank whole numbers in a short range without sorting. Return the count of ranks, or 0."""
-    low, high = np.inf, -np.inf
-    for value in column:
-        if np.floor(value) < value:
-            return 0
-        low, high = value if value < low else low, value if value > high else high
-    if not (-(2.0**52) < low <= high < 2.0**52 and high - low < len(column)):
-        return 0
-    n_slots = int(high - low) + 2
-    values[:n_slots] = 0
+    """Number the values from 1 as they first appear, so that only distinct ones need sorting."""
+    count, mask = 0, unsigned(len(slots) - 1)
     for row in range(len(column)):
-        value = column[row]
-        ranks[row] = int(value - low) + 1 if value == value else MISSING
-        values[ranks[row]] = 1
-
-    n_ranks, values[MISSING] = 1, MISSING
-    for slot in range(1, n_slots):
-        n_ranks, values[slot] = n_ranks + int(values[slot]), n_ranks * values[slot]
-    if n_ranks < n_slots:
-        for row in range(len(column)):
-            ranks[row] = int(values[ranks[row]])
-    for slot in range(1, n_slots):
-        values[int(values[slot])] = low + (slot - 1)  # an empty slot writes to the missing rank
-    return n_ranks
+        value = column[row] + 0.0  # which makes −0 into 0
+        if value != value:
+            numbers[row] = MISSING
+            continue
+        slot = unsigned(draw(0, bits_of(value))) & mask
+        while slots[slot] and values[slots[slot]] != value:
+            slot = (slot + unsigned(1)) & mask
+        if not slots[slot]:
+            count += 1
+            slots[slot], values[count] = count, value
+        numbers[row] = slots[slot]
+    return count
 
 
 @kernel
-def _rank_in_order(
-    column: NDArray[np.float64],
-    order: NDArray[np.intp],
-    ranks: NDArray[np.uint32],
-    values: NDArray[np.float64],
-) -> int:
-    rank, last = MISSING, np.nan
-    for row in order:
-        value = column[unsigned(row)]
-        if value != value:
-            ranks[unsigned(row)] = MISSING
-            continue
-        rank += value != last
-        ranks[unsigned(row)] = rank
-        values[unsigned(rank)] = last = value
-    return rank + 1
+def _renumber(
+    numbers: NDArray[np.uint32], order: NDArray[np.intp], ranks: NDArray[np.uint32]
+) -> None:
+    ranks[MISSING] = MISSING
+    for rank in range(len(order)):
+        ranks[unsigned(order[rank] + 1)] = rank + 1
+    for row in range(len(numbers)):
+        numbers[row] = ranks[numbers[row]]
 
 
 def rank_column(column: NDArray[np.floating]) -> tuple[NDArray[Any], NDArray[np.float64]]:
@@ -121,13 +109,14 @@ def rank_column(column: NDArray[np.floating]) -> tuple[NDArray[Any], NDArray[np.
     >>> rank_column(np.array([7.5, np.nan, -1, 7.5]))
     (array([2, 0, 1, 2], dtype=uint8), array([ nan, -1. ,  7.5]))
     """
-    numbers = column.astype(np.float64)
+    slots = np.zeros(1 << (3 * len(column) // 2).bit_length(), np.uint32)
     ranks, values = np.empty(len(column), np.uint32), np.empty(len(column) + 1)
-    count = _rank_by_counting(numbers, ranks, values)
-    if not count:  # NaN would take NumPy off its vectorised sort
-        count = _rank_in_order(numbers, np.argsort(np.fmin(column, np.inf)), ranks, values)
-    values[MISSING] = np.nan
-    return ranks.astype(np.min_scalar_type(count - 1), copy=False), values[:count].copy()
+    count = _number_distinct(column.astype(np.float64), slots, ranks, values)
+    distinct = values[1 : count + 1]
+    order = distinct.argsort()
+    _renumber(ranks, order, slots)
+    values[MISSING], distinct[:] = np.nan, distinct[order]
+    return ranks.astype(np.min_scalar_type(count), copy=False), values[: count + 1].copy()
 
 
 def _rank_feature(matrix: Matrix, column: int, n_levels: int) -> tuple[NDArray[Any], NDArray[Any]]:

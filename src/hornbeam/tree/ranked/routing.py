@@ -28,6 +28,13 @@ def _note(seen: NDArray[np.int64], key: int, goes_left: bool, word: int) -> int:
 
 
 @inlined
+def _is_larger(left: int, size: tuple[int, int]) -> bool:
+    """`size` is the sum of the node's second words, and a mask for the bits that matter."""
+    total, mask = size
+    return left & mask >= (total - left) & mask
+
+
+@inlined
 def _rank_goes_left(split: Any, i: int, row: int) -> int:
     packed, cursor, lowest, bound, seconds, seen = split
     rank = rank_at(packed, cursor, row)
@@ -51,7 +58,7 @@ def route_numbers(
     proposal: Any,
     lists: tuple[Rows, Rows, Rows],  # the node's rows, its idle rows, and scratch
     seconds: NDArray[np.int64],
-    total: int,
+    size: tuple[int, int],
     node: Any,
 ) -> tuple[int, int]:
     """Set the node's threshold, and return how many of its rows and idle rows go left."""
@@ -67,7 +74,7 @@ def route_numbers(
         threshold = np.inf
     elif threshold != threshold:
         threshold = midway(values[unsigned(gap[0])], values[unsigned(gap[1])])
-    is_left_larger = seen[_LEFT_WEIGHT] >= total - seen[_LEFT_WEIGHT]
+    is_left_larger = _is_larger(seen[_LEFT_WEIGHT], size)
     missing_left = proposal["missing_left"] if proposal["has_missing"] else is_left_larger
     node["threshold"], node["missing_left"] = threshold, missing_left
     settled = ranks.packed, cursor, 1 - missing_left, gap, values, threshold
@@ -95,7 +102,7 @@ def route_levels(
     places: NDArray[np.int16],
     lists: tuple[Rows, Rows, Rows],
     seconds: NDArray[np.int64],
-    total: int,
+    size: tuple[int, int],
     levels: BinSet,  # overwritten with those that go left
 ) -> tuple[int, int]:
     """As `route_numbers`. A level without a place takes the larger branch."""
@@ -106,7 +113,7 @@ def route_levels(
     n_left = partition_rows(rows, spare, _place_goes_left, split)
 
     middle = (seen[_HIGHEST_LEFT] + seen[_LOWEST_RIGHT]) // 2
-    is_left_larger = seen[_LEFT_WEIGHT] >= total - seen[_LEFT_WEIGHT]
+    is_left_larger = _is_larger(seen[_LEFT_WEIGHT], size)
     set_to_range(levels, feature["n_ranks"], 256 if is_left_larger else 0)
     for level in range(feature["n_ranks"]):
         if is_left_larger if places[level] == ABSENT else places[level] <= middle:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.runtime.jit import inlined, routine
+from hornbeam.runtime.lanes import Lanes, largest_lane, repeat, where
 from hornbeam.runtime.memory import signed, unsigned
 from hornbeam.tree.gain import NO_CUT, position_of, score_of
 from hornbeam.tree.ranked.criteria import Sums, best_cut
@@ -39,25 +40,37 @@ class Question(NamedTuple):
 
 
 @inlined
+def _no_keys() -> tuple[Lanes, Lanes]:
+    return repeat(np.int32(ANY_KEY), 4), repeat(np.int32(0), 4)
+
+
+@inlined
+def _widen(extremes: tuple[Lanes, Lanes], key: int) -> tuple[Lanes, Lanes]:
+    """In lanes, because the compiler would turn a plain `min` and `max` into branches."""
+    (low, high), keys = extremes, repeat(np.int32(key), 4)
+    return where(keys < low, keys, low), where(keys > high, keys, high)
+
+
+@inlined
 def gather(
     packed: NDArray[np.uint8], cursor: Cursor, rows: NDArray[np.uint32], keys: Keys
 ) -> tuple[int, int]:
     """Copy the rows' ranks to `keys`, and return the lowest and the highest."""
-    low, high = ANY_KEY, 0
+    extremes = _no_keys()
     for i in range(len(rows)):
         keys[i] = key = rank_at(packed, cursor, rows[i])
-        low, high = min(low, key), max(high, key)
-    return low, high
+        extremes = _widen(extremes, key)
+    return signed(largest_lane(extremes[0])), signed(largest_lane(extremes[1]))
 
 
 @inlined
 def look_up(keys: Keys, places: NDArray[np.int16]) -> tuple[int, int]:
     """Replace levels by their places, and return the lowest and the highest."""
-    low, high = ANY_KEY, 0
+    extremes = _no_keys()
     for i in range(len(keys)):
         keys[i] = key = signed(places[unsigned(keys[i])])
-        low, high = min(low, key), max(high, key)
-    return low, high
+        extremes = _widen(extremes, key)
+    return signed(largest_lane(extremes[0])), signed(largest_lane(extremes[1]))
 
 
 @inlined

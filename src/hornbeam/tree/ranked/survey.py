@@ -29,6 +29,7 @@ class Sample(NamedTuple):
     criterion: int
     min_rows: int  # in a leaf
     count_bits: int
+    by_count: bool  # a branch's size is its number of rows, not their weight
 
 
 class Words(NamedTuple):

@@ -1,0 +1,1 @@
+"""Decision trees, and the two classic ways to combine them: forests and AdaBoost."""

@@ -1,0 +1,168 @@
+"""The AdaBoost estimators."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import RegressorMixin
+
+from hornbeam.estimator.parameters import whole
+from hornbeam.forest.base import TreeClassifier, TreeEstimator
+from hornbeam.forest.problem import Floats, Problem
+from hornbeam.forest.reweighting import Round, boost, leaf_classes
+from hornbeam.forest.settings import count_of
+from hornbeam.losses.links import Link
+from hornbeam.model.member import Member
+from hornbeam.model.pooling import Median
+from hornbeam.runtime.team import Team
+from hornbeam.tree.format import join
+from hornbeam.tree.ranked.grower import RankedSettings, as_part
+
+MAX_BUCKETS = 2_048
+ROWS_PER_LEVEL = 50
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _AdaBoost(TreeEstimator):
+    n_estimators: int = 50
+    learning_rate: float = 1.0
+    max_depth: int | None = 3
+    min_samples_leaf: float = 1
+    verbose: bool | int = False
+
+    _own_rules = {"n_estimators": whole(1)}  # noqa: RUF012
+    _records = (
+        "feature_importances_",
+        "estimator_errors_",
+        "estimator_weights_",
+        "training_error_bound_",
+    )
+
+    def _boost(self, problem: Problem, given: dict[str, Any], team: Team) -> list[Round]:
+        settings = RankedSettings(
+            "gini" if problem.n_classes else "squared_error",
+            max_depth=given["max_depth"],
+            min_rows=max(1, count_of(given["min_samples_leaf"], problem.ranks.n_rows)),
+            max_buckets=MAX_BUCKETS,
+            rows_per_level=0 if given["max_depth"] == 1 else ROWS_PER_LEVEL,
+            covers_are_counts=True,
+        )
+        steps = given["n_estimators"], given["learning_rate"], given.get("loss", "")
+        rounds = boost(problem, problem.grower(settings, team.board), *steps, bool(self.verbose))
+        self.estimator_errors_ = np.array([each.error for each in rounds])
+        self.estimator_weights_ = np.array([each.say for each in rounds])
+        self.training_error_bound_ = np.exp(np.minimum([each.log_bound for each in rounds], 0))
+        shares = sum(each.say * each.tree.gains / (each.tree.gains.sum() or 1) for each in rounds)
+        self.feature_importances_ = problem.by_column(np.asarray(shares))
+        return rounds
+
+    @property
+    def n_estimators_(self) -> int:
+        return self._fitted().members[0].trees.n_trees
+
+    def _staged_scores(self, X: Any) -> Iterator[Floats]:
+        return self._fitted().staged_scores(X, None, self.n_jobs)
+
+    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+        """What `predict` would give after each round."""
+        return map(self._fitted().prediction, self._staged_scores(X))
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class AdaBoostClassifier(TreeClassifier, _AdaBoost):
+    """SAMME: a weighted vote of small trees, each fitted to the mistakes of those before it.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The most rounds. It stops at a perfect tree, or at one no better than chance.
+    learning_rate : float
+        Multiplies each tree's say in the vote.
+    max_depth : int or None
+        Of each tree; 1 is a stump.
+    verbose : bool
+        Whether to show a progress bar.
+
+    The other parameters are those of `DecisionTreeClassifier`.
+
+    Attributes
+    ----------
+    n_estimators_ : int
+    estimator_errors_, estimator_weights_ : arrays of shape (n_estimators_,)
+        Each round's weighted error, and its say.
+    training_error_bound_ : array of shape (n_estimators_,)
+        The share of training rows that the vote can get wrong after each round, at most.
+    feature_importances_ : array of shape (n_columns,)
+
+    Examples
+    --------
+    >>> X, y = [[1], [2], [3], [4], [5], [6]], [0, 0, 1, 1, 0, 0]
+    >>> AdaBoostClassifier(n_estimators=3).fit(X, y).predict(X)
+    array([0, 0, 1, 1, 0, 0])
+    """
+
+    max_depth: int | None = 1
+
+    def _learn(
+        self, problem: Problem, given: dict[str, Any], seed: int, team: Team
+    ) -> tuple[Member, Link]:
+        rounds, n_classes = self._boost(problem, given, team), problem.n_classes
+        voters = []
+        for each in rounds:
+            classes = leaf_classes(each.tree, n_classes)
+            votes = (
+                2.0 * classes[:, None] - 1
+                if n_classes == 2
+                else classes[:, None] == np.arange(n_classes)
+            )
+            voters.append(as_part(each.tree)._replace(values=each.say * votes))
+        trees = join(voters)
+        member = Member(problem.schema, problem.feature_map, np.zeros(trees.values.shape[1]), trees)
+        return member, Link.LOGIT if n_classes == 2 else Link.SOFTMAX
+
+    def decision_function(self, X: Any) -> Floats:
+        """The say for each class, or with two the second's less the first's, as log-odds."""
+        return _squeezed(self._fitted().scores(X, None, self.n_jobs))
+
+    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+        return map(_squeezed, self._staged_scores(X))
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+        return map(self._fitted().probabilities, self._staged_scores(X))
+
+
+def _squeezed(scores: Floats) -> Floats:
+    return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class AdaBoostRegressor(RegressorMixin, _AdaBoost):
+    """R2: the weighted median of small trees, each fitted most to the rows with large errors.
+
+    Parameters
+    ----------
+    loss : "linear", "square" or "exponential"
+        How a row's error, as a share of the largest, becomes its loss.
+
+    The other parameters and attributes are those of `AdaBoostClassifier`. Here
+    `training_error_bound_` bounds the share of rows whose loss, averaged by say, is at least ½.
+    """
+
+    loss: str = "linear"
+
+    def _learn(
+        self, problem: Problem, given: dict[str, Any], seed: int, team: Team
+    ) -> tuple[Member, Link]:
+        rounds = self._boost(problem, given, team)
+        trees = join([as_part(each.tree) for each in rounds])
+        weights = np.array([each.say or 1.0 for each in rounds])  # a lone tree needs no say
+        return Median(
+            problem.schema, problem.feature_map, np.zeros(1), trees, weights
+        ), Link.IDENTITY
+
+    def _staged_scores(self, X: Any) -> Iterator[Floats]:
+        model = self._fitted()
+        member: Any = model.members[0]
+        return member.staged_scores(model.encode(X), self.n_jobs)

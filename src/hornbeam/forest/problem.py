@@ -1,0 +1,76 @@
+"""A user's table and target, made ready for ranked trees."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.feature_map import N_FOLDS, FeatureMap, fit_statistic, wide_categories
+from hornbeam.data.matrix import Matrix
+from hornbeam.data.schema import Schema, infer_schema
+from hornbeam.estimator.examples import Examples
+from hornbeam.runtime.team import Board, Team
+from hornbeam.tree.ranked.grower import RankedGrower, RankedSettings
+from hornbeam.tree.ranked.ranks import Ranks, build_ranks
+from hornbeam.validation.splits import random_folds
+
+Floats = NDArray[np.float64]
+MAX_STATISTICS = 8  # for one column: one for each of the commonest classes
+
+
+@dataclass(frozen=True)
+class Problem:
+    examples: Examples
+    schema: Schema
+    feature_map: FeatureMap
+    ranks: Ranks
+
+    @property
+    def n_classes(self) -> int:
+        """0 for a number."""
+        return 0 if self.examples.classes is None else len(self.examples.classes)
+
+    def grower(self, settings: RankedSettings, board: Board) -> RankedGrower:
+        return RankedGrower(self.ranks, self.examples.targets, self.n_classes, settings, board)
+
+    def by_column(self, gains: Floats) -> Floats:
+        """Each of the user's columns' share of the features' gains."""
+        sources = self.feature_map.sources(self.schema)[self.ranks.features["column"]]
+        shares: Any = np.bincount(sources, gains / (gains.sum() or 1), len(self.schema.fields))
+        return shares
+
+
+def _encode_wide_categories(
+    schema: Schema, matrix: Matrix, examples: Examples, seed: int
+) -> tuple[FeatureMap, Matrix]:
+    """Each gets the mean target of its levels, or their shares of each class."""
+    sources, targets, weights = (
+        wide_categories(schema),
+        examples.targets,
+        examples.weights_or_ones(),
+    )
+    if not sources:
+        return FeatureMap(), matrix
+    outcomes = [targets - np.median(targets)]
+    if examples.n_outputs > 1:
+        commonest = np.argsort(-np.bincount(targets.astype(np.intp)), kind="stable")
+        outcomes = [1.0 * (targets == label) for label in commonest[:MAX_STATISTICS]]
+    folds = random_folds(matrix.n_rows, N_FOLDS, seed)
+    fitted = [
+        fit_statistic(schema, matrix, source, np.column_stack([-weights * outcome, weights]), folds)
+        for outcome in outcomes
+        for source in sources
+    ]
+    statistics, columns = zip(*fitted, strict=True)
+    return FeatureMap(statistics), matrix.extended(list(columns))
+
+
+def pose(examples: Examples, categorical_features: Any, seed: int, team: Team) -> Problem:
+    declared = None if isinstance(categorical_features, str) else categorical_features
+    schema = infer_schema(examples.table, declared)
+    feature_map, matrix = _encode_wide_categories(
+        schema, schema.encode(examples.table), examples, seed
+    )
+    in_use = feature_map.splittable(schema) or {0: 1}  # the engine needs a column, even empty
+    return Problem(examples, schema, feature_map, build_ranks(matrix, in_use, team))
