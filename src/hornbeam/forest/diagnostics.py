@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.runtime.jit import inlined, kernel
+from hornbeam.runtime.jit import bound_at_first_call, inlined, kernel
 from hornbeam.runtime.memory import require_memory, unsigned
 from hornbeam.theory import majority_vote_bound
 
@@ -69,6 +69,7 @@ def _add_class_errors(shares: Floats, label: int, errors: Floats) -> tuple[float
     return own - 2 * shares[label] + 1, total, shares[label] == largest
 
 
+@bound_at_first_call
 @kernel
 def _record(
     values: Floats,
@@ -79,22 +80,24 @@ def _record(
     weights: Floats,
     errors: Floats,  # (n_rows, n_outputs): summed over trees
     rows: NDArray[np.void],
+    totals: Floats,  # over rows, by weight: loss, spread, and rows judged once and twice
     scratch: NDArray[np.uint32],
 ) -> tuple[float, float]:
     """Add one tree, and return the mean loss and spread."""
-    count = 0
+    loss, spread, judged, judged_twice, count = totals[0], totals[1], totals[2], totals[3], 0
     for index in range(len(rows)):
         scratch[unsigned(count)] = index
         count += in_bag[index] == 0
     for index in scratch[:count]:
         row, leaf, sums = rows[index], leaf_of_row[index], errors[index]
+        before = row["loss"], row["spread"]
         if errors.shape[1] == 1:
             error = values[unsigned(leaf), 0] - targets[index]
             sums[0] += error
             own, total, is_right = error * error, sums[0] * sums[0], False
         elif leaf < n_pure:  # the error is +1 at one class and −1 at another, or nothing
             label, is_right = unsigned(int(targets[index])), leaf == targets[index]
-            own, total = 2.0 * (not is_right), row["loss"] * row["n_trees"] * row["n_trees"]
+            own, total = 2.0 - 2.0 * is_right, row["loss"] * row["n_trees"] * row["n_trees"]
             total += own + 2 * (sums[unsigned(leaf)] - sums[label])
             sums[unsigned(leaf)] += 1
             sums[label] -= 1
@@ -107,14 +110,15 @@ def _record(
         row["n_right"] += is_right
         row["loss"] = total / (n_trees * n_trees)
         row["spread"] = (row["squares"] - n_trees * row["loss"]) / max(n_trees - 1, 1)
-
-    loss = spread = judged = judged_twice = 0.0
-    for index in range(len(rows)):
-        row, weight = rows[index], weights[index]
-        loss, spread = loss + weight * row["loss"], spread + weight * row["spread"]
-        judged += weight * min(row["n_trees"], 1.0)
-        judged_twice += weight * min(max(row["n_trees"] - 1, 0.0), 1.0)
-    return loss / judged, spread / judged_twice
+        weight = weights[index]
+        loss += weight * (row["loss"] - before[0])
+        spread += weight * (row["spread"] - before[1])
+        judged, judged_twice = (
+            judged + weight * (n_trees == 1),
+            judged_twice + weight * (n_trees == 2),
+        )
+    totals[0], totals[1], totals[2], totals[3] = loss, spread, judged, judged_twice
+    return max(loss, 0.0) / judged, max(spread, 0.0) / judged_twice
 
 
 class Ledger:
@@ -122,9 +126,13 @@ class Ledger:
 
     def __init__(self, targets: Floats, weights: Floats, n_classes: int) -> None:
         require_memory(8 * len(targets) * n_classes, f"Errors for {n_classes:,} classes")
-        self._targets, self._weights, self._n_classes = targets, weights, n_classes
+        self._targets, self._weights = (
+            np.require(each, np.float64, ["C", "W"]) for each in (targets, weights)
+        )
+        self._n_classes = n_classes
         self._errors = np.zeros((len(targets), n_classes or 1))
         self._rows, self._scratch = np.zeros(len(targets), _ROW), np.empty(len(targets), np.uint32)
+        self._totals = np.zeros(4)
         self.losses: list[float] = []
         self.spread = np.nan
 
@@ -132,8 +140,8 @@ class Ledger:
         self, values: Floats, n_pure: int, leaf_of_row: NDArray[np.int32], in_bag: Floats
     ) -> None:
         """Add a tree's verdicts on the rows whose `in_bag` is 0. Its leaves are as in `Grown`."""
-        state = self._targets, self._weights, self._errors, self._rows, self._scratch
-        loss, self.spread = _record(values, n_pure, leaf_of_row, in_bag, *state)
+        state = self._targets, self._weights, self._errors, self._rows, self._totals
+        loss, self.spread = _record(values, n_pure, leaf_of_row, in_bag, *state, self._scratch)
         self.losses.append(loss)
 
     def predictions(self) -> Floats:

@@ -24,7 +24,7 @@ from hornbeam.runtime.lanes import (
 )
 from hornbeam.tree.cells import count_in, hessian_in
 from hornbeam.tree.gain import NO_CUT, better_cuts, contrast
-from hornbeam.tree.ranked.survey import ABSOLUTE_ERROR, ENTROPY, GINI, SQUARED_ERROR, Survey
+from hornbeam.tree.ranked.survey import ENTROPY, FEW, GINI, SQUARED_ERROR, Survey
 
 Sums = NDArray[np.int64]  # (planes, positions): the left side of the cut at each position
 
@@ -70,15 +70,16 @@ def unsplit_score(totals: NDArray[np.int64], survey: Survey) -> float:
 @inlined
 def best_cut(
     sums: Sums,
+    first: int,
     n_positions: int,
     totals: NDArray[np.int64],
     survey: Survey,
     unsplit: float,
-    places_per_row: int,  # not 0 for positions in no order, so that ties go to the lowest threshold
+    is_pairwise: bool,  # positions are in no order, so count the rows on the left into them
 ) -> int:
     """The best of some cuts, as in `gain`. One that gains nothing counts: the next split may."""
     best = repeat(NO_CUT, WORD_LANES)
-    for at in range(0, n_positions, WORD_LANES):
+    for at in range(first, first + n_positions, WORD_LANES):
         if survey.criterion == SQUARED_ERROR:
             seconds = load(sums, sums.shape[1] + at, WORD_LANES)
             left, weight = (
@@ -92,17 +93,17 @@ def best_cut(
             scores = where(scores > unsplit, scores - unsplit, 0.0)
         n_left = count_in(seconds, survey.count_bits)
         allowed = (n_left >= survey.min_rows) & (n_left <= survey.n_rows - survey.min_rows)
-        positions = lane_numbers(best) + at + n_left * places_per_row
+        positions = (
+            lane_numbers(best) + (at - first) + (n_left * FEW if is_pairwise else n_left & 0)
+        )
         best = better_cuts(best, scores, positions, allowed)
     return largest_lane(best)
 
 
 @inlined
-def gain_of(score: int, survey: Survey, steps: float, target_span: float) -> float:
+def gain_of(score: int, survey: Survey) -> float:
     """A cut's score as the drop in weight × impurity, in the user's units, or bits for entropy."""
-    gain = float_from_bits(score) / steps
+    gain = float_from_bits(score) / survey.steps * survey.target_span
     if survey.criterion == SQUARED_ERROR:
-        return gain / hessian_in(survey.total, survey.count_bits) * target_span * target_span
-    if survey.criterion == ABSOLUTE_ERROR:
-        return gain * target_span
+        return gain / hessian_in(survey.total, survey.count_bits) * survey.target_span
     return gain / math.log(2) if survey.criterion == ENTROPY else gain

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.runtime.jit import bound_at_first_call, inlined, routine, short_loop_kernel
+from hornbeam.runtime.lanes import bits_of
 from hornbeam.runtime.memory import signed, unsigned
 from hornbeam.runtime.random import draw
 from hornbeam.tree.bin_sets import contains
@@ -18,7 +19,15 @@ from hornbeam.tree.ranked.proposals import Search, choose_split, order_root_leve
 from hornbeam.tree.ranked.ranks import MISSING, NOT_CATEGORY, Ranks
 from hornbeam.tree.ranked.routing import route_levels, route_numbers
 from hornbeam.tree.ranked.search import Question
-from hornbeam.tree.ranked.survey import Sample, Words, quantise, steps_per_weight, weigh
+from hornbeam.tree.ranked.survey import (
+    Sample,
+    Words,
+    has_classes,
+    second_word,
+    steps_per_weight,
+    survey_classes,
+    survey_numbers,
+)
 
 GROWING_NODE = np.dtype(
     [
@@ -47,6 +56,7 @@ class Sapling(NamedTuple):
     level_sets: NDArray[np.int64]
     frontier: Heap
     counts: NDArray[np.int64]  # N_NODES and N_SETS
+    root_steps: NDArray[np.float64]  # one number: how many make a weight of 1, for classes
     rows: NDArray[np.uint32]  # those with weight, then the idle ones
     spare: NDArray[np.uint32]
 
@@ -105,18 +115,20 @@ def _examine(workshop: Workshop, first: int, n_nodes: int, seed: int) -> None:
         node = tree.nodes[unsigned(index)]
         span = signed(node["rows"][0]), signed(node["rows"][2])
         rows = tree.rows[span[0] : span[1]]
-        targets = weigh(sample, rows, words, node)
-        if node["is_pure"] or not may_split(node, len(rows), n_nodes, limits):
+        has_leave = may_split(node, len(rows), n_nodes, limits)
+        if has_classes(sample.criterion):
+            survey = survey_classes(sample, rows, words, node, tree.root_steps[0])
+        else:
+            survey = survey_numbers(sample, rows, words, node, has_leave)
+        if node["is_pure"] or not has_leave:
             continue
-        steps = steps_per_weight(node["weight"], sample.count_bits)
-        survey = quantise(sample, rows, words, steps, targets)
         question = Question(words, survey, unsplit_score(words.totals, survey), max_buckets)
         if index == 0:
             order_root_levels(search, ranks, rows, question)
         n_drawn = limits.features_per_node
         choose_split(search, ranks, tree.rows, span, question, n_drawn, draw(seed, index))
         score = search.proposals[0]["score"]
-        node["gain"] = gain_of(score, survey, steps, targets[1] - targets[0])
+        node["gain"] = gain_of(score, survey)
         if score != NO_CUT and node["gain"] >= min_gain * tree.nodes[0]["weight"]:
             _route(workshop, node, survey.total)
             queue(tree.frontier, tree.nodes, index, limits)
@@ -140,15 +152,21 @@ def _plant(workshop: Workshop, seeding: Seeding) -> None:
     """Start a new tree, whose root has the rows of positive weight."""
     tree, search, n_rows, n_idle = workshop.tree, workshop.search, 0, 0
     weights, row_order, keep_idle, _ = seeding
+    sample, total = workshop.sample, 0.0
     for row in row_order:
-        workshop.sample.pairs[row, 1] = weights[row]
         tree.rows[unsigned(n_rows)] = tree.spare[unsigned(n_idle)] = row
-        n_rows += weights[row] > 0
-        n_idle += keep_idle & (weights[row] == 0)
+        weight = weights[row]
+        n_rows, n_idle, total = n_rows + (weight > 0), n_idle + (weight == 0), total + weight
+    n_idle *= keep_idle
+    steps = tree.root_steps[0] = steps_per_weight(total, sample.count_bits)
+    for row in tree.rows[:n_rows]:
+        word = second_word(weights[row] * steps, sample.count_bits)
+        is_class = has_classes(sample.criterion)
+        sample.pairs[unsigned(2 * row + 1)] = word if is_class else bits_of(weights[row])
     for i in range(n_idle):
         tree.rows[unsigned(n_rows + i)] = tree.spare[i]
     for index in range(len(search.order)):
-        search.order[index], search.constant_in[index] = index, 0
+        search.order[index], search.spent_in[index] = index, 0
     root = tree.nodes[0]
     root["rows"][0], root["rows"][2] = 0, n_rows
     root["idle"][0], root["idle"][2] = n_rows, n_rows + n_idle
@@ -160,7 +178,7 @@ def _plant(workshop: Workshop, seeding: Seeding) -> None:
 @short_loop_kernel
 def grow_for_a_while(workshop: Workshop, seeding: Seeding, is_new: bool) -> bool:
     """Whether the tree has more to grow."""
-    nodes, _, frontier, counts, _, _ = workshop.tree
+    nodes, frontier, counts = workshop.tree.nodes, workshop.tree.frontier, workshop.tree.counts
     seed = seeding.seed
     if is_new:
         _plant(workshop, seeding)

@@ -14,6 +14,13 @@ from hornbeam.tree.format import LEAF, NUMERIC, add_up_covers, as_cover
 _CUT_OFF = -1
 
 
+class Rows(NamedTuple):
+    listed: NDArray[np.uint32]  # every node is a range of it
+    targets: NDArray[np.float64]
+    weights: NDArray[np.float64]
+    by_count: bool  # a leaf's cover is its number of rows
+
+
 class Grown(NamedTuple):
     """One tree. With classes, the first rows of values are left out: row k is all of class k."""
 
@@ -55,28 +62,29 @@ def prune(
 
 
 @inlined
-def _draw_target(pairs: NDArray[np.float64], rows: NDArray[np.uint32], weight: float) -> float:
-    for row in rows:
-        weight -= pairs[row, 1]
+def _draw_target(rows: Rows, own: NDArray[np.uint32], weight: float) -> float:
+    for row in own:
+        weight -= rows.weights[row]
         if weight < 0:
-            return pairs[row, 0]
-    return pairs[rows[-1], 0]
+            return rows.targets[row]
+    return rows.targets[own[-1]]
 
 
 @inlined
 def _write_leaf(
-    node: Any, rows: NDArray[np.uint32], pairs: NDArray[np.float64], out: Grown, at: int, seed: int
+    node: Any, rows: Rows, own: NDArray[np.uint32], out: Grown, at: int, seed: int
 ) -> None:
     if len(out.draws):
         out.values[at, 0] = out.draws[at] = node["value"]
         if not node["is_pure"]:
-            out.draws[at] = _draw_target(pairs, rows, uniform(seed, at) * node["weight"])
+            out.draws[at] = _draw_target(rows, own, uniform(seed, at) * node["weight"])
         return
-    shares = out.values[at]
-    for row in rows:
-        shares[unsigned(int(pairs[row, 0]))] += pairs[row, 1]
+    shares, total = out.values[at], 0.0
+    for row in own:
+        shares[unsigned(int(rows.targets[row]))] += rows.weights[row]
+        total += rows.weights[row]
     for label in range(len(shares)):
-        shares[label] /= node["weight"]
+        shares[label] /= total
 
 
 @bound_at_first_call
@@ -84,9 +92,7 @@ def _write_leaf(
 def write_tree(
     nodes: NDArray[np.void],
     level_sets: NDArray[np.int64],
-    rows: NDArray[np.uint32],
-    pairs: NDArray[np.float64],
-    by_count: bool,
+    rows: Rows,
     features: NDArray[np.void],
     n_classes: int,
     seed: int,
@@ -110,15 +116,16 @@ def write_tree(
                 n_sets += 1
             continue
 
-        own, idle = rows[node["rows"][0] : node["rows"][2]], rows[node["idle"][0] : node["idle"][2]]
+        own = rows.listed[node["rows"][0] : node["rows"][2]]
+        idle = rows.listed[node["idle"][0] : node["idle"][2]]
         if n_classes > 0 and node["is_pure"]:
             leaf = int(node["value"])
         else:
             leaf = n_classes + n_values
-            _write_leaf(node, own, pairs, out, n_values, seed)
+            _write_leaf(node, rows, own, out, n_values, seed)
             n_values += 1
         written["column"], written["child"] = LEAF, leaf
-        written["cover"] = len(own) if by_count else as_cover(node["weight"])
+        written["cover"] = len(own) if rows.by_count else as_cover(node["weight"])
         for row in own:
             out.leaf_of_row[row] = leaf
         for row in idle:

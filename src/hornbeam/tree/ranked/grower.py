@@ -19,7 +19,7 @@ from hornbeam.tree.ranked.dividing import (
     Workshop,
     grow_for_a_while,
 )
-from hornbeam.tree.ranked.finishing import Grown, prune, write_tree
+from hornbeam.tree.ranked.finishing import Grown, Rows, prune, write_tree
 from hornbeam.tree.ranked.proposals import new_search
 from hornbeam.tree.ranked.ranks import Ranks
 from hornbeam.tree.ranked.search import EXACT
@@ -71,8 +71,8 @@ class RankedGrower:
         )
         max_nodes = 2 * limits.most_leaves(n_rows, min_rows)
         has_levels = ranks.features["category"].max() >= 0
-        words, pairs = new_words(n_rows, n_classes), np.empty((n_rows, 2))
-        pairs[:, 0] = targets
+        words, pairs = new_words(n_rows, n_classes), np.empty(2 * n_rows, np.int64)
+        pairs.view(np.int64 if n_classes else np.float64)[::2] = targets
         method = settings.max_buckets, settings.rows_per_level, settings.is_random
         self._workshop = Workshop(
             ranks,
@@ -84,6 +84,7 @@ class RankedGrower:
                 np.zeros((max_nodes if has_levels else 0, SET_WORDS), np.int64),
                 np.zeros(max_nodes, np.int64),
                 np.zeros(2, np.int64),
+                np.zeros(1),
                 np.empty(n_rows, np.uint32),
                 np.empty(n_rows, np.uint32),
             ),
@@ -95,6 +96,7 @@ class RankedGrower:
         order = np.argsort(targets, kind="stable") if needs_order else np.arange(n_rows)
         self._row_order = order.astype(np.uint32)
         self._n_classes, self._alpha = n_classes, float(settings.ccp_alpha)
+        self._targets = np.require(targets, np.float64, ["C", "W"])
         self._savings = np.zeros(max_nodes)
 
     def grow(
@@ -120,18 +122,8 @@ class RankedGrower:
             np.zeros(len(ranks.features)),
             np.zeros(ranks.n_rows, np.int32),
         )
-        features, sample = ranks.features, workshop.sample
-        write_tree(
-            nodes,
-            tree.level_sets,
-            tree.rows,
-            sample.pairs,
-            sample.by_count,
-            features,
-            n_classes,
-            ~seed,
-            out,
-        )
+        rows = Rows(tree.rows, self._targets, weights, workshop.sample.by_count)
+        write_tree(nodes, tree.level_sets, rows, ranks.features, n_classes, ~seed, out)
         return out
 
     def last_nodes(self) -> NDArray[np.void]:

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.runtime.jit import inlined, routine
-from hornbeam.runtime.memory import aligned_zeros, signed, unsigned
+from hornbeam.runtime.memory import aligned_zeros, signed, stack_integers, unsigned
 from hornbeam.runtime.random import draw, uniform
 from hornbeam.runtime.team import Board, in_parallel
-from hornbeam.tree.gain import NO_CUT
+from hornbeam.tree.gain import NO_CUT, position_of, score_of
+from hornbeam.tree.ranked.criteria import best_cut
 from hornbeam.tree.ranked.levels import MAX_LEVELS, order_levels
 from hornbeam.tree.ranked.ranks import MISSING, NOT_CATEGORY, Ranks, cursor_for
 from hornbeam.tree.ranked.search import (
@@ -21,6 +22,7 @@ from hornbeam.tree.ranked.search import (
     look_up,
     lowest_present,
 )
+from hornbeam.tree.ranked.sums import NARROW, TOGETHER, accumulate, tally_narrow
 from hornbeam.tree.ranked.survey import ABSOLUTE_ERROR, FEW, Words
 
 PROPOSAL = np.dtype(
@@ -37,7 +39,7 @@ PROPOSAL = np.dtype(
 )
 AT_ROOT, AT_NODE = 0, 1
 _CELLS_WORTH_A_THREAD = 2_000
-_SORTED_BUCKETS = 1_024
+_FEWEST_TO_BATCH = 12
 
 
 class Search(NamedTuple):
@@ -48,7 +50,7 @@ class Search(NamedTuple):
     fenwicks: NDArray[np.int64]
     proposals: NDArray[np.void]  # (n_seats,)
     order: NDArray[np.int64]  # of the features; a node looks at the first few
-    constant_in: NDArray[np.int32]  # (n_features, 2): a range of the row list where it is constant
+    spent_in: NDArray[np.int32]  # (n_features, 2): a range of the row list that it cannot split
     places: NDArray[np.int16]  # (AT_ROOT or AT_NODE, n_categories, MAX_LEVELS)
     rows_per_level: int  # that a node needs to order levels for itself
     is_random: bool  # one threshold is drawn for each feature
@@ -65,7 +67,7 @@ def new_search(
 ) -> Search:
     n_seats, n_rows, n_features = len(board), ranks.n_rows, len(ranks.features)
     has_medians = criterion == ABSOLUTE_ERROR
-    n_buckets = max(MAX_LEVELS, max_buckets or _SORTED_BUCKETS)
+    n_buckets = max(TOGETHER * NARROW, max_buckets)
     return Search(
         board,
         aligned_zeros((n_seats, n_rows + 2 * FEW), np.int32),
@@ -114,6 +116,40 @@ def _draw_bound(ranks: Ranks, feature: Any, low: int, high: int, share: float) -
     return low, threshold
 
 
+@inlined
+def _offer(best: Any, score: int, turn: int, split: tuple[int, bool, bool, float]) -> None:
+    if (score > best["score"]) | ((score == best["score"]) & (turn < best["turn"])):
+        best["score"], best["turn"] = score, turn
+        best["bound"], best["missing_left"], best["has_missing"], best["threshold"] = split
+
+
+@inlined
+def _propose_narrow(
+    search: Search,
+    ranks: Ranks,
+    rows: NDArray[np.uint32],
+    span: tuple[int, int],
+    question: Question,
+    turns: NDArray[np.int64],
+    seat: int,
+) -> None:
+    words, survey, unsplit, _ = question
+    chosen, sums = stack_integers(TOGETHER)[: len(turns)], search.sums[seat]
+    for k in range(len(turns)):
+        chosen[k] = search.order[unsigned(turns[k])]
+    tally_narrow(ranks, chosen, rows, words, survey, sums)
+    for k in range(len(turns)):
+        index = unsigned(chosen[k])
+        n_ranks = ranks.features[index]["n_ranks"]
+        accumulate(sums, survey.n_planes, n_ranks, k * NARROW)
+        cut = best_cut(sums, k * NARROW, n_ranks, words.totals, survey, unsplit, False)
+        if cut == NO_CUT:
+            search.spent_in[index, 0], search.spent_in[index, 1] = span
+        else:
+            split = position_of(cut), False, False, np.nan
+            _offer(search.proposals[seat], score_of(cut), turns[k], split)
+
+
 @routine
 def _propose(
     seat: int,
@@ -130,14 +166,26 @@ def _propose(
     bench = Bench(search.keys[seat], search.sums[seat], search.entries[seat], search.fenwicks[seat])
     rows, best = all_rows[span[0] : span[1]], search.proposals[seat]
     keys, best["score"] = bench.keys[: len(rows)], NO_CUT
-    for turn in range(turns[0] + seat, turns[1], n_seats):
+    waiting, n_waiting = stack_integers(TOGETHER), 0
+    may_batch = not search.is_random and question.survey.criterion != ABSOLUTE_ERROR
+    most_ranks = len(rows) * (may_batch and len(rows) > _FEWEST_TO_BATCH)
+    for turn in range(turns[0] + seat, turns[1] + n_seats, n_seats):
+        if n_waiting == TOGETHER or (n_waiting > 0 and turn >= turns[1]):
+            _propose_narrow(search, ranks, rows, span, question, waiting[:n_waiting], seat)
+            n_waiting = 0
+        if turn >= turns[1]:
+            break
         index = unsigned(search.order[unsigned(turn)])
-        feature, constant_in = ranks.features[index], search.constant_in[index]
-        if (constant_in[0] <= span[0]) & (span[1] <= constant_in[1]):
+        feature, spent_in = ranks.features[index], search.spent_in[index]
+        if (spent_in[0] <= span[0]) & (span[1] <= spent_in[1]):
+            continue
+        if feature["is_narrow"] & (feature["n_ranks"] <= most_ranks):
+            waiting[unsigned(n_waiting)] = turn
+            n_waiting += 1
             continue
         low, high = gather(ranks.packed, cursor_for(ranks, feature, len(rows)), rows, keys)
         if low == high:
-            constant_in[0], constant_in[1] = span
+            spent_in[0], spent_in[1] = span
             continue
         if feature["category"] != NOT_CATEGORY:
             which = which_order(search, feature, len(rows))
@@ -159,12 +207,9 @@ def _propose(
         if drawn >= 0:
             bound, threshold = (drawn, threshold) if bound == 1 else (last, np.nan)
 
-        if score > best["score"]:
-            best["score"], best["turn"], best["bound"] = score, turn, bound
-            best["missing_left"], best["has_missing"] = missing_left, has_missing
-            best["threshold"] = threshold
-            if len(rows) == 2:  # every feature that parts them is as good
-                break
+        _offer(best, score, turn, (bound, missing_left, has_missing, threshold))
+        if len(rows) == 2 and score != NO_CUT:  # every feature that parts them is as good
+            break
 
 
 @inlined

@@ -28,6 +28,7 @@ FEATURE = np.dtype(
         ("category", np.int64),  # its place among the categories, or NOT_CATEGORY
         ("n_ranks", np.int64),  # the missing one included
         ("first_value", np.int64),  # in `Ranks.values`
+        ("is_narrow", np.bool_),  # a number with none missing, whose ranks fit in a byte
         ("width", np.int64),  # in bytes
         ("by_column", np.int64),  # where its first rank is in `Ranks.packed`
         ("by_row", np.int64),
@@ -164,6 +165,7 @@ def build_ranks(matrix: Matrix, n_levels: Mapping[int, int], team: Team) -> Rank
     features["n_ranks"] = counts = np.array([len(values) for _, values in ranked])
     features["first_value"] = np.cumsum(counts) - counts
     features["width"] = widths = np.array([each.itemsize for each, _ in ranked])
+    features["is_narrow"] = ~is_category & (widths == 1) & [each.all() for each, _ in ranked]
     places, row_bytes = np.cumsum(widths) - widths, int(widths.sum())
     size = n_rows * row_bytes
     features["by_column"], features["by_row"] = n_rows * places, size + places

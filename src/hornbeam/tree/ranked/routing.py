@@ -11,20 +11,27 @@ from hornbeam.runtime.memory import signed, stack_integers, unsigned
 from hornbeam.tree.bin_sets import BinSet, contains, include, set_to_range
 from hornbeam.tree.partition import partition_rows
 from hornbeam.tree.ranked.levels import ABSENT
-from hornbeam.tree.ranked.ranks import MISSING, Ranks, cursor_for, rank_at
+from hornbeam.tree.ranked.ranks import Ranks, cursor_for, rank_at
 from hornbeam.tree.ranked.search import ANY_KEY
 
 Rows = NDArray[np.uint32]
-_HIGHEST_LEFT, _LOWEST_RIGHT, _LEFT_WEIGHT = range(3)
+_LEAST, _MOST, _LEFT_WORDS = range(3)
 
 
 @inlined
-def _note(seen: NDArray[np.int64], key: int, goes_left: bool, word: int) -> int:
-    seen[_HIGHEST_LEFT] = max(seen[_HIGHEST_LEFT], key * goes_left)
-    is_right = (key != MISSING) & (not goes_left)
-    seen[_LOWEST_RIGHT] = min(seen[_LOWEST_RIGHT], key | (ANY_KEY & (is_right - 1)))
-    seen[_LEFT_WEIGHT] += word * goes_left
-    return signed(goes_left)
+def _start_notes(notes: NDArray[np.int64]) -> None:
+    notes[_LEAST], notes[_MOST], notes[_LEFT_WORDS] = -1, 0, 0
+
+
+@inlined
+def _note(notes: NDArray[np.int64], beyond: int, goes_left: int, word: int) -> int:
+    """`beyond` is a key less the first past the bound. As an unsigned number it is least for the
+    lowest key on the right, and most for the highest on the left.
+    """
+    notes[_LEAST] = min(unsigned(notes[_LEAST]), unsigned(beyond))
+    notes[_MOST] = max(unsigned(notes[_MOST]), unsigned(beyond))
+    notes[_LEFT_WORDS] += word & -goes_left
+    return goes_left
 
 
 @inlined
@@ -35,10 +42,15 @@ def _is_larger(left: int, size: tuple[int, int]) -> bool:
 
 
 @inlined
+def _is_within(rank: int, lowest: int, highest: int) -> int:
+    return signed(unsigned(rank - lowest) <= unsigned(highest - lowest))
+
+
+@inlined
 def _rank_goes_left(split: Any, i: int, row: int) -> int:
-    packed, cursor, lowest, bound, seconds, seen = split
+    packed, cursor, lowest, bound, seconds, notes = split
     rank = rank_at(packed, cursor, row)
-    return _note(seen, rank, (lowest <= rank) & (rank <= bound), seconds[i])
+    return _note(notes, rank - bound - 1, _is_within(rank, lowest, bound), seconds[i])
 
 
 @inlined
@@ -46,9 +58,9 @@ def _value_goes_left(split: Any, i: int, row: int) -> int:
     """As at prediction. Only a rank between the node's two sides needs its value looked up."""
     packed, cursor, lowest, gap, values, threshold = split
     rank = rank_at(packed, cursor, row)
-    is_in_gap = (gap[0] < rank) & (rank < gap[1])
-    is_low = values[unsigned(rank * is_in_gap)] <= threshold  # rank 0 has the value NaN
-    return signed(((lowest <= rank) & (rank <= gap[0])) | is_low)
+    if unsigned(rank - gap[0] - 1) < unsigned(gap[1] - gap[0] - 1):
+        return signed(values[unsigned(rank)] <= threshold)
+    return _is_within(rank, lowest, gap[0])
 
 
 @inlined
@@ -63,18 +75,18 @@ def route_numbers(
 ) -> tuple[int, int]:
     """Set the node's threshold, and return how many of its rows and idle rows go left."""
     rows, idle, spare = lists
-    cursor, seen = cursor_for(ranks, feature, len(rows)), stack_integers(3)
-    seen[_HIGHEST_LEFT], seen[_LOWEST_RIGHT], seen[_LEFT_WEIGHT] = 0, ANY_KEY, 0
-    split = ranks.packed, cursor, 1 - proposal["missing_left"], proposal["bound"], seconds, seen
+    cursor, notes = cursor_for(ranks, feature, len(rows)), stack_integers(3)
+    _start_notes(notes)
+    split = ranks.packed, cursor, 1 - proposal["missing_left"], proposal["bound"], seconds, notes
     n_left = partition_rows(rows, spare, _rank_goes_left, split)
 
-    values, gap = ranks.values[feature["first_value"] :], (seen[_HIGHEST_LEFT], seen[_LOWEST_RIGHT])
-    threshold = proposal["threshold"]
-    if gap[1] == ANY_KEY:  # only missing values go right
-        threshold = np.inf
+    values, threshold = ranks.values[feature["first_value"] :], proposal["threshold"]
+    gap = proposal["bound"] + 1 + notes[_MOST], proposal["bound"] + 1 + notes[_LEAST]
+    if notes[_LEAST] < 0:  # only missing values go right
+        gap, threshold = (ANY_KEY, ANY_KEY + 1), np.inf
     elif threshold != threshold:
         threshold = midway(values[unsigned(gap[0])], values[unsigned(gap[1])])
-    is_left_larger = _is_larger(seen[_LEFT_WEIGHT], size)
+    is_left_larger = _is_larger(notes[_LEFT_WORDS], size)
     missing_left = proposal["missing_left"] if proposal["has_missing"] else is_left_larger
     node["threshold"], node["missing_left"] = threshold, missing_left
     settled = ranks.packed, cursor, 1 - missing_left, gap, values, threshold
@@ -83,9 +95,9 @@ def route_numbers(
 
 @inlined
 def _place_goes_left(split: Any, i: int, row: int) -> int:
-    packed, cursor, places, bound, seconds, seen = split
+    packed, cursor, places, bound, seconds, notes = split
     place = signed(places[unsigned(rank_at(packed, cursor, row))])
-    return _note(seen, place, place <= bound, seconds[i])
+    return _note(notes, place - bound - 1, signed(place <= bound), seconds[i])
 
 
 @inlined
@@ -107,13 +119,13 @@ def route_levels(
 ) -> tuple[int, int]:
     """As `route_numbers`. A level without a place takes the larger branch."""
     rows, idle, spare = lists
-    cursor, seen = cursor_for(ranks, feature, len(rows)), stack_integers(3)
-    seen[_HIGHEST_LEFT], seen[_LOWEST_RIGHT], seen[_LEFT_WEIGHT] = 0, ANY_KEY, 0
-    split = ranks.packed, cursor, places, bound, seconds, seen
+    cursor, notes = cursor_for(ranks, feature, len(rows)), stack_integers(3)
+    _start_notes(notes)
+    split = ranks.packed, cursor, places, bound, seconds, notes
     n_left = partition_rows(rows, spare, _place_goes_left, split)
 
-    middle = (seen[_HIGHEST_LEFT] + seen[_LOWEST_RIGHT]) // 2
-    is_left_larger = _is_larger(seen[_LEFT_WEIGHT], size)
+    middle = bound + 1 + (notes[_MOST] + notes[_LEAST]) // 2
+    is_left_larger = _is_larger(notes[_LEFT_WORDS], size)
     set_to_range(levels, feature["n_ranks"], 256 if is_left_larger else 0)
     for level in range(feature["n_ranks"]):
         if is_left_larger if places[level] == ABSENT else places[level] <= middle:

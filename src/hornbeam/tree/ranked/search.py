@@ -92,7 +92,7 @@ def _best_sorted_cut(bench: Bench, question: Question, low: int, high: int) -> t
     while start < survey.n_rows:
         start, n_buckets = tally_sorted(entries[0], start, words, survey, sums, bounds)
         accumulate(sums, survey.n_planes, n_buckets)
-        cut = best_cut(sums, n_buckets, words.totals, survey, unsplit, 0)
+        cut = best_cut(sums, 0, n_buckets, words.totals, survey, unsplit, False)
         if cut != NO_CUT and score_of(cut) > best:
             best, bound = score_of(cut), bounds[position_of(cut)]
     return best, bound
@@ -117,7 +117,7 @@ def _best_bound(bench: Bench, question: Question, low: int, high: int, shift: in
         tally(keys, low, shift, n_buckets, words, survey, sums)
         accumulate(sums, survey.n_planes, n_buckets)
     n_positions = n_rows if is_pairwise else n_buckets
-    cut = best_cut(sums, n_positions, words.totals, survey, unsplit, FEW * is_pairwise)
+    cut = best_cut(sums, 0, n_positions, words.totals, survey, unsplit, is_pairwise)
     if cut == NO_CUT:
         return NO_CUT, 0
     if is_pairwise:

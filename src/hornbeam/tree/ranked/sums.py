@@ -1,4 +1,4 @@
-"""Three ways from a node's keys to the sums on the left of each cut.
+"""Four ways from a node's keys to the sums on the left of each cut.
 
 A key is a row's rank in the feature in hand, and a cut sends left the keys up to its *bound*.
 """
@@ -16,10 +16,14 @@ from hornbeam.runtime.lanes import (
     store,
     where,
 )
-from hornbeam.runtime.memory import unsigned
+from hornbeam.runtime.memory import signed, stack_integers, unsigned
 from hornbeam.tree.ranked.criteria import Sums
+from hornbeam.tree.ranked.ranks import Ranks, cursor_for
 from hornbeam.tree.ranked.sorting import Keys, key_in, place_in
 from hornbeam.tree.ranked.survey import FEW, Survey, Words, has_classes
+
+TOGETHER, NARROW = 4, 256 + WORD_LANES
+Starts = tuple[int, int, int, int]
 
 
 @inlined
@@ -39,27 +43,28 @@ def sum_pairwise(keys: Keys, words: Words, survey: Survey, sums: Sums) -> None:
 
 
 @inlined
-def _clear(sums: Sums, n_planes: int, n_buckets: int) -> None:
+def _clear(sums: Sums, n_planes: int, n_buckets: int, first: int = 0) -> None:
     for plane in range(n_planes):
-        for at in range(0, n_buckets, WORD_LANES):
+        for at in range(first, first + n_buckets, WORD_LANES):
             store(sums, plane * sums.shape[1] + at, repeat(0, WORD_LANES))
 
 
 @inlined
-def _add_row(sums: Sums, bucket: int, words: Words, i: int, is_class: bool) -> None:
+def _add_row(sums: Sums, bucket: int, first: int, second: int, is_class: bool) -> None:
     if is_class:
-        sums[unsigned(words.firsts[i]), unsigned(bucket)] += words.seconds[i]
+        sums[unsigned(first), unsigned(bucket)] += second
     else:
-        sums[0, unsigned(bucket)] += words.firsts[i]
-        sums[1, unsigned(bucket)] += words.seconds[i]
+        sums[0, unsigned(bucket)] += first
+        sums[1, unsigned(bucket)] += second
 
 
 @inlined
-def accumulate(sums: Sums, n_planes: int, n_buckets: int) -> None:
+def accumulate(sums: Sums, n_planes: int, n_buckets: int, first: int = 0) -> None:
     """Add to each bucket all those before it."""
     for plane in range(n_planes):
         before = repeat(0, WORD_LANES)
-        for at in range(plane * sums.shape[1], plane * sums.shape[1] + n_buckets, WORD_LANES):
+        start = plane * sums.shape[1] + first
+        for at in range(start, start + n_buckets, WORD_LANES):
             within = running_sum(load(sums, at, WORD_LANES))
             store(sums, at, before + within)
             before += repeat_last(within)
@@ -73,10 +78,57 @@ def tally(
     _clear(sums, survey.n_planes, n_buckets)
     if has_classes(survey.criterion):
         for i in range(survey.n_rows):
-            _add_row(sums, (keys[i] - low) >> shift, words, i, True)
+            _add_row(sums, (keys[i] - low) >> shift, words.firsts[i], words.seconds[i], True)
     else:
         for i in range(survey.n_rows):
-            _add_row(sums, (keys[i] - low) >> shift, words, i, False)
+            _add_row(sums, (keys[i] - low) >> shift, words.firsts[i], words.seconds[i], False)
+
+
+@inlined
+def _tally_together(
+    packed: NDArray[np.uint8],
+    starts: Starts,
+    stride: int,
+    count: int,
+    rows: NDArray[np.uint32],
+    words: tuple[NDArray[np.int64], NDArray[np.int64]],
+    sums: Sums,
+    is_class: bool,
+) -> None:
+    for i in range(len(rows)):
+        at, first, second = stride * signed(rows[i]), words[0][i], words[1][i]
+        _add_row(sums, packed[unsigned(starts[0] + at)], first, second, is_class)
+        if count > 1:
+            _add_row(sums, NARROW + packed[unsigned(starts[1] + at)], first, second, is_class)
+        if count > 2:
+            _add_row(sums, 2 * NARROW + packed[unsigned(starts[2] + at)], first, second, is_class)
+        if count > 3:
+            _add_row(sums, 3 * NARROW + packed[unsigned(starts[3] + at)], first, second, is_class)
+
+
+@inlined
+def tally_narrow(
+    ranks: Ranks,
+    chosen: NDArray[np.int64],
+    rows: NDArray[np.uint32],
+    words: Words,
+    survey: Survey,
+    sums: Sums,
+) -> None:
+    """For up to TOGETHER narrow features: a bucket for each rank, with feature k's from k × NARROW.
+
+    No keys are gathered, and an addition need not wait for the last, which was another feature's.
+    """
+    starts, stride = stack_integers(TOGETHER), 0
+    for k in range(TOGETHER):
+        feature = ranks.features[unsigned(chosen[min(k, len(chosen) - 1)])]
+        starts[k], stride, _ = cursor_for(ranks, feature, len(rows))
+        _clear(sums, survey.n_planes * (k < len(chosen)), feature["n_ranks"], k * NARROW)
+    firsts, both = (starts[0], starts[1], starts[2], starts[3]), (words.firsts, words.seconds)
+    if has_classes(survey.criterion):
+        _tally_together(ranks.packed, firsts, stride, len(chosen), rows, both, sums, True)
+    else:
+        _tally_together(ranks.packed, firsts, stride, len(chosen), rows, both, sums, False)
 
 
 @inlined
@@ -100,5 +152,6 @@ def tally_sorted(
         if bucket == room:
             return place, room
         bounds[unsigned(bucket)] = last = key_in(entry)
-        _add_row(sums, bucket, words, unsigned(place_in(entry)), has_classes(survey.criterion))
+        i = unsigned(place_in(entry))
+        _add_row(sums, bucket, words.firsts[i], words.seconds[i], has_classes(survey.criterion))
     return survey.n_rows, bucket + 1

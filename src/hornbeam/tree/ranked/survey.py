@@ -1,9 +1,9 @@
 """The first look at a node: its weight, its value, and its rows as integer words.
 
 Sums are kept in *planes*. A number takes two, the words of `cells`: the weighted target, and the
-weight above the row count. Classes take a plane each, of that second word, but only those that
-the node holds, which deep in a tree are few. Units are chosen afresh for each node, so a node
-keeps its full resolution whatever the targets and weights elsewhere.
+weight above the row count. Their units are chosen afresh for each node, so that it keeps its full
+resolution whatever the targets elsewhere. Classes take a plane each, of that second word, but only
+those that the node holds, which deep in a tree are few.
 """
 
 from typing import Any, NamedTuple
@@ -20,12 +20,13 @@ from hornbeam.tree.cells import SUM_BITS
 SQUARED_ERROR, ABSOLUTE_ERROR, GINI, ENTROPY = range(4)
 FEW = 32  # rows, up to which it is quickest to compare every pair
 NO_PLANE = -1
+_PARTS = 4  # of a class's total, so that one row's addition need not wait for the last
 
 
 class Sample(NamedTuple):
     """What a tree learns from."""
 
-    pairs: NDArray[np.float64]  # (n_rows, 2): the target or class number, and the weight
+    pairs: NDArray[np.int64]  # each row's class and word, or the bits of its target and weight
     criterion: int
     min_rows: int  # in a leaf
     count_bits: int
@@ -39,6 +40,7 @@ class Words(NamedTuple):
     seconds: NDArray[np.int64]  # the weight, above a count of 1
     few: NDArray[np.int64]  # (planes, FEW): each row's word in each plane, for a small node
     totals: NDArray[np.int64]  # of each plane
+    parts: NDArray[np.int64]  # of the totals
     plane_of_class: NDArray[np.int64]  # NO_PLANE between nodes
 
 
@@ -49,6 +51,8 @@ class Survey(NamedTuple):
     criterion: int
     min_rows: int
     count_bits: int
+    steps: float  # that make a weight of 1
+    target_span: float
 
 
 def new_words(n_rows: int, n_classes: int) -> Words:
@@ -57,6 +61,7 @@ def new_words(n_rows: int, n_classes: int) -> Words:
         np.empty(n_rows, np.int64),
         aligned_zeros((FEW + 2, FEW), np.int64),
         np.zeros(max(n_classes, 2), np.int64),
+        np.zeros(_PARTS * n_classes, np.int64),
         np.full(n_classes, NO_PLANE),
     )
 
@@ -74,6 +79,11 @@ def steps_per_weight(weight: float, count_bits: int) -> float:
 
 
 @inlined
+def second_word(steps: float, count_bits: int) -> int:
+    return (max(whole(steps), 1) << count_bits) | 1
+
+
+@inlined
 def _median(words: Words, n_rows: int, weight: float) -> float:
     """Under this criterion a node's rows are in order of their targets."""
     below, half, i = float_from_bits(words.seconds[0]), weight / 2, 0
@@ -86,83 +96,73 @@ def _median(words: Words, n_rows: int, weight: float) -> float:
 
 
 @inlined
-def weigh(sample: Sample, rows: NDArray[np.uint32], words: Words, node: Any) -> tuple[float, float]:
-    """Copy a node's rows, set its weight and value, and return the range of its targets."""
-    pairs = sample.pairs
-    low = high = first = pairs[rows[0], 0] if len(rows) else 0.0
+def _weigh(pairs: NDArray[np.int64], rows: NDArray[np.uint32], words: Words, node: Any) -> Any:
+    """Copy a node's rows, set its weight and mean, and return the range of its targets."""
+    low = high = first = float_from_bits(pairs[2 * rows[0]])
     weight = excess = 0.0
     for i in range(len(rows)):
-        target, row_weight = pairs[rows[i], 0], pairs[rows[i], 1]
-        words.firsts[i], words.seconds[i] = bits_of(target), bits_of(row_weight)
+        words.firsts[i] = target_bits = pairs[unsigned(2 * rows[i])]
+        words.seconds[i] = weight_bits = pairs[unsigned(2 * rows[i] + 1)]
+        target, row_weight = float_from_bits(target_bits), float_from_bits(weight_bits)
         low, high = target if target < low else low, target if target > high else high
         weight += row_weight
         excess += row_weight * (target - first)
     node["weight"], node["is_pure"], node["value"] = weight, low == high, first + excess / weight
-    if sample.criterion == ABSOLUTE_ERROR:
-        node["value"] = _median(words, len(rows), weight)
     return low, high
 
 
 @inlined
-def _second_word(weight: float, count_bits: int) -> int:
-    return (max(whole(weight), 1) << count_bits) | 1
-
-
-@inlined
-def _quantise_numbers(
-    words: Words, n_rows: int, steps: float, targets: tuple[float, float], count_bits: int
-) -> int:
-    low, span = targets[0], targets[1] - targets[0]
-    first = second = 0
-    for i in range(n_rows):
+def survey_numbers(
+    sample: Sample, rows: NDArray[np.uint32], words: Words, node: Any, may_split: bool
+) -> Survey:
+    """Targets are mapped from their range to 0…1, so their shift and scale cannot matter."""
+    low, high = _weigh(sample.pairs, rows, words, node)
+    if sample.criterion == ABSOLUTE_ERROR:
+        node["value"] = _median(words, len(rows), node["weight"])
+    steps, first, second = steps_per_weight(node["weight"], sample.count_bits), 0, 0
+    for i in range(len(rows) if may_split & (low < high) else 0):
         weight = float_from_bits(words.seconds[i]) * steps
-        word = whole((float_from_bits(words.firsts[i]) - low) / span * weight)
-        other = _second_word(weight, count_bits)
+        word = whole((float_from_bits(words.firsts[i]) - low) / (high - low) * weight)
+        other = second_word(weight, sample.count_bits)
         words.firsts[i], words.seconds[i] = word, other
         first, second = first + word, second + other
-        if n_rows <= FEW:
+        if len(rows) <= FEW:
             words.few[0, i], words.few[1, i] = word, other
     words.totals[0], words.totals[1] = first, second
-    return second
+    rules = sample.criterion, sample.min_rows, sample.count_bits
+    return Survey(len(rows), 2, second, *rules, steps, high - low)
 
 
 @inlined
-def _quantise_classes(
-    words: Words, rows: NDArray[np.uint32], steps: float, sample: Sample
-) -> tuple[int, int]:
-    firsts, seconds, few, totals, plane_of_class = words
-    n_planes = total = 0
-    for i in range(len(rows)):
-        label = unsigned(int(float_from_bits(firsts[i])))
-        plane = plane_of_class[label]
-        if plane == NO_PLANE:
-            plane = plane_of_class[label] = n_planes
-            n_planes += 1
-            totals[plane] = 0
-            if len(rows) <= FEW:
-                for at in range(0, FEW, WORD_LANES):
-                    store(few, FEW * plane + at, repeat(0, WORD_LANES))
-        word = _second_word(float_from_bits(seconds[i]) * steps, sample.count_bits)
-        firsts[i], seconds[i] = plane, word
-        totals[unsigned(plane)] += word
-        total += word
-        if len(rows) <= FEW:
-            few[unsigned(plane), i] = word
-    plane_of_class[:] = NO_PLANE
-    return n_planes, total
-
-
-@inlined
-def quantise(
-    sample: Sample,
-    rows: NDArray[np.uint32],
-    words: Words,
-    steps: float,
-    targets: tuple[float, float],
+def survey_classes(
+    sample: Sample, rows: NDArray[np.uint32], words: Words, node: Any, steps: float
 ) -> Survey:
-    """Turn what `weigh` copied into words. Targets are mapped from their range to 0…1."""
-    if has_classes(sample.criterion):
-        n_planes, total = _quantise_classes(words, rows, steps, sample)
-    else:
-        n_planes, total = 2, _quantise_numbers(words, len(rows), steps, targets, sample.count_bits)
-    return Survey(len(rows), n_planes, total, sample.criterion, sample.min_rows, sample.count_bits)
+    firsts, seconds, few, totals, parts, plane_of_class = words
+    n_planes = label = 0
+    for i in range(len(rows)):
+        label, word = sample.pairs[unsigned(2 * rows[i])], sample.pairs[unsigned(2 * rows[i] + 1)]
+        plane = plane_of_class[unsigned(label)]
+        if plane == NO_PLANE:
+            plane = plane_of_class[unsigned(label)] = n_planes
+            totals[unsigned(plane)] = label  # for now
+            store(parts, _PARTS * plane, repeat(0, _PARTS))
+            n_planes += 1
+        firsts[i], seconds[i] = plane, word
+        parts[unsigned(_PARTS * plane + i % _PARTS)] += word
+
+    total = 0
+    for plane in range(n_planes):
+        plane_of_class[unsigned(totals[plane])] = NO_PLANE
+        at = _PARTS * plane
+        totals[plane] = parts[at] + parts[at + 1] + parts[at + 2] + parts[at + 3]
+        total += totals[plane]
+    if (len(rows) <= FEW) & (n_planes > 1):
+        for plane in range(n_planes):
+            for at in range(0, FEW, WORD_LANES):
+                store(few, FEW * plane + at, repeat(0, WORD_LANES))
+        for i in range(len(rows)):
+            few[unsigned(firsts[i]), i] = seconds[i]
+    node["weight"] = (total >> sample.count_bits) / steps
+    node["is_pure"], node["value"] = n_planes == 1, label
+    rules = sample.criterion, sample.min_rows, sample.count_bits
+    return Survey(len(rows), n_planes, total, *rules, steps, 1.0)
