@@ -23,6 +23,9 @@ class Task(StrEnum):
 
 class Family(StrEnum):
     BOOSTING = "boosting"
+    FOREST = "forest"
+    TREE = "tree"
+    ADABOOST = "adaboost"
 
 
 def fit(
@@ -57,7 +60,6 @@ def fit(
     from hornbeam.cli import fitting
     from hornbeam.cli.reading import require_columns
     from hornbeam.data.files import ReadOptions, read_table
-    from hornbeam.losses.choice import REGRESSION_LOSSES
 
     name = "model" if table == "-" else Path(Path(table).name.removesuffix(".gz")).stem
     output = output or Path(f"{name}.hornbeam")
@@ -65,7 +67,7 @@ def fit(
     if output.suffix.lower() in _TABLE_SUFFIXES or output == Path("-"):
         raise InputError(f"-o names the model to save, not a table. Try {name}.hornbeam.")
     parameters = fitting.parse_settings(settings or [])
-    if task is None and parameters.get("loss") in REGRESSION_LOSSES:
+    if task is None and fitting.is_only_for_numbers(parameters):
         task = Task.REGRESS
     categorical, ignore = categorical or [], ignore or []
     if task is None and target in categorical:
@@ -85,7 +87,7 @@ def fit(
         require_columns(file, columns, f"--{option} names")
 
     problem = fitting.pose_problem(file, target, weight, ignore, task)
-    estimator = fitting.new_estimator(problem, parameters)
+    estimator = fitting.new_estimator(model, problem, parameters)
     if declared := [each for each in categorical if each in (problem.X.names or ())]:
         estimator.categorical_features = [*(estimator.categorical_features or ()), *declared]
     fitted = fitting.fit_rows(estimator, problem)
@@ -102,7 +104,8 @@ def fit(
             "classes": classes,
             "rows": problem.X.n_rows,
             "columns": {field.name: field.kind for field in fitted.model_.schema.fields},
-            "rounds": fitted.n_estimators_,
+            "family": model,
+            **fitting.size_of(fitted),
             "held_out": scores and asdict(scores),
             "model": str(output),
         }
@@ -116,6 +119,7 @@ def fit(
     if scores:
         print(f"Score on {counted(scores.rows, 'held-out row')}:")
         print_scores(scores.model, scores.constant)
-    print(
-        f"Saved {output}: {counted(fitted.n_estimators_, 'round')} of {model}, fitted on every row."
-    )
+    ((units, count),) = fitting.size_of(fitted).items()
+    size = counted(count, units.removesuffix("s"))
+    size = f"{size} of {model}" if units == "rounds" else f"a {model} of {size}"
+    print(f"Saved {output}: {size}, fitted on every row.")

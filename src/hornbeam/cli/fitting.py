@@ -13,10 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from hornbeam.boosting.estimators import (
-    GradientBoostingClassifier,
-    GradientBoostingRegressor,
-)
+import hornbeam
 from hornbeam.cli.output import counted, note
 from hornbeam.cli.reading import blaming, read_weights, rows_to_use
 from hornbeam.cli.target import class_labels, holds_classes, read_target
@@ -27,10 +24,17 @@ from hornbeam.data.table import Table, as_table
 from hornbeam.errors import InputError
 from hornbeam.estimator.examples import places_among
 from hornbeam.estimator.parameters import seed_from
+from hornbeam.losses.choice import REGRESSION_LOSSES
 from hornbeam.validation.scores import Scorecard, constant_guess, score
 from hornbeam.validation.splits import hold_out
 
 HELD_OUT_SHARE = 0.2
+_ESTIMATORS = {
+    "boosting": "GradientBoosting",
+    "forest": "RandomForest",
+    "tree": "DecisionTree",
+    "adaboost": "AdaBoost",
+}
 _MANY_LEVELS = 30
 _QUANTITY = re.compile(r"\W*\d")
 _CONSTANTS = {"true": True, "false": False, "none": None}
@@ -102,10 +106,18 @@ def _row_labels(file: TableFile, named: set[str | None]) -> set[str]:
     return {name}
 
 
-def new_estimator(problem: Problem, parameters: dict[str, Any]) -> Any:
-    kind = GradientBoostingClassifier if problem.is_classification else GradientBoostingRegressor
-    estimator = kind(verbose=sys.stderr.isatty())
+def is_only_for_numbers(parameters: dict[str, Any]) -> bool:
+    losses = *REGRESSION_LOSSES, "linear", "square", "exponential"
+    return parameters.get("loss") in losses or parameters.get("criterion") in losses
+
+
+def new_estimator(family: str, problem: Problem, parameters: dict[str, Any]) -> Any:
+    task = "Classifier" if problem.is_classification else "Regressor"
+    kind = getattr(hornbeam, _ESTIMATORS[family] + task)
+    estimator = kind()
     known = estimator.get_params()
+    if "verbose" in known:
+        estimator.verbose = sys.stderr.isatty()
     for name in parameters:
         if name not in known:
             close = difflib.get_close_matches(name, known, 1)
@@ -145,6 +157,12 @@ def score_held_out(estimator: Any, problem: Problem) -> Scorecard | None:
     weights = np.ones(len(targets)) if problem.weights is None else problem.weights
     constant = constant_guess(targets[train], weights[train], n_classes)
     return score(targets[test], predicted, constant, weights[test])
+
+
+def size_of(fitted: Any) -> dict[str, int]:
+    if hasattr(fitted, "get_n_leaves"):
+        return {"rules": fitted.get_n_leaves()}
+    return {"rounds" if hasattr(fitted, "staged_predict") else "trees": fitted.n_estimators_}
 
 
 def describe_columns(fitted: Any) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.runtime.jit import bound_at_first_call, inlined, kernel
+from hornbeam.runtime.jit import bound_at_first_call, inlined, short_loop_kernel
 from hornbeam.runtime.memory import require_memory, unsigned
 from hornbeam.theory import majority_vote_bound
 
@@ -19,14 +19,10 @@ Floats = NDArray[np.float64]
 
 _ROW = np.dtype(
     [
-        (name, np.float64)
-        for name in (
-            "n_trees",  # that have judged it
-            "squares",  # the sum of their squared errors
-            "n_right",  # how many found its class
-            "loss",  # the squared error of their mean
-            "spread",  # the variance among them
-        )
+        ("n_trees", np.int32),  # that have judged it
+        ("n_right", np.int32),  # how many of them found its class
+        ("squares", np.float64),  # the sum of their squared errors
+        ("of_sum", np.float64),  # the square of the sum of their errors
     ]
 )
 
@@ -58,19 +54,28 @@ class Diagnostics:
 
 
 @inlined
-def _add_class_errors(shares: Floats, label: int, errors: Floats) -> tuple[float, float, bool]:
-    """The squared size of the new error and of the sum, and whether the class is right."""
-    own = total = largest = 0.0
+def _loss_and_spread(row: Any) -> tuple[float, float]:
+    """The squared error of the trees' mean, and the variance among them."""
+    n_trees = max(row["n_trees"], 1)
+    loss = row["of_sum"] / (n_trees * n_trees)
+    return loss, (row["squares"] - n_trees * loss) / max(n_trees - 1, 1)
+
+
+@inlined
+def _add_class_errors(shares: Floats, label: int, errors: Floats, row: Any) -> None:
+    own = of_sum = largest = 0.0
     errors[label] -= 1
     for other in range(len(shares)):
         errors[other] += shares[other]
-        own, total = own + shares[other] * shares[other], total + errors[other] * errors[other]
+        own, of_sum = own + shares[other] * shares[other], of_sum + errors[other] * errors[other]
         largest = max(largest, shares[other])
-    return own - 2 * shares[label] + 1, total, shares[label] == largest
+    row["squares"] += own - 2 * shares[label] + 1
+    row["of_sum"] = of_sum
+    row["n_right"] += shares[label] == largest
 
 
 @bound_at_first_call
-@kernel
+@short_loop_kernel
 def _record(
     values: Floats,
     n_pure: int,
@@ -89,34 +94,30 @@ def _record(
         scratch[unsigned(count)] = index
         count += in_bag[index] == 0
     for index in scratch[:count]:
-        row, leaf, sums = rows[index], leaf_of_row[index], errors[index]
-        before = row["loss"], row["spread"]
+        row, leaf, sums, weight = rows[index], leaf_of_row[index], errors[index], weights[index]
+        before = _loss_and_spread(row)
         if errors.shape[1] == 1:
             error = values[unsigned(leaf), 0] - targets[index]
             sums[0] += error
-            own, total, is_right = error * error, sums[0] * sums[0], False
-        elif leaf < n_pure:  # the error is +1 at one class and −1 at another, or nothing
-            label, is_right = unsigned(int(targets[index])), leaf == targets[index]
-            own, total = 2.0 - 2.0 * is_right, row["loss"] * row["n_trees"] * row["n_trees"]
-            total += own + 2 * (sums[unsigned(leaf)] - sums[label])
+            row["squares"], row["of_sum"] = row["squares"] + error * error, sums[0] * sums[0]
+        elif leaf >= n_pure:
+            _add_class_errors(values[leaf - n_pure], int(targets[index]), sums, row)
+        elif leaf == targets[index]:
+            row["n_right"] += 1
+        else:  # the error is +1 at one class and −1 at another
+            label = unsigned(int(targets[index]))
+            row["squares"] += 2
+            row["of_sum"] += 2 + 2 * (sums[unsigned(leaf)] - sums[label])
             sums[unsigned(leaf)] += 1
             sums[label] -= 1
-        else:
-            own, total, is_right = _add_class_errors(
-                values[leaf - n_pure], int(targets[index]), sums
-            )
-        n_trees = row["n_trees"] = row["n_trees"] + 1
-        row["squares"] += own
-        row["n_right"] += is_right
-        row["loss"] = total / (n_trees * n_trees)
-        row["spread"] = (row["squares"] - n_trees * row["loss"]) / max(n_trees - 1, 1)
-        weight = weights[index]
-        loss += weight * (row["loss"] - before[0])
-        spread += weight * (row["spread"] - before[1])
-        judged, judged_twice = (
-            judged + weight * (n_trees == 1),
-            judged_twice + weight * (n_trees == 2),
+        row["n_trees"] += 1
+        after = _loss_and_spread(row)
+        loss, spread = (
+            loss + weight * (after[0] - before[0]),
+            spread + weight * (after[1] - before[1]),
         )
+        judged += weight * (row["n_trees"] == 1)
+        judged_twice += weight * (row["n_trees"] == 2)
     totals[0], totals[1], totals[2], totals[3] = loss, spread, judged, judged_twice
     return max(loss, 0.0) / judged, max(spread, 0.0) / judged_twice
 
