@@ -4,6 +4,7 @@ import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import regressor
 
+from hornbeam import DecisionTreeRegressor
 from hornbeam.tree.sweep_plan import can_sweep
 
 
@@ -51,3 +52,15 @@ def test_threads_predict_the_same(any_thread_count):
     X, y = _table(0, 60_000)
     model = regressor(n_jobs=1).fit(X[:2000], y[:2000])
     assert_array_equal(model.predict(X), model.set_params(n_jobs=5).predict(X))
+
+
+@pytest.mark.parametrize(("shift", "scale"), [(0, 1), (1e12, 1), (0, 1e-60), (0, 1e60)])
+def test_marching_is_exact_where_float32_is_not(shift, scale):
+    rng = np.random.default_rng(0)
+    X = (rng.integers(0, 2, (1500, 2)) * 1e9 + rng.integers(0, 900, (1500, 2)) + shift) * scale
+    tree = DecisionTreeRegressor().fit(X, rng.normal(size=1500))
+    trees = tree.model_.members[0].trees
+    assert not can_sweep(trees)
+    on = rng.choice(trees.nodes["threshold"], (300, 2))
+    new = np.vstack([X[:300], on, np.nextafter(on, np.inf), [[np.nan, np.inf], [-np.inf, np.nan]]])
+    assert_array_equal(tree.predict(new), [reference.leaf_sum(trees, 0, row) for row in new])

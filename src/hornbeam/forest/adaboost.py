@@ -20,7 +20,6 @@ from hornbeam.runtime.team import Team
 from hornbeam.tree.format import join
 from hornbeam.tree.ranked.grower import RankedSettings, as_part
 
-MAX_BUCKETS = 2_048
 ROWS_PER_LEVEL = 50
 
 
@@ -45,7 +44,6 @@ class _AdaBoost(TreeEstimator):
             "gini" if problem.n_classes else "squared_error",
             max_depth=given["max_depth"],
             min_rows=max(1, count_of(given["min_samples_leaf"], problem.ranks.n_rows)),
-            max_buckets=MAX_BUCKETS,
             rows_per_level=0 if given["max_depth"] == 1 else ROWS_PER_LEVEL,
             covers_are_counts=True,
         )
@@ -85,7 +83,8 @@ class AdaBoostClassifier(TreeClassifier, _AdaBoost):
     verbose : bool
         Whether to show a progress bar.
 
-    The other parameters are those of `DecisionTreeClassifier`.
+    The other parameters are those of `DecisionTreeRegressor`. There is no `class_weight`, as the
+    rounds would undo it.
 
     Attributes
     ----------

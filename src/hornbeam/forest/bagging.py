@@ -66,8 +66,11 @@ class Judge:
     def trees_needed(self) -> int:
         """The B at which the variance that more trees could remove is under the tolerance."""
         spread, loss = self.ledger.spread, self.ledger.losses[-1]
-        needed = math.floor(spread / (TOLERANCE * loss)) + 1 if loss > 0 and spread > 0 else 0
-        return min(max(needed, MIN_TREES), MAX_TREES)
+        if spread >= TOLERANCE * loss * MAX_TREES:
+            return MAX_TREES if spread > 0 else MIN_TREES
+        return (
+            max(math.floor(spread / (TOLERANCE * loss)) + 1, MIN_TREES) if spread > 0 else MIN_TREES
+        )
 
     def quantile_shifts(self) -> Floats:
         """What to add to the draws' quantile at each level, so that it covers that share."""

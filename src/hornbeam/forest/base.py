@@ -103,10 +103,7 @@ class TreeEstimator(Estimator):
         return predictor.summarise(matrix, lambda each: each, out, self.n_jobs).astype(np.intp)
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class TreeClassifier(ClassifierMixin, TreeEstimator):
-    class_weight: dict[Any, float] | str | None = None
-
     @property
     def classes_(self) -> NDArray[Any]:
         return np.asarray(self._fitted().classes)
@@ -134,6 +131,7 @@ class GrownToLimits(TreeEstimator):
     max_leaf_nodes: int | None = None
     min_samples_split: float = 2
     min_samples_leaf: float = 1
+    min_weight_fraction_leaf: float = 0.0
     min_impurity_decrease: float = 0.0
     max_features: float | str | None = None
     ccp_alpha: float = 0.0

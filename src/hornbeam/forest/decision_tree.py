@@ -84,6 +84,8 @@ class DecisionTreeRegressor(RegressorMixin, _DecisionTree):
         With a limit on leaves, the splits that gain most are made first.
     min_samples_split, min_samples_leaf : int or float
         Rows, whatever their weights, or a share of them.
+    min_weight_fraction_leaf : float
+        The least share of all the weight that a leaf may hold.
     min_impurity_decrease : float
         The least that a split must take off the whole tree's impurity.
     max_features : "sqrt", "log2", int or float, optional
@@ -131,3 +133,4 @@ class DecisionTreeClassifier(TreeClassifier, _DecisionTree):
     """
 
     criterion: str = "gini"
+    class_weight: dict[Any, float] | str | None = None

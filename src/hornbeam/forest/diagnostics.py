@@ -119,7 +119,7 @@ def _record(
         judged += weight * (row["n_trees"] == 1)
         judged_twice += weight * (row["n_trees"] == 2)
     totals[0], totals[1], totals[2], totals[3] = loss, spread, judged, judged_twice
-    return max(loss, 0.0) / judged, max(spread, 0.0) / judged_twice
+    return max(loss, 0.0) / judged, max(spread, 0.0) / judged_twice if judged_twice else np.nan
 
 
 class Ledger:

@@ -175,6 +175,7 @@ class _ForestRegressor(RegressorMixin, _Forest):
 @dataclass(kw_only=True, repr=False, eq=False)
 class _ForestClassifier(TreeClassifier, _Forest):
     criterion: str = "gini"
+    class_weight: dict[Any, float] | str | None = None
     max_features: float | str | None = "sqrt"
 
     @property

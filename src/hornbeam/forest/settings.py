@@ -5,7 +5,7 @@ import numbers
 from typing import Any
 
 from hornbeam.estimator import parameters as rule
-from hornbeam.estimator.parameters import AUTO, one_of, whole
+from hornbeam.estimator.parameters import AUTO, Rule, one_of, whole
 from hornbeam.forest.problem import Problem
 from hornbeam.tree.ranked.grower import RankedSettings
 
@@ -18,6 +18,9 @@ RULES = {
     "max_leaf_nodes": _NONE | whole(2),
     "min_samples_split": whole(2) | rule.SHARE,
     "min_samples_leaf": whole(1) | rule.INNER_SHARE,
+    "min_weight_fraction_leaf": Rule(
+        "a share from 0 to 0.5", lambda value: rule.NOT_NEGATIVE.accepts(value) and value <= 0.5
+    ),
     "min_impurity_decrease": rule.NOT_NEGATIVE,
     "max_features": one_of("sqrt", "log2", None) | rule.SHARE | whole(1),
     "ccp_alpha": rule.NOT_NEGATIVE,
@@ -57,6 +60,7 @@ def tree_settings(given: dict[str, Any], problem: Problem) -> RankedSettings:
         max_depth=given["max_depth"],
         min_rows_to_split=max(2, count_of(given["min_samples_split"], n_rows)),
         min_rows=max(1, count_of(given["min_samples_leaf"], n_rows)),
+        min_weight_share=given["min_weight_fraction_leaf"],
         min_gain=given["min_impurity_decrease"],
         ccp_alpha=given["ccp_alpha"],
         features_per_node=_features_per_node(given["max_features"], len(problem.ranks.features)),

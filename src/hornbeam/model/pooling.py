@@ -24,27 +24,31 @@ def side_by_side(trees: Trees) -> Trees:
 
 
 @kernel
-def _interpolate(ordered: Floats, levels: Floats, out: Floats) -> None:
+def _interpolate(ordered: Floats, levels: Floats, margin: int, out: Floats) -> None:
     for row in range(len(ordered)):
         last = ordered.shape[1] - 1
         while last > 0 and ordered[row, last] == np.inf:
             last -= 1
         for index in range(len(levels)):
-            below = int(levels[index] * last)
-            low, high = ordered[row, below], ordered[row, min(below + 1, last)]
-            out[row, index] = min(low + (levels[index] * last - below) * (high - low), high)
+            place = min(max(levels[index] * (last + 2 * margin) - margin, 0.0), last)
+            low, high = ordered[row, int(place)], ordered[row, min(int(place) + 1, last)]
+            out[row, index] = min(low + (place - int(place)) * (high - low), high)
 
 
-def row_quantiles(samples: Floats, levels: Floats) -> Floats:
-    """Quantiles of each row's samples. Infinity marks a gap, as it sorts faster than NaN."""
+def row_quantiles(samples: Floats, levels: Floats, margin: int = 1) -> Floats:
+    """Quantiles of each row's samples. Infinity marks a gap, as it sorts faster than NaN.
+
+    The k-th of m samples lies above a new one with the chance k/(m + 1), and so stands for that
+    level. With no `margin`, the first and last stand for 0 and 1.
+    """
     out = np.empty((len(samples), len(levels)))
-    _interpolate(np.sort(np.ascontiguousarray(samples)), levels, out)
+    _interpolate(np.sort(np.ascontiguousarray(samples)), levels, margin, out)
     return out
 
 
 @dataclass(frozen=True)
 class Average(Member):
-    draws: Floats  # for a number: the target of a random row of each leaf; else empty
+    draws: Floats  # for a number: a random quantile of the targets in each leaf; else empty
     shifts: Floats  # at each of LEVELS: what makes the draws' quantile right on unseen rows
 
     @cached_property
@@ -67,7 +71,7 @@ class Average(Member):
 
         def summary(draws: Floats) -> Floats:
             curves = np.clip(row_quantiles(draws, LEVELS) + self.shifts, low, high)
-            return row_quantiles(curves, levels)
+            return row_quantiles(curves, levels, margin=0)
 
         out = np.empty((matrix.n_rows, len(levels)))
         return self._drawer.summarise(self.feature_map.apply(matrix), summary, out, n_jobs)

@@ -93,6 +93,8 @@ def best_cut(
             scores = where(scores > unsplit, scores - unsplit, 0.0)
         n_left = count_in(seconds, survey.count_bits)
         allowed = (n_left >= survey.min_rows) & (n_left <= survey.n_rows - survey.min_rows)
+        if survey.min_word:
+            allowed &= (seconds >= survey.min_word) & (seconds <= survey.total - survey.min_word)
         positions = (
             lane_numbers(best) + (at - first) + (n_left * FEW if is_pairwise else n_left & 0)
         )

@@ -56,7 +56,6 @@ class Sapling(NamedTuple):
     level_sets: NDArray[np.int64]
     frontier: Heap
     counts: NDArray[np.int64]  # N_NODES and N_SETS
-    root_steps: NDArray[np.float64]  # one number: how many make a weight of 1, for classes
     rows: NDArray[np.uint32]  # those with weight, then the idle ones
     spare: NDArray[np.uint32]
 
@@ -117,7 +116,7 @@ def _examine(workshop: Workshop, first: int, n_nodes: int, seed: int) -> None:
         rows = tree.rows[span[0] : span[1]]
         has_leave = may_split(node, len(rows), n_nodes, limits)
         if has_classes(sample.criterion):
-            survey = survey_classes(sample, rows, words, node, tree.root_steps[0])
+            survey = survey_classes(sample, rows, words, node)
         else:
             survey = survey_numbers(sample, rows, words, node, has_leave)
         if node["is_pure"] or not has_leave:
@@ -129,7 +128,7 @@ def _examine(workshop: Workshop, first: int, n_nodes: int, seed: int) -> None:
         choose_split(search, ranks, tree.rows, span, question, n_drawn, draw(seed, index))
         score = search.proposals[0]["score"]
         node["gain"] = gain_of(score, survey)
-        if score != NO_CUT and node["gain"] >= min_gain * tree.nodes[0]["weight"]:
+        if score != NO_CUT and node["gain"] >= min_gain * sample.weight[0]:
             _route(workshop, node, survey.total)
             queue(tree.frontier, tree.nodes, index, limits)
 
@@ -158,7 +157,7 @@ def _plant(workshop: Workshop, seeding: Seeding) -> None:
         weight = weights[row]
         n_rows, n_idle, total = n_rows + (weight > 0), n_idle + (weight == 0), total + weight
     n_idle *= keep_idle
-    steps = tree.root_steps[0] = steps_per_weight(total, sample.count_bits)
+    sample.weight[0], steps = total, steps_per_weight(total, sample.count_bits)
     for row in tree.rows[:n_rows]:
         word = second_word(weights[row] * steps, sample.count_bits)
         is_class = has_classes(sample.criterion)

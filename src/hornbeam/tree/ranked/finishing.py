@@ -6,12 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.runtime.jit import bound_at_first_call, inlined, short_loop_kernel
-from hornbeam.runtime.memory import unsigned
+from hornbeam.runtime.memory import stack_integers, unsigned
 from hornbeam.runtime.random import uniform
+from hornbeam.runtime.lanes import bits_of, float_from_bits
 from hornbeam.tree.bin_sets import SET_WORDS
 from hornbeam.tree.format import LEAF, NUMERIC, add_up_covers, as_cover
 
 _CUT_OFF = -1
+_DRAW_ROWS = 24
+_GOLDEN = 0.6180339887498949  # its multiples spread evenly, so trees in a row draw unlike quantiles
 
 
 class Rows(NamedTuple):
@@ -27,7 +30,7 @@ class Grown(NamedTuple):
     nodes: NDArray[np.void]
     values: NDArray[np.float64]
     level_sets: NDArray[np.int64]
-    draws: NDArray[np.float64]  # for a number: the target of one row of each leaf, drawn by weight
+    draws: NDArray[np.float64]  # for a number: a random quantile of each leaf's targets
     gains: NDArray[np.float64]  # by feature
     leaf_of_row: NDArray[np.int32]  # its row of values; unset for an idle row that was not kept
 
@@ -62,12 +65,21 @@ def prune(
 
 
 @inlined
-def _draw_target(rows: Rows, own: NDArray[np.uint32], weight: float) -> float:
-    for row in own:
-        weight -= rows.weights[row]
-        if weight < 0:
-            return rows.targets[row]
-    return rows.targets[own[-1]]
+def _draw_target(rows: Rows, own: NDArray[np.uint32], level: float, offset: float) -> float:
+    """The target at a quantile of the leaf, going by a few evenly spaced rows if it has many."""
+    count, total = min(len(own), _DRAW_ROWS), 0.0
+    targets, weights = stack_integers(_DRAW_ROWS), stack_integers(_DRAW_ROWS)
+    for i in range(count):
+        row = own[(i * len(own) + int(offset * len(own))) // count]
+        targets[i], weights[i] = bits_of(rows.targets[row]), bits_of(rows.weights[row])
+        total += rows.weights[row]
+    drawn = -np.inf
+    for i in range(count):
+        target, below = float_from_bits(targets[i]), 0.0
+        for j in range(count):
+            below += float_from_bits(weights[j]) * (float_from_bits(targets[j]) < target)
+        drawn = max(drawn, target if below <= level * total else -np.inf)
+    return drawn
 
 
 @inlined
@@ -77,7 +89,7 @@ def _write_leaf(
     if len(out.draws):
         out.values[at, 0] = out.draws[at] = node["value"]
         if not node["is_pure"]:
-            out.draws[at] = _draw_target(rows, own, uniform(seed, at) * node["weight"])
+            out.draws[at] = _draw_target(rows, own, (seed & 0xFFFFFFFF) * _GOLDEN % 1, uniform(seed, at))
         return
     shares, total = out.values[at], 0.0
     for row in own:

@@ -41,6 +41,7 @@ class RankedSettings:
     max_depth: int | None = None
     min_rows_to_split: int = 2
     min_rows: int = 1  # in a leaf
+    min_weight_share: float = 0.0  # in a leaf
     min_gain: float = 0.0  # as a drop in the whole tree's impurity
     ccp_alpha: float = 0.0
     features_per_node: int | None = None  # drawn at random; None for all
@@ -76,7 +77,15 @@ class RankedGrower:
         method = settings.max_buckets, settings.rows_per_level, settings.is_random
         self._workshop = Workshop(
             ranks,
-            Sample(pairs, criterion, min_rows, n_rows.bit_length(), settings.covers_are_counts),
+            Sample(
+                pairs,
+                criterion,
+                min_rows,
+                n_rows.bit_length(),
+                settings.covers_are_counts,
+                float(settings.min_weight_share),
+                np.zeros(1),
+            ),
             words,
             new_search(ranks, words, board, criterion, *method),
             Sapling(
@@ -84,7 +93,6 @@ class RankedGrower:
                 np.zeros((max_nodes if has_levels else 0, SET_WORDS), np.int64),
                 np.zeros(max_nodes, np.int64),
                 np.zeros(2, np.int64),
-                np.zeros(1),
                 np.empty(n_rows, np.uint32),
                 np.empty(n_rows, np.uint32),
             ),

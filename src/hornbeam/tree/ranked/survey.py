@@ -31,6 +31,8 @@ class Sample(NamedTuple):
     min_rows: int  # in a leaf
     count_bits: int
     by_count: bool  # a branch's size is its number of rows, not their weight
+    min_weight_share: float  # in a leaf
+    weight: NDArray[np.float64]  # one number: that of all the rows
 
 
 class Words(NamedTuple):
@@ -51,6 +53,7 @@ class Survey(NamedTuple):
     criterion: int
     min_rows: int
     count_bits: int
+    min_word: int  # the least weight of a leaf, as a second word
     steps: float  # that make a weight of 1
     target_span: float
 
@@ -81,6 +84,16 @@ def steps_per_weight(weight: float, count_bits: int) -> float:
 @inlined
 def second_word(steps: float, count_bits: int) -> int:
     return (max(whole(steps), 1) << count_bits) | 1
+
+
+@inlined
+def _survey(
+    sample: Sample, n_rows: int, n_planes: int, total: int, steps: float, span: float
+) -> Survey:
+    least = sample.min_weight_share * sample.weight[0] * steps * (1 - 1e-9)
+    min_word = int(min(least, float(total >> sample.count_bits))) << sample.count_bits
+    rules = sample.criterion, sample.min_rows, sample.count_bits, min_word
+    return Survey(n_rows, n_planes, total, *rules, steps, span)
 
 
 @inlined
@@ -129,14 +142,12 @@ def survey_numbers(
         if len(rows) <= FEW:
             words.few[0, i], words.few[1, i] = word, other
     words.totals[0], words.totals[1] = first, second
-    rules = sample.criterion, sample.min_rows, sample.count_bits
-    return Survey(len(rows), 2, second, *rules, steps, high - low)
+    return _survey(sample, len(rows), 2, second, steps, high - low)
 
 
 @inlined
-def survey_classes(
-    sample: Sample, rows: NDArray[np.uint32], words: Words, node: Any, steps: float
-) -> Survey:
+def survey_classes(sample: Sample, rows: NDArray[np.uint32], words: Words, node: Any) -> Survey:
+    steps = steps_per_weight(sample.weight[0], sample.count_bits)
     firsts, seconds, few, totals, parts, plane_of_class = words
     n_planes = label = 0
     for i in range(len(rows)):
@@ -164,5 +175,4 @@ def survey_classes(
             few[unsigned(firsts[i]), i] = seconds[i]
     node["weight"] = (total >> sample.count_bits) / steps
     node["is_pure"], node["value"] = n_planes == 1, label
-    rules = sample.criterion, sample.min_rows, sample.count_bits
-    return Survey(len(rows), n_planes, total, *rules, steps, 1.0)
+    return _survey(sample, len(rows), n_planes, total, steps, 1.0)
