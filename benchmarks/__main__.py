@@ -8,11 +8,11 @@ from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks import boosting, tables
+from benchmarks import boosting, tables, trees
 from benchmarks.measure import measure
 from benchmarks.report import report
 
-SUITES = {"boosting": boosting}
+SUITES = boosting.SUITES | trees.SUITES
 
 
 def main() -> None:
@@ -36,9 +36,9 @@ def main() -> None:
         os.environ.pop(name, None)
 
     suite, contenders = SUITES[options.suite], {}
-    for name in options.only or suite.CONTENDERS:
-        if find_spec(suite.CONTENDERS[name].module):
-            contenders[name] = suite.CONTENDERS[name]
+    for name in options.only or suite.contenders:
+        if find_spec(suite.contenders[name].module):
+            contenders[name] = suite.contenders[name]
         else:
             print(f"{name} is not installed, and is left out.", file=sys.stderr)
 
@@ -49,9 +49,9 @@ def main() -> None:
         for name, contender in contenders.items():
             job = contender, table, options.data, options.frames, options.threads, options.seed
             with ProcessPoolExecutor(1, spawn) as process:
-                results[table][name] = result = process.submit(measure, *job).result()
+                results[table][name] = result = process.submit(measure, *job, suite).result()
             print(f"{table}, {name}: {result.fit:.3f} s, loss {result.loss:.5g}", file=sys.stderr)
-    print(report(results, suite.REFERENCE))
+    print(report(results, suite))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ XGBoost and hessboost limit a leaf's hessian, not its rows. They get 20 for regr
 the same limit, and keep their own default for classes. Every other setting is a library's default.
 """
 
-from benchmarks.measure import Contender
+from benchmarks.measure import Contender, Suite
 
 ROUNDS, LEAVES, RATE = 100, 63, 0.1
 _SHARED = {"n_estimators": ROUNDS, "learning_rate": RATE}
@@ -68,4 +68,4 @@ CONTENDERS = {
     "xgboost": Contender(_xgboost, "xgboost"),
     "sklearn": Contender(_scikit_learn, "sklearn", max_levels=255),
 }
-REFERENCE = "lightgbm"  # whose loss ours is held to
+SUITES = {"boosting": Suite(CONTENDERS, reference="lightgbm")}

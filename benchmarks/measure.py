@@ -23,6 +23,16 @@ class Contender:
 
 
 @dataclass(frozen=True)
+class Suite:
+    contenders: dict[str, Contender]
+    reference: str  # whose loss ours is held to
+    batch_rows: int = BATCH_ROWS
+    uses_brier: bool = False  # in place of log loss, for models that can give a probability of 0
+    fills_gaps: bool = False  # with column medians, for all alike, as a peer refuses them
+    others: tuple[str, ...] = ()  # contenders that fit another kind of model, and are not ranked
+
+
+@dataclass(frozen=True)
 class Result:
     fit: float  # seconds, as are `batch` and `row`
     batch: float
@@ -45,9 +55,9 @@ def _seconds(work: Callable[[], Any]) -> float:
 
 
 def _typical_seconds(work: Callable[[], Any], first: float | None = None) -> float:
-    """The median of up to 9 runs, stopping after about two seconds."""
+    """The median of up to 9 runs, stopping after about a second."""
     times = [first or _seconds(work)]
-    while len(times) < 9 and sum(times) < 2:
+    while len(times) < 9 and sum(times) < 1:
         times.append(_seconds(work))
     return float(np.median(times))
 
@@ -63,11 +73,21 @@ def _take(X: Any, rows: Any) -> Any:
 
 
 def measure(
-    contender: Contender, table: str, folder: Path | None, as_frame: bool, threads: int, seed: int
+    contender: Contender,
+    table: str,
+    folder: Path | None,
+    as_frame: bool,
+    threads: int,
+    seed: int,
+    suite: Suite | None = None,
 ) -> Result:
     warnings.simplefilter("ignore")
     split = tables.load(table, folder, as_frame, seed)
-    X, X_test = split.X, split.X_test
+    X, X_test, suite = split.X, split.X_test, suite or Suite({}, "")
+    if suite.fills_gaps and not as_frame:
+        X, X_test = (
+            np.where(np.isnan(each), np.nanmedian(X, axis=0), each) for each in (X, X_test)
+        )
     if as_frame:
         levels = X.select_dtypes("category")
         wide = [name for name in levels if len(X[name].cat.categories) > contender.max_levels]
@@ -89,16 +109,19 @@ def measure(
     predicted = np.asarray(predict(X_test), np.float64)
     if split.is_regression:
         losses = (predicted - split.y_test) ** 2
+    elif suite.uses_brier:
+        losses = ((predicted - np.eye(predicted.shape[1])[split.y_test]) ** 2).sum(axis=1)
     else:
         losses = -np.log(np.maximum(predicted[np.arange(len(predicted)), split.y_test], 1e-6))
 
-    batch = _take(X_test, np.arange(BATCH_ROWS) % len(X_test))
+    batch = _take(X_test, np.arange(suite.batch_rows) % len(X_test))
     rows = [_take(X_test, slice(index, index + 1)) for index in range(SINGLE_ROWS)]
     predict(rows[0])
+    rows = rows[: max(3, int(0.3 / _seconds(lambda: predict(rows[0]))))]
     return Result(
         fit=fit,
         batch=_typical_seconds(lambda: predict(batch)),
-        row=_typical_seconds(lambda: [predict(row) for row in rows]) / SINGLE_ROWS,
+        row=_typical_seconds(lambda: [predict(row) for row in rows]) / len(rows),
         memory_growth=peak - before,
         memory_peak=peak,
         is_regression=split.is_regression,

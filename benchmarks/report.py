@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from benchmarks.measure import Result
+from benchmarks.measure import Result, Suite
 
 OURS = "hornbeam"
 Results = dict[str, dict[str, Result]]  # by table, then by contender
@@ -19,12 +19,22 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _speed(results: Results, title: str, field: str, unit: float, with_loss: bool = False) -> str:
+def _speed(
+    results: Results,
+    title: str,
+    field: str,
+    unit: float,
+    with_loss: bool = False,
+    unranked: tuple[str, ...] = (),
+) -> str:
     rows, ratios = [], []
     for table, by_name in results.items():
         times = {name: getattr(result, field) for name, result in by_name.items()}
         ours = times.get(OURS, np.nan)
-        ratios.append(min((times[name] for name in times if name != OURS), default=np.nan) / ours)
+        ratios.append(
+            min((times[name] for name in times if name not in (OURS, *unranked)), default=np.nan)
+            / ours
+        )
         cells = [
             _number(times[name] / unit) + f" ({result.loss:.5g})" * with_loss
             for name, result in by_name.items()
@@ -47,8 +57,8 @@ def _loss_gaps(results: Results, reference: str) -> str:
     )
 
 
-def report(results: Results, reference: str) -> str:
-    names = list(next(iter(results.values())))
+def report(results: Results, suite: Suite) -> str:
+    names, reference = list(next(iter(results.values()))), suite.reference
     memory = (
         [
             table,
@@ -57,9 +67,11 @@ def report(results: Results, reference: str) -> str:
         for table, each in results.items()
     )
     sections = [
-        _speed(results, "Fit in ms (test loss)", "fit", 1e-3, with_loss=True),
-        _speed(results, "Predict 200,000 rows, in ms", "batch", 1e-3),
-        _speed(results, "Predict one row, in µs", "row", 1e-6),
+        _speed(results, "Fit in ms (test loss)", "fit", 1e-3, True, suite.others),
+        _speed(
+            results, f"Predict {suite.batch_rows:,} rows, in ms", "batch", 1e-3, False, suite.others
+        ),
+        _speed(results, "Predict one row, in µs", "row", 1e-6, False, suite.others),
         _markdown("Memory in MB: added by the fit (the process's peak)", ["Table", *names], memory),
     ]
     if OURS in names and reference in names:

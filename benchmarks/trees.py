@@ -41,6 +41,14 @@ def _their_adaboost(is_regression, threads):
     return _estimator("sklearn.ensemble", "AdaBoost", is_regression, **settings)
 
 
+def _fastforest(is_regression, threads):
+    """At its own defaults, which grow approximate trees on samples of the rows."""
+    from fastforest import FastForest, FastForestClassifier
+
+    kind = FastForest if is_regression else FastForestClassifier
+    return kind(n_trees=TREES, seed=0)
+
+
 class _Ydf:
     def __init__(self, is_regression, threads):
         self.is_regression, self.threads = is_regression, threads
@@ -88,16 +96,18 @@ def _trees(**settings):
     }
 
 
+_OTHERS = {"fastforest": Contender(_fastforest, "fastforest", 0), "ydf": Contender(_Ydf, "ydf", 0)}
 _suite = partial(Suite, reference="sklearn", batch_rows=100_000, uses_brier=True)
 SUITES = {
-    "forest": _suite(_forests("RandomForest") | {"ydf": Contender(_Ydf, "ydf", 0)}),
+    "forest": _suite(_forests("RandomForest") | _OTHERS, others=tuple(_OTHERS)),
     "extra_trees": _suite(_forests("ExtraTrees")),
     "tree": _suite(_trees()),
-    "median_tree": _suite(_trees(criterion="absolute_error")),
+    "median_tree": _suite(_trees(criterion="absolute_error"), fills_gaps=True),
     "adaboost": _suite(
         {
             "hornbeam": Contender(_our_adaboost, "hornbeam"),
             "sklearn": Contender(_their_adaboost, "sklearn", 0),
-        }
+        },
+        fills_gaps=True,
     ),
 }

@@ -174,7 +174,9 @@ def test_quantiles_cover_and_never_cross(kind, n_columns, max_depth):
     levels = [0.95, 0.05, 0.5, 0.501]
     high, low, middle, above = forest.predict_quantiles(X, levels).T
     assert ((low <= middle) & (middle <= above) & (above <= high)).all()
-    assert_allclose([np.mean(y <= each) for each in (high, low, middle)], levels[:3], atol=0.035)
+    # Three standard errors of the 1,000 rows that calibrate extra trees.
+    assert_allclose([np.mean(y <= low), np.mean(y <= high)], [0.05, 0.95], atol=0.025)
+    assert np.mean(y <= middle) == pytest.approx(0.5, abs=0.05)
     assert (high - low)[X[:, 0] > 0.7].mean() > 1.3 * (high - low)[X[:, 0] < 0.3].mean()
     assert_array_equal(forest.predict_quantiles(X[:1], 0.5), [[middle[0]]])
 

@@ -82,8 +82,8 @@ def _blend(
                     if value != marks[node["column"]]:
                         node = nodes[left + goes_right(node, value, level_sets)]
                         continue
-                    covers = float(nodes[left]["cover"]), float(nodes[left + 1]["cover"])
-                    to_right = covers[1] / (covers[0] + covers[1])
+                    right_cover = np.float64(nodes[left + 1]["cover"])
+                    to_right = right_cover / (nodes[left]["cover"] + right_cover)
                     if draws_branches:
                         node = nodes[left + (uniform(0, left) < to_right)]
                         continue

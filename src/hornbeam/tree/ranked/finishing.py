@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.runtime.jit import bound_at_first_call, inlined, short_loop_kernel
+from hornbeam.runtime.lanes import bits_of, float_from_bits
 from hornbeam.runtime.memory import stack_integers, unsigned
 from hornbeam.runtime.random import uniform
-from hornbeam.runtime.lanes import bits_of, float_from_bits
 from hornbeam.tree.bin_sets import SET_WORDS
 from hornbeam.tree.format import LEAF, NUMERIC, add_up_covers, as_cover
 
@@ -89,7 +89,9 @@ def _write_leaf(
     if len(out.draws):
         out.values[at, 0] = out.draws[at] = node["value"]
         if not node["is_pure"]:
-            out.draws[at] = _draw_target(rows, own, (seed & 0xFFFFFFFF) * _GOLDEN % 1, uniform(seed, at))
+            out.draws[at] = _draw_target(
+                rows, own, (seed & 0xFFFFFFFF) * _GOLDEN % 1, uniform(seed, at)
+            )
         return
     shares, total = out.values[at], 0.0
     for row in own:

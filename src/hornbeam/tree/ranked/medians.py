@@ -81,7 +81,9 @@ def best_median_cut(
     left = 0
     for cut in range(n_rows - survey.min_rows):
         left += words.seconds[place_in(ordered[cut])]
-        is_allowed = cut + 1 >= survey.min_rows and min(left, survey.total - left) >= survey.min_word
+        is_allowed = (
+            cut + 1 >= survey.min_rows and min(left, survey.total - left) >= survey.min_word
+        )
         if is_allowed and key_in(ordered[cut]) != key_in(ordered[cut + 1]):
             score = score_of(bits_of(max(unsplit - float_from_bits(costs[cut]), 0.0)))
             if score > best:
