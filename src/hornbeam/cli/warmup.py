@@ -26,6 +26,7 @@ def warmup() -> None:
     regressor.fit(numbers, classes).predict(numbers + 1)
     model_from_parts(*model_to_parts(regressor.model_))
     _warm_clusters_and_embeddings()
+    _warm_up_ranked_trees()
     with Team(2):
         print("hornbeam is ready.")
 
@@ -44,3 +45,15 @@ def _warm_clusters_and_embeddings() -> None:
         SpectralEmbedding().fit(X[:, :2]).transform(X[:2, 2:4])
     ring = sparse.eye_array(1200, k=1) + sparse.eye_array(1200, k=-1199)
     SpectralEmbedding(affinity="precomputed").fit(ring)
+
+
+def _warm_up_ranked_trees() -> None:
+    import numpy as np
+
+    from hornbeam.forest.random_forest import RandomForestRegressor
+
+    rows = np.random.default_rng(0).random((1000, 2))
+    forest = RandomForestRegressor(n_estimators=3, n_jobs=1).fit(rows, rows[:, 0])
+    forest.predict_quantiles(rows, [0.5])
+    long = np.tile(rows, (100, 3))  # enough to be kept by row too
+    forest.set_params(max_depth=1, n_estimators=1).fit(long, long[:, 0])
