@@ -36,9 +36,9 @@ class Problem:
 
     def by_column(self, gains: Floats) -> Floats:
         """Each of the user's columns' share of the features' gains."""
-        sources = self.feature_map.sources(self.schema)[self.ranks.features["column"]]
-        shares: Any = np.bincount(sources, gains / (gains.sum() or 1), len(self.schema.fields))
-        return shares
+        shares = np.zeros(len(self.schema.fields) + self.feature_map.n_derived)
+        shares[self.ranks.features["column"]] = gains / (gains.sum() or 1)
+        return self.feature_map.share_out(shares)
 
 
 def _encode_wide_categories(

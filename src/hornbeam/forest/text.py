@@ -34,9 +34,12 @@ def _threshold(field: Field, value: float) -> str:
 def _conditions(model: Model, node: Any) -> list[str]:
     """What sends a row left, and what sends it right."""
     member, column, threshold = model.members[0], node["column"], float(node["threshold"])
-    field = model.schema.fields[member.feature_map.sources(model.schema)[column]]
+    derived = column - len(model.schema.fields)
+    field = model.schema.fields[
+        column if derived < 0 else member.feature_map.statistics[derived].source
+    ]
     name = _name(field.name)
-    if column >= len(model.schema.fields):
+    if derived >= 0:
         return [f"the effect of {name} {sign} {_number(threshold)}" for sign in ("<=", ">")]
     if node["level_set"] != NUMERIC:
         bits, sides = member.trees.level_sets[node["level_set"]], [list[str](), list[str]()]
