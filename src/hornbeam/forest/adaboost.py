@@ -47,7 +47,7 @@ class _AdaBoost(TreeEstimator):
             rows_per_level=0 if given["max_depth"] == 1 else ROWS_PER_LEVEL,
             covers_are_counts=True,
         )
-        steps = given["n_estimators"], given["learning_rate"], given.get("loss", "")
+        steps = given["n_estimators"], given["learning_rate"], given.get("loss", "mistake")
         rounds = boost(problem, problem.grower(settings, team.board), *steps, bool(self.verbose))
         self.estimator_errors_ = np.array([each.error for each in rounds])
         self.estimator_weights_ = np.array([each.say for each in rounds])

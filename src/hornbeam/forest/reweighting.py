@@ -7,16 +7,25 @@ from 0 to 1, and in the error ε = mean(L) that is no better than chance. A tree
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam.estimator.progress import progress_bar
 from hornbeam.forest.problem import Floats, Problem
+from hornbeam.runtime.elementary import exp
+from hornbeam.runtime.jit import kernel
+from hornbeam.runtime.lanes import bits_of, float_from_bits
+from hornbeam.runtime.memory import unsigned
 from hornbeam.tree.ranked.finishing import Grown
 from hornbeam.tree.ranked.grower import RankedGrower
 
+LOSSES = {"linear": 0, "square": 1, "exponential": 2, "mistake": 3}
+_, _SQUARE, _EXPONENTIAL, _MISTAKE = LOSSES.values()
+_LEAST_SAY = 0.02  # R2 can creep toward ε = ½ for ever, with trees that change no median
 _LEAST_ERROR = 1e-16  # so that a perfect tree has a finite say
-_LEAST_WEIGHT = 1e-100  # against a mean of 1: a weight of 0 could never grow back
+_LEAST_WEIGHT = 1e-100  # a weight of 0 could never grow back
 
 
 @dataclass(frozen=True)
@@ -27,16 +36,33 @@ class Round:
     log_bound: float  # of the share of rows whose loss, averaged by say, is at least ½
 
 
-def _losses(problem: Problem, tree: Grown, loss: str) -> Floats:
-    targets = problem.examples.targets
-    if problem.n_classes:
-        return (leaf_classes(tree, problem.n_classes).take(tree.leaf_of_row) != targets) * 1.0
-    losses = np.abs(tree.values.take(tree.leaf_of_row) - targets)
-    losses /= losses.max() or 1
-    return losses if loss == "linear" else losses**2 if loss == "square" else -np.expm1(-losses)
+@kernel
+def _measure(
+    answers: Floats, leaf_of_row: NDArray[np.int32], targets: Floats, loss: int, losses: Floats
+) -> None:
+    """Each row's loss, given the class or value of each leaf."""
+    for row in range(len(losses)):
+        losses[row] = abs(answers[unsigned(leaf_of_row[row])] - targets[row])
+    largest = 0  # as bits, which order these floats too, and vectorise
+    for row in range(len(losses)):
+        largest = max(largest, bits_of(losses[row]))
+    scale = float_from_bits(largest) if largest and loss != _MISTAKE else 1.0
+    for row in range(len(losses)):
+        size = min(losses[row] / scale, 1.0)
+        losses[row] = size * size if loss == _SQUARE else size
+    if loss == _EXPONENTIAL:
+        for row in range(len(losses)):
+            losses[row] = 1 - exp(-losses[row])
 
 
-def leaf_classes(tree: Grown, n_classes: int) -> np.ndarray:
+@kernel
+def _reweight(weights: Floats, losses: Floats, say: float, worst: float, scale: float) -> None:
+    """The worst loss is taken off, as its factor could overflow."""
+    for row in range(len(weights)):
+        weights[row] = max(weights[row] * scale * exp(say * (losses[row] - worst)), _LEAST_WEIGHT)
+
+
+def leaf_classes(tree: Grown, n_classes: int) -> NDArray[np.intp]:
     """The heaviest class of each row of the tree's values, the pure ones included."""
     return np.concatenate([np.arange(n_classes), tree.values.argmax(axis=1)])
 
@@ -46,24 +72,29 @@ def boost(
 ) -> list[Round]:
     """Ends early at a perfect tree, or before one that is no better than chance."""
     weights, rounds = problem.examples.weights_or_ones().copy(), list[Round]()
-    wrong_answers, log_bound = max(problem.n_classes - 1, 1), 0.0
+    targets = np.require(problem.examples.targets, requirements=["C", "W"])
+    n_classes, losses, total, log_bound = (
+        problem.n_classes,
+        np.empty(len(weights)),
+        weights.sum(),
+        0.0,
+    )
     with progress_bar(verbose, "Boosting", n_rounds) as show:
         for number in range(n_rounds):
             tree = grower.grow(weights, number)
-            losses, total = _losses(problem, tree, loss), weights.sum()
-            error = float((weights * losses).sum() / total)
-            odds = wrong_answers * (1 - error) / max(error, _LEAST_ERROR)
-            is_useless = odds <= 1 + 1e-12
+            answers: Any = 1.0 * leaf_classes(tree, n_classes) if n_classes else tree.values[:, 0]
+            _measure(answers, tree.leaf_of_row, targets, LOSSES[loss], losses)
+            error = float(np.einsum("i,i", weights, losses) / total)  # BLAS would use threads
+            odds = max(n_classes - 1, 1) * (1 - error) / max(error, _LEAST_ERROR)
+            is_useless = odds <= 1 + (1e-12 if n_classes else _LEAST_SAY)
             if is_useless and rounds:
                 break
             say = 0.0 if is_useless else rate * math.log(odds)
 
-            # Scaled by the largest factor, which could overflow.
-            worst = losses.max()
-            weights *= np.exp(say * (losses - worst))
-            growth = weights.sum() / total
-            weights = np.maximum(weights / growth, _LEAST_WEIGHT)
-            log_bound += math.log(growth) + say * (worst - 0.5)
+            worst = 1 - math.exp(-1) if loss == "exponential" else 1.0
+            _reweight(weights, losses, say, worst, 1 / total)
+            total = weights.sum()
+            log_bound += math.log(total) + say * (worst - 0.5)
 
             rounds.append(
                 Round(tree._replace(leaf_of_row=np.zeros(0, np.int32)), error, say, log_bound)

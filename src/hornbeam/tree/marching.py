@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.jit import inlined, kernel
 from hornbeam.runtime.memory import signed, stack_integers, unsigned
 from hornbeam.tree.format import LEAF, NUMERIC, Trees
@@ -23,6 +24,7 @@ STEP = np.dtype([("link", np.uint32), ("key", np.int32)])  # a leaf's key is its
 _LOWEST, _HIGHEST = -(2**31), 2**31 - 1
 _LEAF_PLANE, _TIE_PLANE, _FIXED_PLANES = 0, 1, 2  # below every key, and equal to a key of 0
 _INLINE_LEVELS = 31  # up to which a level set fits in a key
+_KEY_BYTES, _KEYS_PER_TREE = 2**18, 2
 _BATCH = 256
 _STEPS_PER_PASS = 4
 
@@ -182,10 +184,11 @@ def march(
     trees: Trees, plan: MarchPlan, rows: NDArray[np.float64], scores: NDArray[np.float64]
 ) -> None:
     """Add the trees' leaves to the rows' scores. An unseen level counts as missing."""
-    _march(
-        trees,
-        plan,
-        rows,
-        np.empty((len(rows), _FIXED_PLANES + len(plan.columns)), np.int32),
-        scores,
+    n_planes = _FIXED_PLANES + len(plan.columns)
+    # Each tree reads all the keys, so they should stay in cache; unless fetching trees costs more.
+    n_rows = (
+        max(_KEY_BYTES, _KEYS_PER_TREE * plan.steps.nbytes // trees.n_trees) // (4 * n_planes) + 1
     )
+    keys = np.empty((min(n_rows, len(rows)), n_planes), np.int32)
+    for start, stop in spans(len(rows), n_rows):
+        _march(trees, plan, rows[start:stop], keys, scores[start:stop])

@@ -14,8 +14,9 @@ from hornbeam.tree.format import NUMERIC
 from hornbeam.tree.frontier import Heap
 from hornbeam.tree.gain import NO_CUT
 from hornbeam.tree.growth import GROWTH_FIELDS, Limits, grow, has_room, may_split, queue
+from hornbeam.tree.ranked.choosing import choose_split
 from hornbeam.tree.ranked.criteria import gain_of, unsplit_score
-from hornbeam.tree.ranked.proposals import Search, choose_split, order_root_levels, which_order
+from hornbeam.tree.ranked.proposals import Search, order_root_levels, which_order
 from hornbeam.tree.ranked.ranks import MISSING, NOT_CATEGORY, Ranks
 from hornbeam.tree.ranked.routing import route_levels, route_numbers
 from hornbeam.tree.ranked.search import Question

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from hornbeam.data.matrix import Matrix
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.jit import inlined, kernel
-from hornbeam.runtime.lanes import bits_of
+from hornbeam.runtime.lanes import WORD_LANES, bits_of
 from hornbeam.runtime.memory import require_memory, signed, unsigned
 from hornbeam.runtime.packed import SLACK_BYTES, read_four
 from hornbeam.runtime.random import draw
@@ -173,7 +173,9 @@ def build_ranks(matrix: Matrix, n_levels: Mapping[int, int], team: Team) -> Rank
 
     packed = np.zeros(size * (1 + has_copy) + SLACK_BYTES, np.uint8)
     np.concatenate([each.view(np.uint8) for each, _ in ranked], out=packed[:size])
-    values = np.concatenate([values for _, values in ranked])
+    values = np.concatenate(
+        [*(values for _, values in ranked), np.zeros(WORD_LANES)]
+    )  # vectors overrun
     ranks = Ranks(features, packed, values, n_rows, row_bytes * has_copy)
     if has_copy:
         team.map(lambda span, _: _copy_by_row(ranks, span), spans(n_rows, _PIECE_ROWS))

@@ -82,7 +82,7 @@ def lowest_present(keys: Keys) -> int:
 
 
 @routine
-def _best_sorted_cut(bench: Bench, question: Question, low: int, high: int) -> tuple[int, int]:
+def best_sorted_cut(bench: Bench, question: Question, low: int, high: int) -> tuple[int, int]:
     keys, sums, entries, fenwick = bench
     words, survey, unsplit, _ = question
     sort_keys(keys[: survey.n_rows], low, high, entries)
@@ -108,7 +108,7 @@ def _best_bound(bench: Bench, question: Question, low: int, high: int, shift: in
     room = min(sums.shape[1] - FEW, _EMPTY_BUCKETS * n_rows)
     must_sort = max_buckets == EXACT and not is_pairwise and n_buckets > room
     if must_sort or survey.criterion == ABSOLUTE_ERROR:
-        score, bound = _best_sorted_cut(bench, question, low, high)
+        score, bound = best_sorted_cut(bench, question, low, high)
         return score, low + bound
 
     if is_pairwise:

@@ -60,8 +60,8 @@ class Survey(NamedTuple):
 
 def new_words(n_rows: int, n_classes: int) -> Words:
     return Words(
-        np.empty(n_rows, np.int64),
-        np.empty(n_rows, np.int64),
+        np.zeros(n_rows + WORD_LANES, np.int64),
+        np.zeros(n_rows + WORD_LANES, np.int64),
         aligned_zeros((FEW + 2, FEW), np.int64),
         np.zeros(max(n_classes, 2), np.int64),
         np.zeros(_PARTS * n_classes, np.int64),
