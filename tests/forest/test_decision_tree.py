@@ -174,6 +174,9 @@ def test_the_text_uses_the_users_words():
         (pd.to_datetime(["2026-01-01", "2026-01-03"]), "a <= 2026-01-02: 1 (1 row)"),
         ([False, True], "a is false: 1 (1 row)"),
         ([10**10, 10**10 + 1], "a <= 10000000000.5: 1 (1 row)"),
+        ([37.77491, 37.77492], "a <= 37.774915: 1 (1 row)"),
+        (np.float32([1.9, 3.0]), "a <= 2.45: 1 (1 row)"),
+        (pd.to_datetime(["2026-01-01", "2026-01-02"]), "a <= 2026-01-01 12:00:00 UTC: 1 (1 row)"),
         ([3, np.nan], "a is present: 1 (1 row)"),
         ([3, 3], "always: 1.5 (2 rows)"),
     ],
@@ -194,3 +197,12 @@ def test_a_tree_as_deep_as_its_rows():
 def test_the_other_tasks_criterion_is_refused():
     with pytest.raises(InputError, match=r"criterion must be 'gini'.*got 'squared_error'"):
         DecisionTreeClassifier(criterion="squared_error").fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_price_on_the_pruning_path_prunes(seed):
+    X, y = numbers(40, seed)
+    alphas = DecisionTreeRegressor().cost_complexity_pruning_path(X, y).ccp_alphas
+    sizes = [DecisionTreeRegressor(ccp_alpha=each).fit(X, y).get_n_leaves() for each in alphas]
+    assert (np.diff(sizes) < 0).all()
+    assert sizes[-1] == 1

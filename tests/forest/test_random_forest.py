@@ -212,3 +212,23 @@ def test_what_cannot_be_done_is_explained():
         forest.diagnostics()
     with pytest.raises(InputError, match="from 0 to 1"):
         forest.predict_quantiles(X, [5, 95])
+
+
+def test_rows_of_tiny_weight_have_no_say():
+    X, y = numbers(2000)
+    is_light, (new, truth) = np.arange(2000) < 500, numbers(seed=1)
+    forest = RandomForestRegressor(20).fit(X, y + 10 * is_light, np.where(is_light, 1e-9, 1))
+    assert abs(np.mean(forest.predict(new) - truth)) < 0.1
+
+
+def test_a_wide_category_of_noise_does_not_flatter_the_out_of_bag_score():
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame({"z": rng.integers(0, 1000, 3000).astype(str)}), rng.integers(0, 2, 3000)
+    assert RandomForestClassifier().fit(X, y).oob_score_ == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.mark.parametrize("n_classes", [12, 40])
+def test_a_wide_category_tells_many_classes_apart(n_classes):
+    codes = np.arange(6000) % 300
+    X, y = pd.DataFrame({"k": codes.astype(str)}), codes % n_classes
+    assert RandomForestClassifier(30).fit(X, y).score(X, y) > 0.98

@@ -67,8 +67,8 @@ def fit(
     if output.suffix.lower() in _TABLE_SUFFIXES or output == Path("-"):
         raise InputError(f"-o names the model to save, not a table. Try {name}.hornbeam.")
     parameters = fitting.parse_settings(settings or [])
-    if task is None and fitting.is_only_for_numbers(parameters):
-        task = Task.REGRESS
+    is_implied = task is None and fitting.is_only_for_numbers(parameters)
+    task = Task.REGRESS if is_implied else task
     categorical, ignore = categorical or [], ignore or []
     if task is None and target in categorical:
         task = Task.CLASSIFY
@@ -114,7 +114,7 @@ def fit(
     verb = (
         f"classify {target!r} into {len(classes):,} classes" if classes else f"regress {target!r}"
     )
-    print(f"Task: {verb} ({problem.reason}).")
+    print(f"Task: {verb} ({'--set implies it' if is_implied else problem.reason}).")
     print(f"Data: {counted(problem.X.n_rows, 'row')}, {fitting.describe_columns(fitted)}.")
     if scores:
         print(f"Score on {counted(scores.rows, 'held-out row')}:")

@@ -154,6 +154,9 @@ def fit_statistic(
 
     values = (-of_others(gradients) / (of_others(hessians) + prior)).ravel()[cells]
     table = -gradients.sum(axis=1) / (hessians.sum(axis=1) + prior)
+    # The last bits of a sum less a row's own part depend on that part, and deep trees read them.
+    step = np.abs(values).max() * 2.0**-36 or 1.0
+    values, table = np.rint(values / step) * step, np.rint(table / step) * step
     if np.mean(values == 0) < MIN_SHARE_ALONE:
         table[_UNSEEN_SLOT] = NO_STATISTIC
     return Statistic(source, table), values

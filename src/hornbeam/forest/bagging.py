@@ -14,7 +14,7 @@ from hornbeam.forest.problem import Floats, Problem
 from hornbeam.model.pooling import LEVELS, row_quantiles
 from hornbeam.runtime.jit import kernel
 from hornbeam.runtime.memory import unsigned
-from hornbeam.runtime.random import draw, seed_for
+from hornbeam.runtime.random import draw, seed_for, uniform
 from hornbeam.runtime.team import Team, new_board
 from hornbeam.tree.grove import Grove, Pile
 from hornbeam.tree.ranked.finishing import Grown
@@ -40,10 +40,17 @@ class ForestSettings:
 
 
 @kernel
-def _bootstrap(weights: Floats, n_draws: int, seed: int, out: Floats) -> None:
+def _bootstrap(running_weights: Floats, n_draws: int, seed: int, counts: Floats) -> None:
+    """Draw rows in proportion to their weights, or evenly if there are none."""
     for position in range(n_draws):
-        row = unsigned(((draw(seed, position) >> 31) * len(out)) >> 32)
-        out[row] += weights[row]
+        if not len(running_weights):
+            counts[unsigned(((draw(seed, position) >> 31) * len(counts)) >> 32)] += 1
+            continue
+        mark, row, n_left = uniform(seed, position) * running_weights[-1], 0, len(counts)
+        while n_left > 1:
+            row += (n_left // 2) * (running_weights[unsigned(row + n_left // 2 - 1)] <= mark)
+            n_left -= n_left // 2
+        counts[unsigned(row)] += 1
 
 
 class Judge:
@@ -132,6 +139,9 @@ class Bagger:
         self.problem, self.settings, self._team = problem, settings, team
         self.judge = Judge(problem) if settings.is_judged else None
         self._weights = problem.examples.weights_or_ones()
+        self._running_weights = (
+            np.zeros(0) if problem.examples.weights is None else self._weights.cumsum()
+        )
         self._growers = [problem.grower(settings.tree, new_board(1)) for _ in range(team.size)]
         self._bag_seed = seed_for(settings.seed, "bags") // 2
 
@@ -154,7 +164,7 @@ class Bagger:
 
     def _bag(self, index: int) -> Floats:
         in_bag = np.zeros(len(self._weights))
-        _bootstrap(self._weights, self.settings.n_draws, self._bag_seed + index, in_bag)
+        _bootstrap(self._running_weights, self.settings.n_draws, self._bag_seed + index, in_bag)
         return in_bag
 
     def _grow(

@@ -10,13 +10,14 @@ from hornbeam.data.feature_map import N_FOLDS, FeatureMap, fit_statistic, wide_c
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.schema import Schema, infer_schema
 from hornbeam.estimator.examples import Examples
+from hornbeam.runtime.random import uniforms
 from hornbeam.runtime.team import Board, Team
 from hornbeam.tree.ranked.grower import RankedGrower, RankedSettings
 from hornbeam.tree.ranked.ranks import Ranks, build_ranks
 from hornbeam.validation.splits import random_folds
 
 Floats = NDArray[np.float64]
-MAX_STATISTICS = 8  # for one column: one for each of the commonest classes
+MAX_STATISTICS = 16  # for one column
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Problem:
 def _encode_wide_categories(
     schema: Schema, matrix: Matrix, examples: Examples, seed: int
 ) -> tuple[FeatureMap, Matrix]:
-    """Each gets the mean target of its levels, or their shares of each class."""
+    """Each gets the mean target of its levels, or their shares of groups of classes."""
     sources, targets, weights = (
         wide_categories(schema),
         examples.targets,
@@ -53,9 +54,11 @@ def _encode_wide_categories(
     if not sources:
         return FeatureMap(), matrix
     outcomes = [targets - np.median(targets)]
-    if examples.n_outputs > 1:
-        commonest = np.argsort(-np.bincount(targets.astype(np.intp)), kind="stable")
-        outcomes = [1.0 * (targets == label) for label in commonest[:MAX_STATISTICS]]
+    if (n_classes := examples.n_outputs) > 1:
+        groups = np.eye(min(n_classes, MAX_STATISTICS), n_classes)
+        if n_classes > MAX_STATISTICS:  # 16 random halves tell almost any two classes apart
+            groups = uniforms(seed, "halves", groups.size).reshape(groups.shape).round()
+        outcomes = list(groups[:, targets.astype(np.intp)])
     folds = random_folds(matrix.n_rows, N_FOLDS, seed)
     fitted = [
         fit_statistic(schema, matrix, source, np.column_stack([-weights * outcome, weights]), folds)

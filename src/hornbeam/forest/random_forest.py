@@ -1,6 +1,6 @@
 """The forest estimators."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,7 +27,7 @@ _MAX_DRAWS_PER_ROW = 100
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class _Forest(GrownToLimits):
-    n_estimators: int | str = "auto"
+    n_estimators: int | str = field(default="auto", kw_only=False)
     max_features: float | str | None = 1 / 3
     bootstrap: bool = True
     max_samples: float | None = None

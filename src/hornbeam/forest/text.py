@@ -1,5 +1,6 @@
 """A tree as indented rules."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,16 +20,19 @@ def _name(text: object) -> str:
     return str(text) if str(text).isprintable() and str(text).strip() else repr(text)
 
 
-def _number(value: float) -> str:
-    """Short, but never so short that neighbouring whole numbers look alike."""
-    return f"{value:.{max(_DIGITS, min(len(f'{abs(value):.0f}') + 2, 17))}g}"
+def _number(value: float, digits: int = _DIGITS) -> str:
+    """Never so short that neighbouring whole numbers look alike."""
+    return f"{value:.{max(digits, min(len(f'{abs(value):.0f}') + 2, 17))}g}"
 
 
 def _threshold(field: Field, value: float) -> str:
     if field.kind is Kind.DATE and abs(value) < 1e12:
-        moment = str(np.datetime64(round(value * 1000), "ms"))
-        return moment.removesuffix(".000").removesuffix("T00:00:00").replace("T", " ")
-    return _number(value)
+        day, _, time = (
+            str(np.datetime64(round(value * 1000), "ms")).removesuffix(".000").partition("T")
+        )
+        return day if time == "00:00:00" else f"{day} {time} UTC"
+    is_short = math.isclose(float(_number(value)), value, rel_tol=2**-24)  # but for float32's noise
+    return _number(value, _DIGITS if is_short else 2 * _DIGITS)
 
 
 def _conditions(model: Model, node: Any) -> list[str]:

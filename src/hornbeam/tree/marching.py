@@ -24,7 +24,7 @@ STEP = np.dtype([("link", np.uint32), ("key", np.int32)])  # a leaf's key is its
 _LOWEST, _HIGHEST = -(2**31), 2**31 - 1
 _LEAF_PLANE, _TIE_PLANE, _FIXED_PLANES = 0, 1, 2  # below every key, and equal to a key of 0
 _INLINE_LEVELS = 31  # up to which a level set fits in a key
-_KEY_BYTES, _KEYS_PER_TREE = 2**18, 2
+_KEY_BYTES, _KEYS_PER_TREE = 2**19, 8
 _BATCH = 256
 _STEPS_PER_PASS = 4
 

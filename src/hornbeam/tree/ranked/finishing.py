@@ -13,6 +13,7 @@ from hornbeam.tree.bin_sets import SET_WORDS
 from hornbeam.tree.format import LEAF, NUMERIC, add_up_covers, as_cover
 
 _CUT_OFF = -1
+_ROUNDING = 1e-8  # at exactly its own price, a branch is cut
 _DRAW_ROWS = 24
 _GOLDEN = 0.6180339887498949  # its multiples spread evenly, so trees in a row draw unlike quantiles
 
@@ -46,7 +47,7 @@ def prune(
     for index in range(len(nodes) - 1, -1 if alpha else len(nodes), -1):
         node, left = nodes[index], nodes[index]["child"]
         saving = node["gain"] / nodes[0]["weight"] - alpha + savings[left] + savings[left + 1]
-        savings[index] = max(saving, 0.0) if left else 0.0
+        savings[index] = saving if left and saving > _ROUNDING * alpha else 0.0
         if savings[index] == 0:
             node["child"] = 0
 
