@@ -11,13 +11,13 @@ from sklearn.base import RegressorMixin
 from hornbeam.estimator.parameters import whole
 from hornbeam.forest.base import TreeClassifier, TreeEstimator
 from hornbeam.forest.problem import Floats, Problem
-from hornbeam.forest.reweighting import Round, boost, leaf_classes
+from hornbeam.forest.reweighting import Round, boost
 from hornbeam.forest.settings import count_of
 from hornbeam.losses.links import Link
 from hornbeam.model.member import Member
 from hornbeam.model.pooling import Median
 from hornbeam.runtime.team import Team
-from hornbeam.tree.format import join
+from hornbeam.tree.format import LEAF, Trees, join
 from hornbeam.tree.ranked.grower import RankedSettings, as_part
 
 ROWS_PER_LEVEL = 50
@@ -45,7 +45,7 @@ class _AdaBoost(TreeEstimator):
             max_depth=given["max_depth"],
             min_rows=max(1, count_of(given["min_samples_leaf"], problem.ranks.n_rows)),
             rows_per_level=0 if given["max_depth"] == 1 else ROWS_PER_LEVEL,
-            covers_are_counts=True,
+            is_voter=True,
         )
         steps = given["n_estimators"], given["learning_rate"], given.get("loss", "mistake")
         rounds = boost(problem, problem.grower(settings, team.board), *steps, bool(self.verbose))
@@ -108,16 +108,8 @@ class AdaBoostClassifier(TreeClassifier, _AdaBoost):
         self, problem: Problem, given: dict[str, Any], seed: int, team: Team
     ) -> tuple[Member, Link]:
         rounds, n_classes = self._boost(problem, given, team), problem.n_classes
-        voters = []
-        for each in rounds:
-            classes = leaf_classes(each.tree, n_classes)
-            votes = (
-                2.0 * classes[:, None] - 1
-                if n_classes == 2
-                else classes[:, None] == np.arange(n_classes)
-            )
-            voters.append(as_part(each.tree)._replace(values=each.say * votes))
-        trees = join(voters)
+        votes = np.array([[-1.0], [1.0]]) if n_classes == 2 else np.eye(n_classes)
+        trees = join([_voting(each, votes) for each in rounds])
         member = Member(problem.schema, problem.feature_map, np.zeros(trees.values.shape[1]), trees)
         return member, Link.LOGIT if n_classes == 2 else Link.SOFTMAX
 
@@ -130,6 +122,15 @@ class AdaBoostClassifier(TreeClassifier, _AdaBoost):
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         return map(self._fitted().probabilities, self._staged_scores(X))
+
+
+def _voting(each: Round, votes: Floats) -> Trees:
+    """The round's tree, with its say for one class in each leaf."""
+    nodes = each.tree.nodes
+    is_leaf = nodes["column"] == LEAF
+    classes = nodes["child"][is_leaf]
+    nodes["child"][is_leaf] = np.arange(len(classes))
+    return as_part(each.tree)._replace(values=each.say * votes[classes])
 
 
 def _squeezed(scores: Floats) -> Floats:

@@ -62,11 +62,6 @@ def _reweight(weights: Floats, losses: Floats, say: float, worst: float, scale: 
         weights[row] = max(weights[row] * scale * exp(say * (losses[row] - worst)), _LEAST_WEIGHT)
 
 
-def leaf_classes(tree: Grown, n_classes: int) -> NDArray[np.intp]:
-    """The heaviest class of each row of the tree's values, the pure ones included."""
-    return np.concatenate([np.arange(n_classes), tree.values.argmax(axis=1)])
-
-
 def boost(
     problem: Problem, grower: RankedGrower, n_rounds: int, rate: float, loss: str, verbose: bool
 ) -> list[Round]:
@@ -82,7 +77,7 @@ def boost(
     with progress_bar(verbose, "Boosting", n_rounds) as show:
         for number in range(n_rounds):
             tree = grower.grow(weights, number)
-            answers: Any = 1.0 * leaf_classes(tree, n_classes) if n_classes else tree.values[:, 0]
+            answers: Any = np.arange(1.0 * n_classes) if n_classes else tree.values[:, 0]
             _measure(answers, tree.leaf_of_row, targets, LOSSES[loss], losses)
             error = float(np.einsum("i,i", weights, losses) / total)  # BLAS would use threads
             odds = max(n_classes - 1, 1) * (1 - error) / max(error, _LEAST_ERROR)

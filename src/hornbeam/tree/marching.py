@@ -11,10 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam.data.matrix import Matrix
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.jit import inlined, kernel
 from hornbeam.runtime.memory import signed, stack_integers, unsigned
+from hornbeam.tree.crowns import crowns_of
 from hornbeam.tree.format import LEAF, NUMERIC, Trees
+from hornbeam.tree.sweep_plan import Program, SweepPlan, plan_sweep
+from hornbeam.tree.sweeping import sweep_to_leaves
 from hornbeam.tree.walking import goes_right
 
 # A link is the distance to the left child, a plane of keys, and two flags. A leaf leads to itself.
@@ -26,7 +30,7 @@ _LEAF_PLANE, _TIE_PLANE, _FIXED_PLANES = 0, 1, 2  # below every key, and equal t
 _INLINE_LEVELS = 31  # up to which a level set fits in a key
 _KEY_BYTES, _KEYS_PER_TREE = 2**19, 8
 _BATCH = 256
-_STEPS_PER_PASS = 4
+_STEPS_PER_PASS = 3
 
 
 class MarchPlan(NamedTuple):
@@ -78,7 +82,12 @@ def _squeeze(
     return n_used
 
 
-def plan_march(trees: Trees, n_levels: dict[int, int]) -> MarchPlan | None:
+class Route(NamedTuple):
+    crowns: SweepPlan
+    march: MarchPlan
+
+
+def plan_march(trees: Trees, n_levels: dict[int, int]) -> Route | None:
     """None if the trees are too large, over too many columns, for a link to hold."""
     levels = np.zeros(max(n_levels, default=0) + 1, np.int64)
     levels[list(n_levels)] = list(n_levels.values())
@@ -89,7 +98,7 @@ def plan_march(trees: Trees, n_levels: dict[int, int]) -> MarchPlan | None:
     steps, columns = np.empty(len(trees.nodes), STEP), np.zeros_like(levels)
     plan = MarchPlan(steps, columns, np.zeros(len(levels)), plane_bits, n_outputs * has_pure)
     n_used = _squeeze(trees, levels, np.zeros_like(levels), plan)
-    return plan._replace(columns=columns[:n_used])
+    return Route(plan_sweep(crowns_of(trees), n_levels), plan._replace(columns=columns[:n_used]))
 
 
 @inlined
@@ -128,13 +137,11 @@ def _step(batch: Any, row: int, at: int, is_plain: bool) -> int:
 
 
 @inlined
-def _march_batch(
-    batch: Any, count: int, root: int, leaves: NDArray[np.int64], is_plain: bool
-) -> None:
-    """Find each row's row of values. Every few steps, those that have arrived fall out."""
+def _march_batch(batch: Any, count: int, leaves: NDArray[np.int64], is_plain: bool) -> None:
+    """Turn each row's first node into its row of values. Every few steps, arrivals fall out."""
     moving, reached, steps = stack_integers(_BATCH), stack_integers(_BATCH), batch[1].steps
     for row in range(count):
-        moving[row], reached[row] = row, root
+        moving[row], reached[row] = row, leaves[row]
     while count:
         for _ in range(_STEPS_PER_PASS):
             for i in range(count):
@@ -153,6 +160,9 @@ def _march(
     plan: MarchPlan,
     rows: NDArray[np.float64],
     keys: NDArray[np.int32],
+    crowns: Program,
+    positions: NDArray[np.uint8],  # (n_trees, any): in the crowns, from column `offset`
+    offset: int,
     scores: NDArray[np.float64],
 ) -> None:
     is_plain = not _fill_keys(plan, rows, keys) and len(trees.level_sets) == 0
@@ -161,10 +171,16 @@ def _march(
         first = unsigned(trees.outputs[tree])
         for start in range(0, len(rows), _BATCH):
             count, batch = min(_BATCH, len(rows) - start), (trees, plan, rows[start:], keys[start:])
+            nodes, reached = (
+                crowns.values[0, crowns.leaf_starts[tree] :],
+                positions[tree, offset + start :],
+            )
+            for row in range(count):
+                leaves[row] = int(nodes[reached[row]])
             if is_plain:  # two copies, so that the usual one is spared the flags
-                _march_batch(batch, count, trees.starts[tree], leaves, True)
+                _march_batch(batch, count, leaves, True)
             else:
-                _march_batch(batch, count, trees.starts[tree], leaves, False)
+                _march_batch(batch, count, leaves, False)
             totals = scores[start:]
             for row in range(count):
                 leaf = unsigned(leaves[row])
@@ -181,9 +197,11 @@ def _march(
 
 
 def march(
-    trees: Trees, plan: MarchPlan, rows: NDArray[np.float64], scores: NDArray[np.float64]
+    trees: Trees, route: Route, matrix: Matrix, span: tuple[int, int], scores: NDArray[np.float64]
 ) -> None:
-    """Add the trees' leaves to the rows' scores. An unseen level counts as missing."""
+    """Add the trees' leaves to the scores of a span of rows. An unseen level counts as missing."""
+    (crowns, plan), rows = route, matrix.dense(slice(*span))
+    positions = sweep_to_leaves(crowns, matrix, span)
     n_planes = _FIXED_PLANES + len(plan.columns)
     # Each tree reads all the keys, so they should stay in cache; unless fetching trees costs more.
     n_rows = (
@@ -191,4 +209,13 @@ def march(
     )
     keys = np.empty((min(n_rows, len(rows)), n_planes), np.int32)
     for start, stop in spans(len(rows), n_rows):
-        _march(trees, plan, rows[start:stop], keys, scores[start:stop])
+        _march(
+            trees,
+            plan,
+            rows[start:stop],
+            keys,
+            crowns.program,
+            positions,
+            start,
+            scores[start:stop],
+        )

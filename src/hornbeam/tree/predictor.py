@@ -10,7 +10,7 @@ from hornbeam.data.matrix import Matrix
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.team import Team, count_threads
 from hornbeam.tree.format import Trees
-from hornbeam.tree.marching import MarchPlan, march, plan_march
+from hornbeam.tree.marching import Route, march, plan_march
 from hornbeam.tree.sweep_plan import SweepPlan, can_sweep, plan_sweep
 from hornbeam.tree.sweeping import sweep
 from hornbeam.tree.walking import blend, walk
@@ -49,7 +49,7 @@ class Predictor:
         self._draws_branches = draws_branches
 
     @cached_property
-    def _plan(self) -> SweepPlan | MarchPlan | None:
+    def _plan(self) -> SweepPlan | Route | None:
         return (plan_sweep if can_sweep(self.trees) else plan_march)(self.trees, self._n_levels)
 
     def add_to(self, scores: Floats, matrix: Matrix, n_jobs: int | None = 1) -> None:
@@ -101,14 +101,14 @@ class Predictor:
             team.map(do_span, spans(matrix.n_rows, max(1, -(-matrix.n_rows // max(n_spans, 1)))))
 
     def _add_span(
-        self, plan: SweepPlan | MarchPlan | None, matrix: Matrix, span: Span, scores: Floats
+        self, plan: SweepPlan | Route | None, matrix: Matrix, span: Span, scores: Floats
     ) -> None:
         unseen = rows_with_unknowns(matrix, self._unknown_marks, span)
         before = scores[unseen - span[0]]
         if isinstance(plan, SweepPlan):
             sweep(plan, matrix, span, scores)
         elif plan is not None:
-            march(self.trees, plan, matrix.dense(slice(*span)), scores)
+            march(self.trees, plan, matrix, span, scores)
         else:
             walk(*self.trees, matrix.dense(slice(*span)), scores)
         for start, stop in spans(len(unseen), max(1, _SPAN_BYTES // (8 * matrix.n_columns))):

@@ -34,6 +34,9 @@ def _sweep(
     planes: NDArray[np.uint8],  # (n_planes + 1, BLOCK): scratch, with positions last
     sums: NDArray[np.float64],  # (n_outputs, BLOCK): scratch
     scores: NDArray[np.float64],  # (n_rows, n_outputs), added to
+    reached: NDArray[
+        np.uint8
+    ],  # (n_trees, padded rows) to note positions and add nothing, or empty
 ) -> None:
     steps, step_starts, values, leaf_starts, outputs, bit_planes = program
     positions = planes[len(planes) - 1]
@@ -60,9 +63,11 @@ def _sweep(
                 b = _take_step(step, planes, at + _LANES, b)
                 c = _take_step(step, planes, at + 2 * _LANES, c)
                 d = _take_step(step, planes, at + 3 * _LANES, d)
-            for quarter, reached in enumerate((a, b, c, d)):
-                store(positions, quarter * _LANES, reached)
-            for output in range(len(values)):
+            for quarter, lanes in enumerate((a, b, c, d)):
+                store(positions, quarter * _LANES, lanes)
+                if len(reached):
+                    store(reached[tree], start + quarter * _LANES, lanes)
+            for output in range(0 if len(reached) else len(values)):
                 leaf_values, totals = (
                     values[output, leaf_starts[tree] :],
                     sums[outputs[tree] + output],
@@ -75,14 +80,35 @@ def _sweep(
                 block[row, output] = sums[output, row]
 
 
+def _run(
+    plan: SweepPlan,
+    matrix: Matrix,
+    span: tuple[int, int],
+    scores: NDArray[np.float64],
+    n_noted: int,
+) -> NDArray[np.uint8]:
+    n_planes, n_rows = (
+        plan.n_binned_planes + len(plan.program.bit_planes),
+        -(-len(scores) // BLOCK) * BLOCK,
+    )
+    binned, reached = (
+        np.zeros((plan.n_binned_planes, n_rows), np.uint8),
+        np.empty((n_noted, n_rows), np.uint8),
+    )
+    plan.binner.fill(matrix, span, binned, 0)
+    planes = aligned_zeros((n_planes + 1, BLOCK), np.uint8)
+    sums = aligned_zeros((scores.shape[1], BLOCK), np.float64)
+    _sweep(plan.program, binned, planes, sums, scores, reached)
+    return reached
+
+
 def sweep(
     plan: SweepPlan, matrix: Matrix, span: tuple[int, int], scores: NDArray[np.float64]
 ) -> None:
     """Add the trees' leaves to the scores of a span of rows. An unseen level counts as missing."""
-    n_planes = plan.n_binned_planes + len(plan.program.bit_planes)
-    binned = np.zeros((plan.n_binned_planes, -(-len(scores) // BLOCK) * BLOCK), np.uint8)
-    plan.binner.fill(matrix, span, binned, 0)
-    planes = aligned_zeros((n_planes + 1, BLOCK), np.uint8)
-    _sweep(
-        plan.program, binned, planes, aligned_zeros((scores.shape[1], BLOCK), np.float64), scores
-    )
+    _run(plan, matrix, span, scores, 0)
+
+
+def sweep_to_leaves(plan: SweepPlan, matrix: Matrix, span: tuple[int, int]) -> NDArray[np.uint8]:
+    """For each tree, the position of each row's leaf."""
+    return _run(plan, matrix, span, np.empty((span[1] - span[0], 0)), len(plan.program.outputs))

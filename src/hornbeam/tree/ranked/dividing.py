@@ -34,7 +34,7 @@ GROWING_NODE = np.dtype(
     [
         *GROWTH_FIELDS,
         ("weight", np.float64),
-        ("value", np.float64),  # its mean or median; for classes, useful only if it is pure
+        ("value", np.float64),  # its mean or median; or its class, if pure or a voter
         ("threshold", np.float64),
         ("rows", np.int32, 3),  # its range of the row list: start, first on the right, stop
         ("idle", np.int32, 3),  # the same for rows of weight 0, which only follow along
@@ -87,7 +87,7 @@ class Seeding(NamedTuple):
 def _route(workshop: Workshop, node: np.void, total: int) -> None:
     """Apply the winning proposal."""
     ranks, sample, words, search, tree, limits, _, _ = workshop
-    size = total, (1 << sample.count_bits) - 1 if sample.by_count else -1
+    size = total, (1 << sample.count_bits) - 1 if sample.is_voter else -1
     proposal, rows, idle = search.proposals[0], node["rows"], node["idle"]
     order, turn = search.order, unsigned(proposal["turn"])
     node["feature"], node["level_set"] = order[turn], NUMERIC
@@ -120,7 +120,9 @@ def _examine(workshop: Workshop, first: int, n_nodes: int, seed: int) -> None:
             survey = survey_classes(sample, rows, words, node)
         else:
             survey = survey_numbers(sample, rows, words, node, has_leave)
-        if node["is_pure"] or not has_leave:
+        is_pure = node["is_pure"]
+        node["is_pure"] |= sample.is_voter  # as a leaf, it would be written so
+        if is_pure or not has_leave:
             continue
         question = Question(words, survey, unsplit_score(words.totals, survey), max_buckets)
         if index == 0:

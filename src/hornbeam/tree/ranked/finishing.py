@@ -22,7 +22,7 @@ class Rows(NamedTuple):
     listed: NDArray[np.uint32]  # every node is a range of it
     targets: NDArray[np.float64]
     weights: NDArray[np.float64]
-    by_count: bool  # a leaf's cover is its number of rows
+    is_voter: bool
 
 
 class Grown(NamedTuple):
@@ -140,7 +140,7 @@ def write_tree(
             _write_leaf(node, rows, own, out, n_values, seed)
             n_values += 1
         written["column"], written["child"] = LEAF, leaf
-        written["cover"] = len(own) if rows.by_count else as_cover(node["weight"])
+        written["cover"] = len(own) if rows.is_voter else as_cover(node["weight"])
         for row in own:
             out.leaf_of_row[row] = leaf
         for row in idle:

@@ -48,7 +48,9 @@ class RankedSettings:
     max_buckets: int = EXACT  # thresholds to try in a large node, a power of two
     rows_per_level: int = 0  # under this, a node orders a category's levels as the root did
     is_random: bool = False  # draw one threshold for each feature
-    covers_are_counts: bool = False  # of rows, where weights do not say how common a row is
+    # A leaf holds only its heaviest class, and a branch's size is its count of rows, since
+    # AdaBoost's weights do not say how common a row is.
+    is_voter: bool = False
 
 
 class RankedGrower:
@@ -82,7 +84,7 @@ class RankedGrower:
                 criterion,
                 min_rows,
                 n_rows.bit_length(),
-                settings.covers_are_counts,
+                settings.is_voter,
                 float(settings.min_weight_share),
                 np.zeros(1),
             ),
@@ -130,7 +132,7 @@ class RankedGrower:
             np.zeros(len(ranks.features)),
             np.zeros(ranks.n_rows, np.int32),
         )
-        rows = Rows(tree.rows, self._targets, weights, workshop.sample.by_count)
+        rows = Rows(tree.rows, self._targets, weights, workshop.sample.is_voter)
         write_tree(nodes, tree.level_sets, rows, ranks.features, n_classes, ~seed, out)
         return out
 

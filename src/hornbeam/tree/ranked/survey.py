@@ -30,7 +30,7 @@ class Sample(NamedTuple):
     criterion: int
     min_rows: int  # in a leaf
     count_bits: int
-    by_count: bool  # a branch's size is its number of rows, not their weight
+    is_voter: bool  # see `RankedSettings`
     min_weight_share: float  # in a leaf
     weight: NDArray[np.float64]  # one number: that of all the rows
 
@@ -149,7 +149,7 @@ def survey_numbers(
 def survey_classes(sample: Sample, rows: NDArray[np.uint32], words: Words, node: Any) -> Survey:
     steps = steps_per_weight(sample.weight[0], sample.count_bits)
     firsts, seconds, few, totals, parts, plane_of_class = words
-    n_planes = label = 0
+    n_planes = 0
     for i in range(len(rows)):
         label, word = sample.pairs[unsigned(2 * rows[i])], sample.pairs[unsigned(2 * rows[i] + 1)]
         plane = plane_of_class[unsigned(label)]
@@ -161,12 +161,16 @@ def survey_classes(sample: Sample, rows: NDArray[np.uint32], words: Words, node:
         firsts[i], seconds[i] = plane, word
         parts[unsigned(_PARTS * plane + i % _PARTS)] += word
 
-    total = 0
+    total, heaviest = 0, (0, 0)
     for plane in range(n_planes):
-        plane_of_class[unsigned(totals[plane])] = NO_PLANE
-        at = _PARTS * plane
+        label, at = totals[plane], _PARTS * plane
+        plane_of_class[unsigned(label)] = NO_PLANE
         totals[plane] = parts[at] + parts[at + 1] + parts[at + 2] + parts[at + 3]
         total += totals[plane]
+        if plane == 0 or (
+            sample.is_voter and (totals[plane] >> sample.count_bits, -label) > heaviest
+        ):
+            heaviest = totals[plane] >> sample.count_bits, -label
     if (len(rows) <= FEW) & (n_planes > 1):
         for plane in range(n_planes):
             for at in range(0, FEW, WORD_LANES):
@@ -174,5 +178,5 @@ def survey_classes(sample: Sample, rows: NDArray[np.uint32], words: Words, node:
         for i in range(len(rows)):
             few[unsigned(firsts[i]), i] = seconds[i]
     node["weight"] = (total >> sample.count_bits) / steps
-    node["is_pure"], node["value"] = n_planes == 1, label
+    node["is_pure"], node["value"] = n_planes == 1, -heaviest[1]
     return _survey(sample, len(rows), n_planes, total, steps, 1.0)
