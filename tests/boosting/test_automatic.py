@@ -9,6 +9,8 @@ from scipy import sparse, special
 from sklearn.metrics import log_loss
 
 from hornbeam import GradientBoostingClassifier, GradientBoostingRegressor, InputError, load
+from hornbeam.errors import ModelFileError
+from hornbeam.store.file import reading_file, write_file
 
 
 def _diagonal(n_rows, seed=0):
@@ -96,11 +98,12 @@ def test_stumps_stay_additive():
     assert corners @ [1, -1, -1, 1] == pytest.approx(0, abs=1e-9)
 
 
-@pytest.mark.parametrize("kind", [GradientBoostingRegressor, GradientBoostingClassifier])
-def test_monotone_constraints_hold(kind):
-    X, y = _diagonal(1000)
+@pytest.mark.parametrize("loss", ["squared_error", "huber", "log_loss"])
+def test_monotone_constraints_hold(loss):
+    X, y = _diagonal(600)
     y = y + np.log(X["debt"]) / 2 + np.sin(X["age"] - X["height"])
-    model = kind(monotonic_cst={"debt": 1}).fit(X, y > 0)
+    kind = GradientBoostingClassifier if loss == "log_loss" else GradientBoostingRegressor
+    model = kind(loss=loss, monotonic_cst={"debt": 1}).fit(X, y > 0 if loss == "log_loss" else y)
     scores = [model.model_.scores(X[:60].assign(debt=x)) for x in np.geomspace(0.05, 20, 50)]
     assert np.diff(scores, axis=0).min() >= -1e-12
     assert (scores[-1] - scores[0]).mean() > 0.2
@@ -192,15 +195,30 @@ def test_a_column_of_ids_is_not_learned():
 
 def test_an_automatic_model_of_many_classes_trains_on():
     X, y = mixed(600)
-    y = classes_of(y, 3)
+    y, new = classes_of(y, 3), X[:50].assign(colour=["new", "c1"] * 25)
     model = GradientBoostingClassifier(warm_start=True).fit(X, y)
     n_rounds, before = model.n_estimators_, model.predict_proba(X)
-    model.set_params(n_estimators=n_rounds + 10).fit(
-        X, y, X_val=X[:9].assign(colour="new"), y_val=y[:9]
-    )
+    model.set_params(n_estimators=n_rounds + 10).fit(X, y, X_val=new, y_val=y[:50])
     assert model.n_estimators_ == n_rounds + 10
     assert log_loss(y, model.predict_proba(X)) < log_loss(y, before)
-    assert model.train_score_[-1] == pytest.approx(log_loss(y, model.predict_proba(X)), rel=0.5)
+    assert_allclose(model.validation_loss_[-1], log_loss(y[:50], model.predict_proba(new)))
+
+
+def test_a_count_of_features_counts_derived_ones_too():
+    X, y = _diagonal(600)
+    trees = GradientBoostingRegressor(max_features=1).fit(X, y).model_.members[0].trees
+    roots = trees.nodes["column"][trees.starts[:-1]]
+    assert np.bincount(roots[roots >= 0]).max() < 0.14 * len(roots)  # one in twelve, and chance
+
+
+@pytest.mark.parametrize("change", [{"sources": [0, 4]}, {"sources": [-1, 0]}, {"operation": 4}])
+def test_a_file_with_an_invalid_pair_is_refused(on_ratio, change, tmp_path):
+    on_ratio.save(tmp_path / "m")
+    with reading_file(tmp_path / "m") as (header, arrays):
+        header["members"][0]["pairs"][0] |= change
+    write_file(tmp_path / "m", header, arrays)
+    with pytest.raises(ModelFileError):
+        load(tmp_path / "m")
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])

@@ -19,7 +19,7 @@ def test_folds_cover_each_row_once_and_each_class_evenly_but_keep_a_lone_row():
     assert [each[classes == 1].sum() for each in folds] == [10] * 5
 
 
-@pytest.mark.parametrize("times", [None, TIMES])
+@pytest.mark.parametrize("times", [None, TIMES, TIMES // 45])
 def test_no_split_parts_a_group(times):
     splitter = Splitter(500, 0, groups=GROUPS, times=times)
     for labels in *splitter.folds(5, 5), splitter.hold_out(0.1), splitter.parts(5):

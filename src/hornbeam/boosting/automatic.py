@@ -2,41 +2,39 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam.boosting.averaging import average, describe
+from hornbeam.boosting.calibration import calibrate
 from hornbeam.boosting.crew import Crew, Job, Run
 from hornbeam.boosting.features import Features, automatic_features, stack
 from hornbeam.boosting.goal import NO_ROWS, Goal
-from hornbeam.boosting.race import Entrant, race
-from hornbeam.boosting.recipes import RECIPES, Recipe, count_bins, follow
-from hornbeam.boosting.rounds import gains_by_column
+from hornbeam.boosting.race import Entrant, choose_winners, race
+from hornbeam.boosting.recipes import RECIPES, Recipe, count_bins, follow, race_rate, schedule
 from hornbeam.boosting.screening import choose_pairs
 from hornbeam.boosting.settings import BoostingSettings
 from hornbeam.boosting.training import Fit
 from hornbeam.data.schema import Schema
+from hornbeam.errors import InputError
 from hornbeam.estimator.examples import Examples
 from hornbeam.estimator.progress import progress_bar
 from hornbeam.losses.choice import NewObjective
-from hornbeam.model.member import Member
+from hornbeam.losses.evaluation import Floats
+from hornbeam.losses.objectives import Logistic
 from hornbeam.runtime.random import seed_for
 from hornbeam.runtime.team import Team
 from hornbeam.tree.dataset import Dataset, build_dataset, without_columns
-from hornbeam.tree.format import join
 from hornbeam.validation.held_out import HeldOut
 from hornbeam.validation.splits import Splitter
 
-RACE_RATE = 0.2
-N_FOLDS = 5
+N_FOLDS, MAX_FOLDS_USED = 5, 3
 ROWS_TO_JUDGE = 1_500  # folds are added until they hold out this many rows,
 UNCOMMON_ROWS_TO_JUDGE = 100  # and this many outside the commonest class
-N_WINNERS = 2
-STRETCH = 1.3  # smaller steps and more rows both move the best place to stop further on
-MAX_ROUNDS = 1_200  # for each winner, so that one row is still predicted quickly
-RATE_SCALE = 0.01
-N_TURNS = 16
+N_TURNS = 16  # in which the winners add their rounds
+
+Folds = list[NDArray[np.bool_]]  # the held-out rows of each
 
 
 class AutomaticTraining:
@@ -52,30 +50,28 @@ class AutomaticTraining:
         team: Team,
     ) -> None:
         self.schema, self.settings, self.splitter, self.team = schema, settings, splitter, team
-        self.goal = Goal.of(parts[:1], new_objective, settings)
-        self.race_goal = Goal.of(parts, new_objective, settings)
+        self.has_validation = len(parts) > 1
         matrices = [schema.encode(each.table) for each in parts]
-        self.matrix, self.race_matrix = matrices[0], stack(matrices)
+        self.matrix, self.goal = matrices[0], Goal.of(parts[:1], new_objective, settings)
+        self.race_matrix, self.race_goal = stack(matrices), Goal.of(parts, new_objective, settings)
         self.objective = self.goal.objective(team.board)
-        is_given = "learning_rate" in settings.given
-        self.race_rate = max(settings.learning_rate, RACE_RATE) if is_given else RACE_RATE
+
+        features = automatic_features(schema, self.matrix, self.goal, splitter, NO_ROWS)
+        data = self._bin(features, self.goal)
+        pairs = choose_pairs(schema, features.matrix, data, self.goal, team)
+        features = features.with_pairs(schema, pairs)
+        self.feature_map = features.feature_map
+        self.data = self._bin(features, self.goal) if pairs else data
 
     def run(self) -> Fit:
-        features = automatic_features(self.schema, self.matrix, self.goal, self.splitter, NO_ROWS)
-        data = self._bin(features, self.goal)
-        pairs = choose_pairs(self.schema, features.matrix, data, self.goal, self.team)
-        self.features = features.with_pairs(self.schema, pairs)
-        self.data = self._bin(self.features, self.goal) if pairs else data
-
         folds = self._folds()
         ranked = self._race(folds)
-        winners = [each for each in ranked[:N_WINNERS] if ranked[0].ties_with(each.best_loss)]
-        winners = (winners * N_WINNERS)[:N_WINNERS]
-        held_out = self._held_out(folds, winners)
-        schedules = [self._schedule(each) for each in winners]
-        for each in ranked:
-            each.runs.clear()  # they hold much memory
-        return self._average(self._refit(winners, schedules), winners, ranked, held_out)
+        winners = choose_winners(ranked)
+        runs = self._refit(winners)
+        factor, held_out = self._held_out(folds, winners, runs[0].baseline)
+        fit = average(runs, winners, factor, self.schema, self.feature_map)
+        choices = describe(runs, winners, ranked, self.schema, self.feature_map)
+        return replace(fit, held_out=held_out, choices=choices | {"confidence_factor": factor})
 
     def _bin(self, features: Features, goal: Goal) -> Dataset:
         return build_dataset(
@@ -88,120 +84,85 @@ class AutomaticTraining:
         )
 
     def _without_pairs(self, data: Dataset) -> Dataset:
-        first, n_pairs = len(self.schema.fields), len(self.features.feature_map.pairs)
+        first, n_pairs = len(self.schema.fields), len(self.feature_map.pairs)
         return without_columns(data, range(first, first + n_pairs), self.team) if n_pairs else data
 
-    def _job(self, recipe: Recipe, data: Dataset, rate: float, purpose: str) -> Job:
-        settings = follow(recipe, self.settings, self.objective, self.matrix.n_rows)
-        signs = np.pad(settings.monotone, (0, self.features.feature_map.n_derived))
-        seed = seed_for(settings.seed, purpose)
-        return Job(data, replace(settings, learning_rate=rate, monotone=signs, seed=seed))
+    def _settings(self, recipe: Recipe, data: Dataset, purpose: str) -> BoostingSettings:
+        settings = follow(recipe, self.settings, self.objective, data)
+        signs = np.pad(settings.monotone, (0, self.feature_map.n_derived))
+        return replace(settings, monotone=signs, seed=seed_for(settings.seed, purpose))
 
-    def _folds(self) -> list[NDArray[np.bool_]]:
-        n_rows = self.matrix.n_rows
-        if self.race_matrix is not self.matrix:
+    def _folds(self) -> Folds:
+        n_rows, splitter = self.matrix.n_rows, self.splitter
+        if self.has_validation:
             return [np.arange(self.race_matrix.n_rows) >= n_rows]
         if "validation_fraction" in self.settings.given:
-            return [self.splitter.hold_out(self.settings.validation_fraction)]
+            held_out = splitter.hold_out(self.settings.validation_fraction)
+            if not held_out.any():
+                raise InputError(
+                    f"validation_fraction is too small to hold out any of {n_rows:,} rows."
+                )
+            return [held_out]
         share = ROWS_TO_JUDGE / n_rows
-        if self.splitter.classes is not None:
-            n_uncommon = n_rows - np.bincount(self.splitter.classes).max()
+        if splitter.classes is not None:
+            n_uncommon = n_rows - np.bincount(splitter.classes).max()
             share = max(share, UNCOMMON_ROWS_TO_JUDGE / max(n_uncommon, 1))
-        return self.splitter.folds(N_FOLDS, math.ceil(share * N_FOLDS))
+        return splitter.folds(N_FOLDS, min(math.ceil(share * N_FOLDS), MAX_FOLDS_USED))
 
     def _fold_data(self, held_out: NDArray[np.bool_]) -> Dataset:
         """Its statistics are fitted afresh, so that they know nothing of the held-out rows."""
-        feature_map, matrix, goal = self.features.feature_map, self.race_matrix, self.race_goal
-        if matrix is self.matrix and not feature_map.statistics:
+        if not (self.has_validation or self.feature_map.statistics):
             return self.data
+        matrix, goal = self.race_matrix, self.race_goal
         features = automatic_features(self.schema, matrix, goal, self.splitter, held_out)
-        return self._bin(features.with_pairs(self.schema, feature_map.pairs), goal)
+        return self._bin(features.with_pairs(self.schema, self.feature_map.pairs), goal)
 
-    def _race(self, folds: list[NDArray[np.bool_]]) -> list[Entrant]:
-        has_pairs = bool(self.features.feature_map.pairs)
-        recipes = [each for each in RECIPES if has_pairs or each.name != "smooth with pairs"]
-        jobs = []
+    def _race(self, folds: Folds) -> list[Entrant]:
+        recipes = [each for each in RECIPES if self.feature_map.pairs or not each.needs_pairs]
+        jobs, rate = [], race_rate(self.settings)
         for number, held_out in enumerate(folds):
-            data = self._fold_data(held_out)
-            choices = self._without_pairs(data), data
-            for each in recipes:
-                job = self._job(each, choices[each.uses_pairs], self.race_rate, f"fold {number}")
-                jobs.append(replace(job, held_out=held_out))
-        crew, count = Crew(self.race_goal, jobs, self.team), len(recipes)
-        entrants = [Entrant(each, crew.runs[place::count]) for place, each in enumerate(recipes)]
+            with_pairs = self._fold_data(held_out)
+            without = self._without_pairs(with_pairs)
+            for recipe in recipes:
+                data = with_pairs if recipe.uses_pairs else without
+                settings = self._settings(recipe, data, f"fold {number}")
+                jobs.append(Job(data, replace(settings, learning_rate=rate), held_out))
+        crew = Crew(self.race_goal, jobs, self.team)
         patience = self.settings.patience if "n_iter_no_change" in self.settings.given else None
         with progress_bar(self.settings.verbose, "Searching", None) as show:
-            return race(entrants, crew, patience, show)
+            return race(recipes, crew, patience, show)
 
-    def _held_out(self, folds: list[NDArray[np.bool_]], winners: list[Entrant]) -> HeldOut:
-        rows = np.concatenate([np.flatnonzero(each) for each in folds])
-        order = np.argsort(rows)
-        scores = np.mean([each.best_scores for each in winners], axis=0).T[order]
-        goal = self.race_goal.take(rows[order])
-        weights = np.ones(len(rows)) if goal.weights is None else goal.weights
-        first = 0 if self.race_matrix is self.matrix else self.matrix.n_rows
-        return HeldOut(rows[order] - first, scores, goal.targets, weights)
-
-    def _schedule(self, winner: Entrant) -> tuple[float, int]:
-        """A rate and a number of rounds, whose product goes as far as the race found best."""
-        distance = STRETCH * winner.n_best * self.race_rate
-        if not winner.has_learned:
-            return self.settings.learning_rate, self.settings.least_rounds
-        if "learning_rate" in self.settings.given:
-            rate = self.settings.learning_rate
-            return rate, min(math.ceil(distance / rate), self.settings.search_limit)
-        rate = max(RATE_SCALE * math.sqrt(distance), distance / MAX_ROUNDS)
-        return rate, math.ceil(distance / rate)
-
-    def _refit(self, winners: list[Entrant], schedules: list[tuple[float, int]]) -> list[Run]:
-        jobs = []
-        for number, (winner, (rate, _)) in enumerate(zip(winners, schedules, strict=True)):
+    def _refit(self, winners: list[Entrant]) -> list[Run]:
+        jobs, lengths = [], []
+        for number, winner in enumerate(winners):
             data = self.data if winner.recipe.uses_pairs else self._without_pairs(self.data)
-            jobs.append(self._job(winner.recipe, data, rate, f"winner {number}"))
+            settings = self._settings(winner.recipe, data, f"winner {number}")
+            rate, n_rounds = schedule(settings, winner.n_useful, self.goal.n_outputs)
+            jobs.append(Job(data, replace(settings, learning_rate=rate)))
+            lengths.append(n_rounds)
         crew = Crew(self.goal, jobs, self.team)
         with progress_bar(self.settings.verbose, "Boosting", N_TURNS) as show:
             for turn in range(1, N_TURNS + 1):
-                lengths = (math.ceil(n_rounds * turn / N_TURNS) for _, n_rounds in schedules)
-                crew.extend(dict(zip(crew.runs, lengths, strict=True)))
+                so_far = (math.ceil(each * turn / N_TURNS) for each in lengths)
+                crew.extend(dict(zip(crew.runs, so_far, strict=True)))
                 show(f"loss {crew.runs[0].stretches[-1].losses[-1, 0]:.5g}")
         return crew.runs
 
-    def _average(
-        self, runs: list[Run], winners: list[Entrant], ranked: list[Entrant], held_out: HeldOut
-    ) -> Fit:
-        """One member. The runs take turns in it, so that a stage is near an average too."""
-        ends = [np.cumsum([len(each.losses) for each in run.stretches]) for run in runs]
-        order = np.argsort(np.concatenate([each / each[-1] for each in ends]), kind="stable")
-        stretches = [each for run in runs for each in run.stretches]
-        trees = join([stretches[place].trees for place in order.tolist()])
-        trees.values[:] /= len(runs)
-
-        def along(curves: list[Any]) -> list[float]:
-            stages = np.linspace(0, 1, trees.n_trees)
-            stretched = [np.interp(stages, np.linspace(0, 1, len(each)), each) for each in curves]
-            return np.mean(stretched, axis=0).tolist()
-
-        feature_map = self.features.feature_map
-        return Fit(
-            Member(self.schema, feature_map, runs[0].baseline, trees),
-            feature_map.share_out(gains_by_column(stretches, self.features.matrix.n_columns)),
-            along([np.concatenate([each.losses[:, 0] for each in run.stretches]) for run in runs]),
-            along([each.losses[: each.n_best] for each in winners]),
-            held_out,
-            self._describe(runs, winners, ranked),
+    def _held_out(
+        self, folds: Folds, winners: list[Entrant], baseline: Floats
+    ) -> tuple[float, HeldOut]:
+        """The factor that calibrates the winners' scores in the race, and the scores with it."""
+        rows = np.concatenate([np.flatnonzero(each) for each in folds])
+        order = np.argsort(rows)
+        rows, scores = (
+            rows[order],
+            np.mean([each.best_scores for each in winners], axis=0)[:, order],
         )
-
-    def _describe(
-        self, runs: list[Run], winners: list[Entrant], ranked: list[Entrant]
-    ) -> dict[str, Any]:
-        feature_map, names = self.features.feature_map, self.schema.names
-        has_pairs = any(each.recipe.uses_pairs for each in winners)
-        return {
-            "held_out_losses": {each.recipe.name: each.best_loss for each in ranked},
-            "boosters": [
-                {"recipe": winner.recipe.name, **run.booster.settings.describe(run.n_rounds)}
-                for run, winner in zip(runs, winners, strict=True)
-            ],
-            "pairs": [each.describe(names) for each in feature_map.pairs if has_pairs],
-            "statistics": [names[j] for j in sorted({s.source for s in feature_map.statistics})],
-        }
+        goal, factor = self.race_goal.take(rows), 1.0
+        if isinstance(self.objective, Logistic):
+            start = goal.fresh_offsets() + baseline[:, None]
+            factor = calibrate(goal.objective(self.team.board), start, scores - start)
+            scores = start + factor * (scores - start)
+        weights = np.ones(len(rows)) if goal.weights is None else goal.weights
+        first = self.matrix.n_rows if self.has_validation else 0
+        return factor, HeldOut(rows - first, scores.T, goal.targets, weights)

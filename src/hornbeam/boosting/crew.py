@@ -42,6 +42,11 @@ class Run:
         return stretches
 
 
+def _cells_in_round(job: Job) -> int:
+    n_leaves = job.settings.tree.max_leaves or job.data.n_rows
+    return job.data.by_column.size + n_leaves * job.data.n_cells
+
+
 class Crew:
     """A thread takes a whole booster, which needs no talk between threads.
 
@@ -52,9 +57,7 @@ class Crew:
         most = max(threads_per_tree(each.data, each.settings, 1, team.size) for each in jobs)
         self._team, own = (Team(1), team) if most > len(jobs) else (team, None)
         self.runs = [self._start(goal, each, own or Team(1)) for each in jobs]
-        cells = (
-            max(each.data.by_column.size for each in jobs) + 8 * self.runs[0].booster.scores.size
-        )
+        cells = max(map(_cells_in_round, jobs)) + 8 * self.runs[0].booster.scores.size
         self.longest_stretch = max(_STRETCH_CELLS // cells, 1)  # so that Ctrl-C is heard
 
     @staticmethod

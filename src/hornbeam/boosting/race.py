@@ -2,29 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from hornbeam.boosting.crew import Crew, Run
-from hornbeam.boosting.recipes import Recipe
+from hornbeam.boosting.recipes import N_WINNERS, Recipe
 from hornbeam.losses.evaluation import Floats
 
 MAX_ROUNDS = 600
-FIRST_LAP, LAP_GROWTH = 3, 0.12  # the runs are compared after each lap, and laps grow longer
-MIN_IMPROVEMENT = 3e-4  # as a share of the loss
+FIRST_LAP, LAP_GROWTH = 3, 0.12  # the recipes are compared after each lap, and laps grow longer
 PATIENCE, PATIENCE_GROWTH = 9, 0.3
+MIN_IMPROVEMENT = 0.003  # as a share of the loss, for a lap to count as better
+CLOSE = 0.015  # losses within this share of each other tie
 LUCKY_ROWS = 4  # on noise, a fit may seem to save the loss of a few rows
-CLOSE = 0.015  # losses within this share of each other count as a tie
 
 
 @dataclass(eq=False)
 class Entrant:
-    """One recipe, with a run for each fold."""
+    """One recipe's record. Its losses are those of the held-out rows of all the folds."""
 
     recipe: Recipe
-    runs: list[Run]
-    losses: list[float] = field(default_factory=list)  # held out, after each round
+    first_loss: float  # before any round
+    losses: list[float] = field(default_factory=list)  # after each round
     n_best: int = 0  # rounds, at its best lap
     best_scores: Floats = field(default_factory=lambda: np.zeros(0))  # of the held-out rows then
 
@@ -33,54 +32,67 @@ class Entrant:
         return self.losses[self.n_best - 1]
 
     @property
-    def has_learned(self) -> bool:
-        """Whether it ever beat the constant that it started from, by more than luck would."""
-        first = self._mean([[run.first_held_out_loss] for run in self.runs])[0]
-        return self.best_loss < first - abs(first) * LUCKY_ROWS / self.best_scores.shape[1]
+    def n_useful(self) -> int:
+        """`n_best`, or 0 if it beat its starting constant by no more than luck would."""
+        luck = abs(self.first_loss) * LUCKY_ROWS / self.best_scores.shape[1]
+        return self.n_best if self.best_loss < self.first_loss - luck else 0
 
-    def _mean(self, by_fold: list[Any]) -> Any:
-        weights = np.array([[run.booster.held_out_weight] for run in self.runs])
-        return (weights * by_fold).sum(axis=0) / weights.sum()
-
-    def finish_lap(self) -> None:
-        lap = [np.concatenate([each.losses[:, 1] for each in run.collect()]) for run in self.runs]
-        self.losses += self._mean(lap).tolist()
-        if not self.n_best or self.losses[-1] < self.best_loss - MIN_IMPROVEMENT * abs(
-            self.best_loss
-        ):
+    def finish_lap(self, runs: list[Run]) -> None:
+        lap = [np.concatenate([each.losses[:, 1] for each in run.collect()]) for run in runs]
+        self.losses += _pooled(np.array(lap), runs).tolist()
+        if not self.n_best or self.losses[-1] < self._best_less(MIN_IMPROVEMENT):
             self.n_best = len(self.losses)
-            self.best_scores = np.hstack([run.booster.held_out_scores() for run in self.runs])
+            self.best_scores = np.hstack([run.booster.held_out_scores() for run in runs])
 
     def has_peaked(self, patience: int | None) -> bool:
-        return len(self.losses) >= self.n_best + (
-            patience or PATIENCE + PATIENCE_GROWTH * self.n_best
-        )
+        waited = len(self.losses) - self.n_best
+        return waited >= (patience or PATIENCE + PATIENCE_GROWTH * self.n_best)
 
     def cannot_catch(self, leader: "Entrant") -> bool:
         """Not even if it gained twice what the later half of its rounds did."""
         recent_gain = max(self.losses[len(self.losses) // 2 - 1] - self.best_loss, 0)
-        return not leader.ties_with(self.best_loss - 2 * recent_gain)
+        has_had_time = len(self.losses) > PATIENCE
+        return has_had_time and not leader.ties_with(self.best_loss - 2 * recent_gain)
 
     def ties_with(self, loss: float) -> bool:
-        return loss <= self.best_loss + CLOSE * abs(self.best_loss)
+        return loss <= self._best_less(-CLOSE)
+
+    def _best_less(self, share: float) -> float:
+        return self.best_loss - share * abs(self.best_loss)  # a user's own loss may be negative
+
+
+def _pooled(losses: Floats, runs: list[Run]) -> Floats:
+    """From a row of losses for each fold, to their mean by the folds' weights."""
+    weights = np.array([[run.booster.held_out_weight] for run in runs])
+    return (weights * losses).sum(axis=0) / weights.sum()
 
 
 def race(
-    entrants: list[Entrant], crew: Crew, patience: int | None, show: Callable[[str], None]
+    recipes: list[Recipe], crew: Crew, patience: int | None, show: Callable[[str], None]
 ) -> list[Entrant]:
-    """The entrants, best first."""
-    running, n_rounds = entrants, 0
+    """The recipes' records, best first. The crew has a run of each in turn, fold after fold."""
+    running = {}
+    for place, recipe in enumerate(recipes):
+        runs = crew.runs[place :: len(recipes)]
+        first_loss = _pooled(np.array([[run.first_held_out_loss] for run in runs]), runs).item()
+        running[Entrant(recipe, first_loss)] = runs
+    entrants, n_rounds = list(running), 0
     while running and n_rounds < MAX_ROUNDS:
         n_rounds += max(FIRST_LAP, int(LAP_GROWTH * n_rounds))
-        crew.extend({run: n_rounds for each in running for run in each.runs})
-        for each in running:
-            each.finish_lap()
+        crew.extend({run: n_rounds for runs in running.values() for run in runs})
+        for entrant, runs in running.items():
+            entrant.finish_lap(runs)
         leader = min(entrants, key=lambda each: each.best_loss)
         show(f"{leader.recipe.name} leads, held out {leader.best_loss:.5g}")
-        running = [
-            each
-            for each in running
-            if not each.has_peaked(patience)
-            and not (n_rounds > PATIENCE and each.cannot_catch(leader))
-        ]
+        running = {
+            entrant: runs
+            for entrant, runs in running.items()
+            if not (entrant.has_peaked(patience) or entrant.cannot_catch(leader))
+        }
     return sorted(entrants, key=lambda each: each.best_loss)
+
+
+def choose_winners(ranked: list[Entrant]) -> list[Entrant]:
+    """The best, and those that tie with it. If they are too few, some are fitted twice."""
+    tied = [each for each in ranked if each is ranked[0] or ranked[0].ties_with(each.best_loss)]
+    return (tied * N_WINNERS)[:N_WINNERS]

@@ -92,7 +92,7 @@ def _suit_to_loss(settings: BoostingSettings, objective: Objective) -> TreeSetti
     unit = objective.hessian_unit if objective.is_newton else 1.0
     least = _MIN_HESSIAN * unit * (objective.is_newton and objective.can_flatten)
     tree = settings.tree
-    prior = unit * (settings.level_prior_rows or tree.min_rows // 4)
+    prior = unit * (settings.level_prior or tree.min_rows // 4)
     return replace(tree, min_hessian=least, min_gain=least / 10, level_prior=prior)
 
 

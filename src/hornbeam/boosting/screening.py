@@ -29,8 +29,9 @@ _FEW_BINS = 5  # up to four values and the missing bin: a tree can tell those ap
 
 def _pilot_gains(data: Dataset, goal: Goal, n_columns: int, skipped: float, team: Team) -> Floats:
     """Each column's gain in a short fit, but for a share of the first rounds."""
-    settings = follow(PILOT, goal.settings, goal.objective(team.board), data.n_rows)
-    crew = Crew(goal, [Job(data, replace(settings, learning_rate=PILOT_RATE))], team)
+    settings = follow(PILOT, goal.settings, goal.objective(team.board), data)
+    settings = replace(settings, learning_rate=PILOT_RATE, monotone=np.zeros(n_columns, np.int8))
+    crew = Crew(goal, [Job(data, settings)], team)
     (run,), n_rounds = crew.runs, PILOT_ROUNDS * min(goal.n_outputs, 2)
     crew.extend({run: int(skipped * n_rounds)})
     run.collect()
@@ -38,7 +39,7 @@ def _pilot_gains(data: Dataset, goal: Goal, n_columns: int, skipped: float, team
     return gains_by_column(run.collect(), n_columns)
 
 
-def can_have_pairs(schema: Schema, goal: Goal) -> list[int]:
+def _pairable(schema: Schema, goal: Goal) -> list[int]:
     """The columns that may be in a pair. Stumps are left to add up one column at a time."""
     tree, signs = goal.settings.tree, goal.settings.monotone
     if tree.max_depth == 1 or tree.max_leaves == 2:
@@ -52,7 +53,7 @@ def choose_pairs(
 ) -> tuple[Pair, ...]:
     """`data` holds the bins of `inner`, whose first columns are the schema's."""
     features = data.features
-    numbers = set(can_have_pairs(schema, goal)) & set(
+    numbers = set(_pairable(schema, goal)) & set(
         features["column"][features["n_bins"] > _FEW_BINS].tolist()
     )
     if len(numbers) < 2:

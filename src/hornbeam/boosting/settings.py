@@ -68,13 +68,13 @@ class BoostingSettings:
     seed: int
     verbose: bool
     given: frozenset[str]  # the parameters that the user set
+    feature_count: int | None  # `max_features`, if it is a whole number
     is_automatic: bool  # to be fitted by `automatic`, which then overrides those that were not
     has_joint_leaves: bool = False  # past two classes, one tree serves them all
-    level_prior_rows: float | None = None  # by default, a quarter of a leaf's least rows
+    level_prior: float | None = None  # by default, a quarter of a leaf's least rows
 
-    def describe(self, n_rounds: int) -> dict[str, Any]:
+    def describe(self) -> dict[str, Any]:
         return {
-            "rounds": n_rounds,
             "learning_rate": self.learning_rate,
             "max_leaf_nodes": self.tree.max_leaves,
             "min_samples_leaf": self.tree.min_rows,
@@ -172,5 +172,6 @@ def resolve(
         seed=seed_from(given["random_state"]),
         verbose=bool(given["verbose"]),
         given=frozenset(name for name in given if not is_auto(given[name])) - unset,
+        feature_count=given["max_features"] if type(given["max_features"]) is int else None,
         is_automatic=can_choose and stops_early,
     )

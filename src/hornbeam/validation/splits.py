@@ -64,7 +64,8 @@ class Splitter:
             return [self.hold_out(1 / n_folds)]
         numbers = (self._places("hold out") * n_folds).astype(np.intp)
         if self.groups is None and self.classes is not None:  # a class keeps a row to train on
-            numbers[np.bincount(self.classes)[self.classes] == 1] = -1
+            is_alone = np.bincount(self.classes)[self.classes] == 1
+            numbers[is_alone & ~is_alone.all()] = -1
         folds = (numbers == number for number in range(n_folds))
         return [each for each in folds if 0 < each.sum() < self.n_rows][:n_wanted]
 
@@ -84,9 +85,9 @@ class Splitter:
         keys: NDArray[Any] = draws if self.times is None else self.times
         if self.groups is not None and self.times is None:
             keys = draws[self.groups]
-        elif self.groups is not None:  # a group is as late as its last row
+        elif self.groups is not None:  # a group is as late as its last row; draws settle ties
             latest = np.zeros(self.groups.max() + 1, np.intp)
             np.maximum.at(latest, self.groups, keys)
-            keys = latest[self.groups]
+            keys = latest[self.groups] + draws[self.groups] / 2
         _, block, sizes = np.unique(keys, return_inverse=True, return_counts=True)
         return ((np.cumsum(sizes) - sizes / 2) / self.n_rows)[block]
