@@ -102,3 +102,27 @@ def test_a_threshold_lies_midway_through_a_nodes_empty_bins():
     gradients = np.where(X[:, 2], 100, X[:, 0] > 50)
     tree = _grow(X, gradients, np.ones(100), TreeSettings(3, min_rows=1))[1]
     assert tree.nodes["threshold"][tree.nodes["column"] == 0].tolist() == [49.5]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_cuts_keep_exact_leaves_on_any_number_of_threads(seed):
+    X, gradients, hessians = _problem(seed, n_rows=3000, n_sparse=seed % 2 * 25)
+    settings = TreeSettings(40, min_rows=7, has_random_cuts=True)
+    steps = _grow(X, gradients, hessians, settings)[0]
+    assert_array_equal(_grow(X, gradients, hessians, settings, n_threads=3)[0], steps)
+    assert not np.allclose(steps, _grow(X, gradients, hessians, TreeSettings(40, min_rows=7))[0])
+    values, leaf, sizes = np.unique(steps, return_inverse=True, return_counts=True)
+    assert (len(values), sizes.min() >= 7) == (40, True)
+    assert_allclose(values, -np.bincount(leaf, gradients) / np.bincount(leaf, hessians), atol=1e-9)
+
+
+def test_rows_drawn_by_size_estimate_the_whole_and_cover_it():
+    X, gradients, hessians = _problem(0, n_rows=40_000)
+    gradients *= np.where(np.arange(len(X)) % 10, 0.05, 5)
+    settings = TreeSettings(3, focus=0.3)
+    steps, tree, _, _ = _grow(X, gradients, hessians, settings)
+    assert_array_equal(_grow(X, gradients, hessians, settings, n_threads=3)[0], steps)
+    values, leaf, sizes = np.unique(steps, return_inverse=True, return_counts=True)
+    exact = -np.bincount(leaf, gradients) / np.bincount(leaf, hessians)
+    assert 1e-6 < np.abs(values - exact).max() < 0.04
+    assert sorted(tree.nodes["cover"][tree.nodes["column"] < 0]) == sorted(sizes)

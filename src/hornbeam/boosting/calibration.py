@@ -11,10 +11,15 @@ BOUNDS = 0.5, 1.5
 
 
 def calibrate(objective: Objective, start: Floats, added: Floats) -> float:
-    """The factor for which the scores `start + factor * added` have the lowest loss."""
+    """The factor for which the scores `start + factor * added` have the lowest loss.
+
+    Above 1 it goes only half way: the final fit boosts further than the one that was judged, and
+    so is already surer.
+    """
 
     def loss(factor: float) -> float:
         scores = np.ascontiguousarray(start + factor * added)
         return objective.assess(scores)[0] + PULL * (factor - 1) ** 2
 
-    return round(float(minimize_scalar(loss, bounds=BOUNDS, options={"xatol": 0.003}).x), 2)
+    best = float(minimize_scalar(loss, bounds=BOUNDS, options={"xatol": 0.003}).x)
+    return round(min(best, (1 + best) / 2), 2)
