@@ -38,7 +38,7 @@ MIN_ROWS, MIN_ROWS_FOR_QUANTILES = 3, 20  # a leaf's quantile needs more rows th
 L2 = 3.0
 FOCUS = 0.7
 LEVEL_PRIOR, LEVEL_PRIOR_FOR_CLASSES = 5.0, 1.0  # either is about five rows' hessian
-BINS = 3.0  # times the square root of the number of rows
+BINS = 2.0  # times the square root of the number of rows
 
 RACE_RATE = 0.2
 N_WINNERS = 2
