@@ -181,7 +181,7 @@ class _GradientBoosting(Estimator):
 
     @property
     def n_trees_per_iteration_(self) -> int:
-        return self._fitted().n_outputs
+        return self._fitted().members[0].trees_per_round
 
     @property
     def feature_importances_(self) -> Floats:
@@ -212,8 +212,9 @@ class GradientBoostingRegressor(RegressorMixin, _GradientBoosting):
         For "quantile", the one to predict. For "huber", the share of residuals that count as
         squared error (0.9 if not given).
     n_estimators : "auto" or int
-        A number is exactly that many rounds. "auto" finds the number on held-out rows, then
-        fits again on all rows.
+        A number is exactly that many rounds. "auto" races several kinds of booster on held-out
+        rows, and averages the winners, fitted on all rows. It also chooses each parameter below
+        that is left at "auto"; the values given for those are a plain model's.
     learning_rate : "auto" or float
         The share of each tree's step that is taken. "auto" is 0.1.
     max_leaf_nodes, max_depth : "auto", None or int
@@ -221,7 +222,7 @@ class GradientBoostingRegressor(RegressorMixin, _GradientBoosting):
     min_samples_leaf : "auto", int or float
         Rows, whatever their weights, or a share of them. "auto" is 20, or fewer on a tiny table.
     l2_regularization : "auto" or float
-        Added to each leaf's sum of hessians. "auto" is 0, or 1 for classes with automatic rounds.
+        Added to each leaf's sum of hessians. "auto" is 0.
     max_bins : "auto" or int
         At most 255, besides the bin for missing values.
     subsample : "auto" or float
@@ -254,6 +255,10 @@ class GradientBoostingRegressor(RegressorMixin, _GradientBoosting):
     Attributes
     ----------
     n_estimators_ : int
+    choices_ : dict
+        What an automatic fit tried and chose.
+    held_out_ : HeldOut or None
+        An automatic fit's predictions for the rows that it held out.
     feature_importances_ : array of shape (n_columns,)
     train_score_, validation_loss_ : arrays of shape (n_estimators_,)
         The mean loss after each round. The second is empty if no rows were held out.
@@ -273,7 +278,9 @@ class GradientBoostingRegressor(RegressorMixin, _GradientBoosting):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class GradientBoostingClassifier(ClassifierMixin, _GradientBoosting):
-    """Boosted trees for two or more classes, with a tree for each class past two.
+    """Boosted trees for two or more classes.
+
+    Past two, a plain round has a tree for each class, and an automatic one a tree for them all.
 
     Parameters
     ----------
