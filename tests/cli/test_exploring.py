@@ -45,7 +45,7 @@ def test_cluster_finds_the_groups_and_describes_them_in_the_users_units(run, cus
     for expected in (
         "standardised",
         "3 clusters",
-        "150 rows (50%)",
+        "150 rows (50.0%)",
         f"income averages {income[:150].mean():,.0f}, against {income.mean():,.0f} overall",
         "region is 'EU' in 100%, against 20% overall",
         "joined averages 2024-03-01",

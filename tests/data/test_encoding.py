@@ -70,6 +70,16 @@ def test_a_sparse_matrix_with_gaps_and_codes_encodes_as_its_dense_copy():
     assert_array_equal(given.toarray(), X)
 
 
+@pytest.mark.parametrize("shape", [(3, 1), (5, 9), (70_001, 3), (2101, 67)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_columns_are_woven_into_rows(shape, dtype):
+    X = np.random.default_rng(0).random(shape, dtype)
+    for given in list(X.T), np.asfortranarray(X), X[::-1][::-1], X.repeat(2, axis=1)[:, ::2]:
+        found = scatter_moments(design := Design(given), None, Team(1))
+        assert_allclose(found.variances, X.var(axis=0, dtype=float), rtol=1e-4)
+        assert_array_equal(design.dense, X, strict=True)
+
+
 def test_plain_numbers_are_not_copied():
     X = np.ones((5, 3), np.float32)
     assert np.shares_memory(survey(as_table(X), None, None, Team(1)).design.dense, X)

@@ -132,6 +132,19 @@ def test_loadings_go_by_name_and_rows_come_back_in_the_users_units():
     assert model.explained_variance_.sum() == pytest.approx(4 * 300 / 299)
 
 
+def test_float32_whose_squares_are_out_of_range():
+    X = decaying(300, 4).astype(np.float32)
+    for scale in np.float32(1e-25), np.float32(1e25):
+        assert_allclose(PCA(2).fit(X * scale).components_, PCA(2).fit(X).components_, atol=1e-4)
+
+
+def test_the_full_solver_sees_a_tiny_difference_of_large_columns():
+    rng = np.random.default_rng(0)
+    X = 1e10 * rng.normal(size=(300, 1)) + rng.normal(size=(300, 2))
+    found = PCA(svd_solver="full").fit(X).explained_variance_
+    assert_allclose(found, exact(X, 2).explained_variance_, rtol=1e-4)
+
+
 def test_too_many_components_are_refused():
     with pytest.raises(ValueError, match="at most min"):
         PCA(4).fit(decaying(50, 3))

@@ -66,9 +66,8 @@ def cluster(
         )
     lines = [f"{counted(n_clusters, 'cluster')} ({reason})."]
     for each in sorted(found, key=lambda profile: -profile.rows):
-        lines.append(
-            f"Cluster {each.cluster}: {counted(each.rows, 'row')} ({each.rows / job.X.n_rows:.0%})"
-        )
+        share = each.rows / job.X.n_rows
+        lines.append(f"Cluster {each.cluster}: {counted(each.rows, 'row')} ({share:.1%})")
         lines += [f"  {_describe(trait)}" for trait in each.traits]
     job.finish(fitted, cluster_column(fitted.labels_), summary, lines)
 

@@ -37,7 +37,7 @@ def predict(
         if has_target(model):
             columns = results.prediction_columns(model, matrix, keeps_types=is_parquet(output))
         elif hasattr(model, "centres"):
-            columns = results.cluster_column(model.nearest(matrix, None)[0])
+            columns = results.cluster_column(model.labels(matrix, None))
         else:
             columns = results.component_columns(model.transform(matrix, None))
     results.write_results(file, keep or [], columns, output)

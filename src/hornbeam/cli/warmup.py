@@ -40,7 +40,7 @@ def _warm_clusters_and_embeddings() -> None:
     numbers = np.random.default_rng(0).random((3000, 64))
     for X in numbers, numbers.astype(np.float32):
         KMeans(2).fit(X[:50]).transform(X)
-        PCA(2).fit(X)
+        PCA(2).fit(np.asfortranarray(X))
         PCA(2, svd_solver="randomized").fit(X)
         SpectralEmbedding().fit(X[:, :2]).transform(X[:2, 2:4])
     ring = sparse.eye_array(1200, k=1) + sparse.eye_array(1200, k=-1199)

@@ -1,8 +1,8 @@
 """Choosing the number of clusters.
 
-An elbow is a k at which the inertia fell at least twice as steeply, in proportion, as it does from
-there to k + 1. Evenly spread rows have elbows too, so one counts only if rows are scarce along the
-borders of its clusters. The sharpest that counts is chosen.
+An elbow is a k to which the inertia falls more steeply, in proportion, than it does afterwards.
+Evenly spread rows have elbows too, so one counts only if rows are scarce along the borders of its
+clusters: the slighter the elbow, the scarcer. The sharpest that counts is chosen.
 """
 
 import math
@@ -16,22 +16,27 @@ from hornbeam.cluster.shards import Points
 from hornbeam.data.design import Design, Floats
 from hornbeam.runtime.team import Team
 
-_LEAST_BEND = 2.0
-_VALLEY = 0.75  # borders must be at most so dense, in proportion to the cores beside them
+_SHARP, _SLIGHT = 2.0, 1.1  # the fall in log inertia to k, over that from k
+_SHALLOW, _DEEP = 0.75, 0.4  # the density of borders, over that of the cores beside them
+_JAGGED_SIZE = 20  # rows in a cluster at which chance adds 1 to a bend
+_CLEAR_FALL = 2.5  # times that of halving a round cluster
 _BAND = 0.125  # half the width of a core or border, as a share of the way between two centres
 _EXHAUSTED = 1e-20  # of the first inertia: every distinct row has a centre
 
 
 def sweep(search: Search, max_clusters: int) -> list[Solution]:
-    """Solutions for k = 1, 2…, each started from the last, to one past `max_clusters`."""
+    """For k = 1, 2…, to two past `max_clusters`, each started from both its neighbours."""
     solutions = [search.settled(search.points.grid.mean[None])]
-    last = min(max_clusters + 1, search.points.design.n_rows // 2 + 1)
+    last = min(max_clusters + 2, search.points.design.n_rows // 2 + 1)
     while len(solutions) < last and solutions[-1].inertia > _EXHAUSTED * solutions[0].inertia:
-        solutions.append(search.improved(search.enlarged(solutions[-1], 1), depth=1))
+        solutions.append(search.enlarged(solutions[-1], 1))
+    for at in range(len(solutions) - 2, 0, -1):
+        trial = search.reduced(solutions[at + 1], 1)
+        solutions[at] = min(solutions[at], trial, key=lambda solution: solution.inertia)
     return solutions
 
 
-def choose(points: Points, solutions: list[Solution], team: Team) -> Solution:
+def choose(points: Points, solutions: list[Solution], max_clusters: int, team: Team) -> Solution:
     """The solution at the sharpest elbow that counts, or else the one with a single cluster."""
     inertias = np.array([each.inertia for each in solutions])
     if len(solutions) == 1:
@@ -41,8 +46,11 @@ def choose(points: Points, solutions: list[Solution], team: Team) -> Solution:
         falls = np.append(falls, 0)
     bends = falls[:-1] / np.maximum(_steepest_of_next(falls), 1e-9)
     for place in np.argsort(-bends, kind="stable"):
-        if bends[place] >= _LEAST_BEND and _has_valleys(points, solutions[place + 1], team):
-            return solutions[place + 1]
+        solution = solutions[place + 1]
+        k, n_columns = solution.centres.shape
+        depth = _depth_needed(falls[place], bends[place], k, points.design.n_rows / k, n_columns)
+        if depth and k <= max_clusters and _has_valleys(points, solution, depth, team):
+            return solution
     return solutions[0]
 
 
@@ -51,7 +59,21 @@ def _steepest_of_next(falls: Floats) -> Floats:
     return np.maximum(falls[1:], np.append(falls[2:], 0))
 
 
-def _has_valleys(points: Points, solution: Solution, team: Team) -> bool:
+def _depth_needed(fall: float, bend: float, k: int, size: float, n_columns: int) -> float | None:
+    """How empty the borders must be for this elbow to count, or None if it could be chance.
+
+    Small clusters make the curve jagged. And in many columns even noise can be cut with a gap, for
+    the fall that halving one round cluster along its longest axis gives.
+    """
+    halving = 2 / math.pi * (1 + math.sqrt(n_columns / size)) ** 2 / ((n_columns + 2) * (k - 1))
+    bend -= _JAGGED_SIZE / size
+    if bend >= _SHARP and fall >= _CLEAR_FALL * halving:
+        return _SHALLOW
+    is_slight = bend >= _SLIGHT and fall >= 2 * _CLEAR_FALL * halving and size > _JAGGED_SIZE
+    return _DEEP if is_slight else None
+
+
+def _has_valleys(points: Points, solution: Solution, depth: float, team: Team) -> bool:
     """Walk from each centre to the nearest other, and weigh the rows at each end and half way."""
     centres, labels = solution.centres, solution.labels
     squares = squared_distances(points.design, centres, team)
@@ -64,4 +86,4 @@ def _has_valleys(points: Points, solution: Solution, team: Team) -> bool:
         way = 0.5 + (squares[rows, one] - squares[rows, other]) / (2 * apart[one, other] or 1)
         near, middle, far = (weights[rows][abs(way - at) < _BAND].sum() for at in (0, 0.5, 1))
         cores, borders = cores + min(near, far), borders + middle
-    return borders + math.sqrt(borders + _VALLEY**2 * cores) < _VALLEY * cores
+    return borders + math.sqrt(borders + depth**2 * cores) < depth * cores

@@ -1,5 +1,7 @@
 """A fitted clustering, and its saved form. It needs no scikit-learn."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -7,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.cluster.distances import Labels, squared_distances
-from hornbeam.cluster.shards import Grid, Points, new_shard
+from hornbeam.cluster.shards import Grid, Points, Shard, new_shard
 from hornbeam.data.design import Floats
 from hornbeam.data.encoding import Encoding
 from hornbeam.data.schema import Schema
@@ -35,21 +37,28 @@ class Clustering:
     def n_outputs(self) -> int:
         return len(self.centres)
 
-    def nearest(self, X: Any, n_jobs: int | None) -> tuple[Labels, Floats]:
-        """Each row's cluster, and its squared distance to the centre."""
-        design = self.encoding.encode(X, NAME)
-        with team_for(n_jobs, design.n_entries * (1 + len(self.centres) / 50)) as team:
-            shard = new_shard(
-                Points(design, None, Grid.around(self.centres)), len(self.centres), team
-            )
+    @contextmanager
+    def _assigned(self, X: Any, n_jobs: int | None) -> Iterator[Shard]:
+        design, k = self.encoding.encode(X, NAME), len(self.centres)
+        with team_for(n_jobs, design.n_entries * (1 + k / 50)) as team:
+            shard = new_shard(Points(design, None, Grid.around(self.centres)), k, team)
             shard.assign(self.centres)
-            return shard.labels, shard.squared_errors(self.centres)
+            yield shard
+
+    def labels(self, X: Any, n_jobs: int | None) -> Labels:
+        with self._assigned(X, n_jobs) as shard:
+            return shard.labels
+
+    def squared_errors(self, X: Any, n_jobs: int | None) -> Floats:
+        """From each row to its nearest centre."""
+        with self._assigned(X, n_jobs) as shard:
+            return shard.squared_errors(self.centres)
 
     def transform(self, X: Any, n_jobs: int | None) -> NDArray[np.floating]:
         design = self.encoding.encode(X, NAME)
         with team_for(n_jobs, design.n_entries * len(self.centres) / 4) as team:
             squares = squared_distances(design, self.centres, team)
-        return np.sqrt(squares, out=squares).astype(design.dense.dtype, copy=False)
+        return np.sqrt(squares, out=squares).astype(design.dtype, copy=False)
 
     def to_parts(self) -> tuple[Header, Arrays]:
         header, arrays = encoding_to_parts(self.encoding)

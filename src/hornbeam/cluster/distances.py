@@ -46,10 +46,10 @@ def _row_spans(n_rows: int, steps_per_row: int) -> list[slice]:
 
 def squared_distances(design: Design, centres: NDArray[np.floating], team: Team) -> Floats:
     """(n_rows, n_centres)."""
-    out = np.empty((design.n_rows, len(centres)))
+    table, out = design.dense, np.empty((design.n_rows, len(centres)))
     dense = np.array(centres[:, : design.n_dense], np.float64, order="C")
     team.map(
-        lambda rows, _: _to_each(design.dense[rows], dense, out[rows]),
+        lambda rows, _: _to_each(table[rows], dense, out[rows]),
         _row_spans(design.n_rows, len(centres) * (design.n_dense + WORD_LANES)),
     )
     if design.sparse is not None:
@@ -61,10 +61,10 @@ def squared_distances(design: Design, centres: NDArray[np.floating], team: Team)
 
 def squared_errors(design: Design, centres: Floats, labels: Labels, team: Team) -> Floats:
     """From each row to its own centre."""
-    out = np.empty(design.n_rows)
+    table, out = design.dense, np.empty(design.n_rows)
     dense = np.array(centres[:, : design.n_dense], np.float64, order="C")
     team.map(
-        lambda rows, _: _to_own(design.dense[rows], dense, labels[rows], out[rows]),
+        lambda rows, _: _to_own(table[rows], dense, labels[rows], out[rows]),
         _row_spans(design.n_rows, design.n_dense + WORD_LANES),
     )
     if design.sparse is not None:

@@ -156,7 +156,7 @@ class KMeans(ClusterMixin, Transformer[Clustering]):
             raise InputError("With centres for init, n_clusters must be their number, not 'auto'.")
         search = Search(points, self.max_clusters, seed_from(self.random_state), team)
         solutions = sweep(search, self.max_clusters)
-        chosen = search.improved(choose(search.points, solutions, team))
+        chosen = search.improved(choose(search.points, solutions, self.max_clusters, team))
         if len(chosen.centres) == 1:
             warnings.warn(
                 f"The data shows no clusters: no number from 2 to {self.max_clusters} sets its "
@@ -167,11 +167,11 @@ class KMeans(ClusterMixin, Transformer[Clustering]):
 
     def predict(self, X: Any) -> Labels:
         """The number of each row's nearest centre."""
-        return self._fitted().nearest(X, self.n_jobs)[0]
+        return self._fitted().labels(X, self.n_jobs)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of these rows."""
-        errors = self._fitted().nearest(X, self.n_jobs)[1]
+        errors = self._fitted().squared_errors(X, self.n_jobs)
         weights = read_weights(sample_weight, len(errors), "sample_weight")
         return -float(errors.sum() if weights is None else errors @ weights)
 

@@ -19,10 +19,10 @@ from hornbeam.runtime.team import Team
 
 _SAMPLE_ROWS = 20_000
 _SAMPLE_ROWS_PER_CENTRE = 200
-_DEEPEST_BREATH = 5
+_DEPTHS = 6, 5, 4, 3, 2, 2, 1, 1  # centres in a breath, by how many breaths have failed
 _MAX_BREATHS = 30
 _PART_WAY = 0.25
-_WORTHWHILE = 1e-3  # a breath that gains a smaller share of the inertia is followed by a shallower
+_WORTHWHILE = 1e-3  # a breath that gains a smaller share of the inertia has failed
 _ITERATIONS, _TOLERANCE = 30, 1e-4  # of each run of Lloyd's algorithm in the search
 
 
@@ -96,14 +96,18 @@ class Search:
             uses[np.where(is_kept, apart, np.inf).argmin()] = np.inf
         return centres[is_kept]
 
-    def improved(self, best: Solution, depth: int = _DEEPEST_BREATH) -> Solution:
-        k = len(best.centres)
-        depth = min(depth, k - 1, self.points.design.n_rows - k)
+    def reduced(self, solution: Solution, count: int) -> Solution:
+        return self.settled(self._thinned(solution, count))
+
+    def improved(self, best: Solution) -> Solution:
+        k, n_failures = len(best.centres), 0
+        deepest = min(k - 1, self.points.design.n_rows - k)
         for _ in range(_MAX_BREATHS):
-            if depth <= 0 or best.inertia == 0:
+            if n_failures == len(_DEPTHS) or deepest <= 0 or best.inertia == 0:
                 break
-            trial = self.settled(self._thinned(self.enlarged(best, depth), depth))
-            depth -= trial.inertia > (1 - _WORTHWHILE) * best.inertia
+            depth = min(_DEPTHS[n_failures], deepest)
+            trial = self.reduced(self.enlarged(best, depth), depth)
+            n_failures += trial.inertia > (1 - _WORTHWHILE) * best.inertia
             best = trial if trial.inertia < best.inertia else best
         return best
 

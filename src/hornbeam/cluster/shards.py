@@ -59,7 +59,7 @@ class Grid:
     @classmethod
     def of(cls, design: Design, moments: Moments, heaviest: float) -> "Grid":
         """A term must stay under 2⁵¹, and a sum under 2⁶³. Cauchy and Schwarz bound both."""
-        origin = moments.mean.astype(design.dense.dtype).astype(np.float64)
+        origin = moments.mean.astype(design.dtype).astype(np.float64)
         origin[design.n_dense :] = 0
         spreads = np.sqrt(moments.variances + (moments.mean - origin) ** 2)
         mass = max(math.sqrt(heaviest * moments.weight), moments.weight / 2**12)

@@ -1,12 +1,13 @@
 """A table as real numbers, for models that do linear algebra on it."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.matrix import Rows
+from hornbeam.data.targets import LARGEST
+from hornbeam.data.weaving import weave
 from hornbeam.runtime.memory import require_memory
 
 Floats = NDArray[np.float64]
@@ -15,26 +16,39 @@ _CELLS_PER_ENTRY = 16  # a dense kernel does about so many cells while a sparse 
 _FEW_CELLS = 10**6
 
 
-@dataclass(frozen=True)
 class Design:
-    """Dense columns, then sparse ones. Nothing here is centred: that would fill the sparse ones."""
+    """Dense columns, then sparse ones. Nothing here is centred: that would fill the sparse ones.
 
-    dense: NDArray[np.floating]  # float32 or float64, in C order; it may be the user's own array
-    sparse: Any = None  # float64 CSR, or None
+    The dense ones may be the user's own array or list of columns. They are put in C order only
+    when `dense` is asked for, so one pass can `take` a block at a time and never copy the table.
+    """
 
-    def __post_init__(self) -> None:
-        # Read-only whether or not the user's array is, so that each kernel is compiled once.
-        view = np.ascontiguousarray(self.dense).view()
+    def __init__(
+        self, dense: NDArray[np.floating] | list[NDArray[np.floating]], sparse: Any = None
+    ) -> None:
+        self._given, self.sparse = dense, sparse  # float64 CSR, or None
+        if isinstance(dense, list):
+            self.n_rows, self.n_dense = len(dense[0]), len(dense)
+            self.dtype = np.result_type(*{column.dtype for column in dense})
+        else:
+            (self.n_rows, self.n_dense), self.dtype = dense.shape, dense.dtype
+
+    @property
+    def is_in_rows(self) -> bool:
+        return not isinstance(self._given, list) and self._given.flags.c_contiguous
+
+    @property
+    def dense(self) -> NDArray[np.floating]:
+        """Read-only whether or not the user's array is, so that each kernel is compiled once."""
+        given = self._given
+        if isinstance(given, list):
+            given = weave(given, self.n_rows, self.dtype)
+        elif not self.is_in_rows and given.strides[0] == given.itemsize:
+            given = weave(given.T, self.n_rows, self.dtype)
+        self._given = np.ascontiguousarray(given)
+        view = self._given.view()
         view.flags.writeable = False
-        object.__setattr__(self, "dense", view)
-
-    @property
-    def n_rows(self) -> int:
-        return len(self.dense)
-
-    @property
-    def n_dense(self) -> int:
-        return self.dense.shape[1]
+        return view
 
     @property
     def n_columns(self) -> int:
@@ -42,13 +56,17 @@ class Design:
 
     @property
     def n_entries(self) -> int:
-        return self.dense.size + (0 if self.sparse is None else self.sparse.nnz)
+        return self.n_rows * self.n_dense + (0 if self.sparse is None else self.sparse.nnz)
 
     def take(self, rows: Rows) -> "Design":
-        return Design(self.dense[rows], None if self.sparse is None else self.sparse[rows])
+        given = self._given
+        dense = [column[rows] for column in given] if isinstance(given, list) else given[rows]
+        return Design(dense, None if self.sparse is None else self.sparse[rows])
 
     def in_double(self) -> "Design":
-        return Design(self.dense.astype(np.float64, copy=False), self.sparse)
+        return (
+            self if self.dtype == np.float64 else Design(self.dense.astype(np.float64), self.sparse)
+        )
 
     def to_array(self) -> NDArray[np.floating]:
         if self.sparse is None:
@@ -59,7 +77,7 @@ class Design:
     def densified_if_cheap(self) -> "Design":
         n_cells = self.n_rows * self.n_columns
         is_cheap = n_cells <= max(_FEW_CELLS, _CELLS_PER_ENTRY * self.n_entries)
-        return Design(self.to_array()) if is_cheap else self
+        return Design(self.to_array()) if is_cheap and self.sparse is not None else self
 
     def divided(self, scales: Floats) -> "Design":
         if (scales == 1).all():
@@ -88,7 +106,8 @@ class Design:
         entries = function(self.sparse.data) * np.repeat(weights, np.diff(self.sparse.indptr))
         return np.append(totals, np.bincount(self.sparse.indices, entries, self.sparse.shape[1]))
 
-    def largest(self) -> float:
-        """The size of the largest cell, or NaN if there is a gap."""
+    def is_complete(self) -> bool:
+        """Whether a quick pass shows that no cell is a gap, infinite or huge."""
         parts = [self.dense] if self.sparse is None else [self.dense, self.sparse.data]
-        return np.abs([(part.min(initial=0), part.max(initial=0)) for part in parts]).max()
+        with np.errstate(all="ignore"):
+            return sum(float(np.vdot(part, part)) for part in parts) < LARGEST**2

@@ -18,11 +18,11 @@ from hornbeam.data.matrix import Matrix
 from hornbeam.data.moments import Moments, column_moments
 from hornbeam.data.schema import Schema, infer_schema
 from hornbeam.data.table import Table, as_table
-from hornbeam.data.targets import LARGEST
 from hornbeam.runtime.team import Team
 
 Measure = Callable[[Design, Floats | None, Team], Moments]
 
+_UNDERFLOW = 1e-25  # squares in float32 so small may have lost digits
 _ROUNDING = 1e-13  # a column that varies by less than this share of its mean is constant
 
 
@@ -42,7 +42,7 @@ class Encoding:
         """A table, or a matrix that the schema made of one, filled and scaled."""
         matrix = X if isinstance(X, Matrix) else self.schema.encode(as_table(X), owner)
         design = self.layout.arrange(matrix)
-        if not design.largest() < np.float64(LARGEST):
+        if not design.is_complete():
             self.layout.refuse_huge(design)
             design = design.in_double().filled(self.means)
         return design.divided(self.scales)
@@ -97,9 +97,9 @@ def survey(
     design = layout.arrange(layout.schema.encode(table)).densified_if_cheap()
     with np.errstate(all="ignore"):
         moments = measure(design, weights, team)
-        if np.isfinite(moments.variances.sum()):
+        if (_UNDERFLOW if design.dtype == np.float32 else 0) <= moments.variances.sum() < np.inf:
             return Survey(layout, design, moments)
-    design = design.in_double()  # the squares of float32 may be what overflowed
+    design = design.in_double()  # the squares of float32 may be what went out of range
     means = known_means(layout, design, weights)
     design = design.filled(means)
     if table.numbers is not None:

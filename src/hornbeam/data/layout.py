@@ -18,12 +18,10 @@ from hornbeam.data.matrix import UNSEEN, Matrix
 from hornbeam.data.schema import Schema
 from hornbeam.data.targets import LARGEST
 from hornbeam.errors import InputError
-from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.memory import require_memory
 
 MAX_DENSE_LEVELS = 32
 MISSING_LEVEL = "(missing)"
-_TILE_CELLS = 1 << 16  # so many stay in cache while a frame's columns are woven into rows
 
 
 def _width(column: Field) -> int:
@@ -101,27 +99,25 @@ class Layout:
         known, starts = codes[codes >= 0], np.append(0, np.cumsum(codes >= 0))
         return sparse.csr_array((np.ones(len(known)), known, starts), (matrix.n_rows, n_levels))
 
-    def _dense(self, matrix: Matrix) -> NDArray[Any]:
-        n_dense, numbers, categories = self.n_dense, {}, {}
-        for index, (column, place) in enumerate(zip(self.schema.fields, self.places, strict=True)):
-            if column.kind is not Kind.CATEGORY:
-                is_loose = index in matrix.loose
-                numbers[place.start] = matrix.loose[index] if is_loose else matrix.base[:, index]
-            elif place.start < n_dense:
-                categories[index] = place
-        is_single = not categories and all(each.dtype == np.float32 for each in numbers.values())
-        require_memory(8 * matrix.n_rows * n_dense, "This table, as numbers,")
-        dense = np.zeros(
-            (matrix.n_rows, n_dense), np.float32 if is_single and not self.wide else np.float64
+    def _dense(self, matrix: Matrix) -> NDArray[np.floating] | list[NDArray[np.floating]]:
+        columns: list[NDArray[np.floating]] = []
+        require_memory(
+            12 * matrix.n_rows * self.n_dense * bool(self.schema.categories),
+            "This table, as numbers,",
         )
-        for start, stop in spans(matrix.n_rows, max(_TILE_CELLS // (n_dense + 1), 1024)):
-            for target, values in numbers.items():
-                dense[start:stop, target] = values[start:stop]
-        for index, place in categories.items():
-            codes = self._codes(matrix, index)
-            dense[np.arange(matrix.n_rows), place.start + np.maximum(codes, 0)] = 1
-            dense[codes < 0, place] = np.nan
-        return dense
+        for index, column in enumerate(self.schema.fields):
+            if column.kind is not Kind.CATEGORY:
+                columns.append(
+                    matrix.loose[index] if index in matrix.loose else matrix.base[:, index]
+                )
+            elif index not in self.wide:
+                codes = self._codes(matrix, index)
+                indicators = (codes == np.arange(_width(column))[:, None]).astype(np.float32)
+                indicators[:, codes < 0] = np.nan
+                columns.extend(indicators)
+        if columns and self.schema.categories:  # the table is float32 only if the user's is
+            columns[0] = columns[0].astype(np.float64)
+        return columns or np.empty((matrix.n_rows, 0))
 
     def refuse_huge(self, design: Design) -> None:
         counts = design.column_totals(lambda cells: np.abs(cells) >= np.float64(LARGEST))

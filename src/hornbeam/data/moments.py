@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.design import Design, Floats
+from hornbeam.data.matrix import Rows
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.float_lanes import converted, load_cells, load_like, padded, zeros_for
 from hornbeam.runtime.jit import kernel
@@ -63,12 +64,12 @@ def _products(vector: Floats, ndim: int) -> Floats:
     return vector**2 if ndim == 1 else np.outer(vector, vector)
 
 
-def rough_mean(dense: NDArray[np.floating], weights: Floats | None) -> NDArray[np.floating]:
-    """The mean of a few rows. For a constant column it is that very constant."""
-    if weights is None:
-        sample = dense[:: -(-len(dense) // _SAMPLE_ROWS)]
-    else:
-        sample = dense[np.cumsum(weights).searchsorted(np.linspace(0.01, 0.99) * weights.sum())]
+def rough_mean(design: Design, weights: Floats | None) -> NDArray[np.floating]:
+    """The mean of a few rows' dense cells. For a constant column it is that very constant."""
+    rows: Rows = slice(None, None, -(-design.n_rows // _SAMPLE_ROWS))
+    if weights is not None:
+        rows = np.cumsum(weights).searchsorted(np.linspace(0.01, 0.99) * weights.sum())
+    sample = design.take(rows).dense
     return sample[0] + (sample - sample[0]).sum(axis=0) / len(sample)
 
 
@@ -95,14 +96,14 @@ def _add_powers(
 
 def column_moments(design: Design, weights: Floats | None, team: Team) -> Moments:
     """Each column's mean and variance, the same on any number of threads."""
-    n_dense = design.n_dense
+    table, n_dense = design.dense, design.n_dense
     origin = np.zeros(padded(n_dense, WORD_LANES))
-    origin[:n_dense] = rough_mean(design.dense, weights)
+    origin[:n_dense] = rough_mean(design, weights)
 
     def add_up(span: tuple[int, int], _: int) -> Floats:
         rows, powers = slice(*span), np.zeros((2, len(origin)))
         shares = NO_WEIGHTS if weights is None else weights[rows]
-        _add_powers(design.dense[rows], shares, origin, powers[0], powers[1])
+        _add_powers(table[rows], shares, origin, powers[0], powers[1])
         return powers[:, :n_dense]
 
     size = max(_SPAN_CELLS // max(n_dense, WORD_LANES), 4 * _SAMPLE_ROWS)

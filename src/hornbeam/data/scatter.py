@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hornbeam.data.design import Design, Floats
 from hornbeam.data.moments import NO_WEIGHTS, Moments, rough_mean
+from hornbeam.data.weaving import rows_per_block
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.float_lanes import converted, load_cells, load_like, padded, width, zeros_for
 from hornbeam.runtime.jit import inlined, kernel
@@ -100,22 +101,28 @@ def _unpack(products: Floats, out: Floats) -> None:
 
 
 def _dense_products(
-    table: Reals, weights: Floats | None, shift: Reals, team: Team
+    design: Design, weights: Floats | None, shift: Reals, team: Team
 ) -> tuple[Floats, Floats]:
-    (n_rows, n_columns), lanes = table.shape, REGISTER_BYTES // table.itemsize
-    origin = np.zeros(padded(n_columns, lanes), table.dtype)
+    n_rows, n_columns, lanes = (
+        design.n_rows,
+        design.n_dense,
+        REGISTER_BYTES // design.dtype.itemsize,
+    )
+    origin = np.zeros(padded(n_columns, lanes), design.dtype)
     origin[:n_columns] = shift
     n_panels = len(origin) // lanes
-    roots = np.sqrt(NO_WEIGHTS if weights is None else weights).astype(table.dtype)
-    panels = aligned_zeros((team.size, n_panels, _BLOCK_ROWS, lanes), table.dtype)
+    roots = np.sqrt(NO_WEIGHTS if weights is None else weights).astype(design.dtype)
+    panels = aligned_zeros((team.size, n_panels, _BLOCK_ROWS, lanes), design.dtype)
     sums = np.zeros((team.size, len(origin) + 16))  # apart, or threads would share a cache line
     products = aligned_zeros((team.size, n_panels, len(origin), lanes), np.float64)
 
     def add(span: tuple[int, int], seat: int) -> None:
         rows = slice(*span)
-        _add_scatter(table[rows], roots[rows], origin, panels[seat], sums[seat], products[seat])
+        table = design.take(rows).dense
+        _add_scatter(table, roots[rows], origin, panels[seat], sums[seat], products[seat])
 
     size = min(n_rows // (4 * team.size - 3), _SPAN_PRODUCTS // max(n_columns, 1) ** 2)
+    size = size if design.is_in_rows else min(size, 2 * rows_per_block(n_columns))
     team.map(add, spans(n_rows, padded(size + 1, _BLOCK_ROWS)))
     whole = np.zeros((n_columns, n_columns))
     _unpack(products, whole)
@@ -129,8 +136,8 @@ def require_room_for_scatter(n_columns: int, team: Team) -> None:
 def scatter_moments(design: Design, weights: Floats | None, team: Team) -> Moments:
     """The means, and the whole scatter matrix."""
     require_room_for_scatter(design.n_columns, team)
-    origin = rough_mean(design.dense, weights)
-    sums, products = _dense_products(design.dense, weights, origin, team)
+    origin = rough_mean(design, weights)
+    sums, products = _dense_products(design, weights, origin, team)
     if design.sparse is not None:
         shares = np.ones(design.n_rows) if weights is None else weights
         weighted = design.sparse.multiply(shares[:, None]).T.tocsr()

@@ -17,7 +17,6 @@ from hornbeam.runtime.lanes import (
     Lanes,
     LanesType,
     _address,
-    _shuffle,
     _spread,
     where,
 )
@@ -128,33 +127,3 @@ def true_bits(_: Any, condition: Any) -> Any:
 def lowest_bit(_: Any, bits: Any) -> Any:
     """The position of the lowest bit that is set. `bits &= bits - 1` then clears it."""
     return bits(bits), lambda _, builder, __, values: builder.cttz(values[0], cgutils.true_bit)
-
-
-@intrinsic
-def transpose_square(
-    _: Any, source: Any, first: Any, step: Any, target: Any, at: Any, target_step: Any
-) -> Any:
-    """Copy a square of float32, `SINGLE_LANES` on a side, so that its rows become columns.
-
-    Each array comes with the flat index of the square's corner, and the step between its rows.
-    """
-    size, half = SINGLE_LANES, SINGLE_LANES // 2
-    lanes = LanesType(types.float32, size)
-    zipped = [
-        [start + lane // 2 + size * (lane % 2) for lane in range(size)] for start in (0, half)
-    ]
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        def places(array: Any, array_value: Any, corner: Any, stride: Any) -> list[Any]:
-            given = types.none(array, types.intp)
-            starts = (builder.add(corner, builder.mul(stride, stride.type(i))) for i in range(size))
-            return [_address(context, builder, given, (array_value, at), lanes) for at in starts]
-
-        rows = [builder.load(place, align=1) for place in places(source, *values[:3])]
-        for _ in range(size.bit_length() - 1):  # so many perfect shuffles make a transpose
-            pairs = zip(rows[:half], rows[half:], strict=True)
-            rows = [_shuffle(builder, *pair, picks) for pair in pairs for picks in zipped]
-        for row, place in zip(rows, places(target, *values[3:]), strict=True):
-            builder.store(row, place, align=1)
-
-    return types.none(source, types.intp, types.intp, target, types.intp, types.intp), emit

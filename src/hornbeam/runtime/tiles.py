@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 
 from hornbeam.runtime.float_lanes import call_llvm, load_like
 from hornbeam.runtime.jit import inlined
-from hornbeam.runtime.lanes import Lanes, LanesType, _address, _spread
+from hornbeam.runtime.lanes import Lanes, LanesType, _address, _shuffle, _spread
 
 Tile = tuple[Lanes, ...]
 Walk = tuple[Any, int, int]  # a C-ordered array, a flat index, and how far that moves each step
@@ -31,6 +31,46 @@ def new_tile(_: Any, lanes: Any, height: Any) -> Any:
         return context.make_tuple(builder, tile, [values[0]] * tile.count)
 
     return tile(lanes, height), emit
+
+
+@intrinsic(prefer_literal=True)
+def tile_of(typing_context: Any, function: Any, height: Any, arguments: Any) -> Any:
+    """`function(i, *arguments)` for each i under `height` (a constant), with no loop."""
+    if not isinstance(height, types.IntegerLiteral):
+        return None
+    arguments = types.Tuple([types.unliteral(each) for each in arguments])
+    call = typing_context.resolve_function_type(function, (types.intp, *arguments), {})
+    tile = types.UniTuple(call.return_type, height.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        compiled, rest = (
+            context.get_function(function, call),
+            cgutils.unpack_tuple(builder, values[2]),
+        )
+        vectors = [compiled(builder, [cgutils.intp_t(i), *rest]) for i in range(tile.count)]
+        return context.make_tuple(builder, tile, vectors)
+
+    return tile(function, height, arguments), emit
+
+
+@intrinsic
+def store_transposed(_: Any, array: Any, first: Any, gap: Any, tile: Any) -> Any:
+    """Write lane i of every vector of a square tile to `array.flat[first + i * gap:]`."""
+    size, half = tile.count, tile.count // 2
+    zips = [[start + lane // 2 + size * (lane % 2) for lane in range(size)] for start in (0, half)]
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        rows, index = cgutils.unpack_tuple(builder, values[3]), values[1]
+        for _ in range(size.bit_length() - 1):  # so many perfect shuffles make a transpose
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [_shuffle(builder, *pair, picks) for pair in pairs for picks in zips]
+        for row in rows:
+            builder.store(
+                row, _address(context, builder, signature, (values[0], index), tile.dtype), align=1
+            )
+            index = builder.add(index, values[2])
+
+    return types.none(array, types.intp, types.intp, tile), emit
 
 
 def _accumulator(factors: Callable[[Any, Any, Any], tuple[Any, Any]]) -> Callable[..., Tile]:

@@ -4,7 +4,6 @@ import numpy as np
 
 from hornbeam.data.design import Design
 from hornbeam.data.layout import Layout
-from hornbeam.data.targets import LARGEST
 from hornbeam.store.arrays import Arrays, require, take_array
 
 
@@ -39,5 +38,5 @@ def design_from_arrays(arrays: Arrays, n_rows: int, layout: Layout) -> Design:
             design.dense,
             sparse.csr_array((cells, columns, starts), (n_rows, n_columns - design.n_dense)),
         )
-    require(design.largest() < np.float64(LARGEST), "rows")
+    require(design.is_complete(), "rows")
     return design

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam.cluster.assignment.rows import settle, stage
+from hornbeam.cluster.assignment.rows import settle, shifted
 from hornbeam.cluster.assignment.state import (
     FAR,
     INFINITY,
@@ -24,7 +24,6 @@ from hornbeam.runtime.float_lanes import (
     load_like,
     lowest_bit,
     square_root,
-    transpose_square,
     true_bits,
     width,
     zeros_for,
@@ -32,6 +31,7 @@ from hornbeam.runtime.float_lanes import (
 from hornbeam.runtime.jit import inlined, routine
 from hornbeam.runtime.lanes import Lanes, count_true, largest_lane, load, repeat, store, sum_lanes
 from hornbeam.runtime.memory import CACHE_LINE, prefetch
+from hornbeam.runtime.tiles import store_transposed, tile_of
 
 _PREFETCH_LINES = 16  # of a row; the processor sees for itself that the rest will follow
 
@@ -50,14 +50,19 @@ def _keep_ceiling(centres: Centres, bounds: Bounds, row: int, seeming: int, ceil
     bounds.floors[row, label] = INFINITY  # so that it is no rival to itself
 
 
+@inlined
+def _squares_to(place: int, squares: Any, centre: int, lane: int) -> Lanes:
+    return load(squares, (centre + place) * PANEL_ROWS + lane, SINGLE_LANES)
+
+
 @routine
 def keep_floors(centres: Centres, bounds: Bounds, desk: Desk, first: int, count: int) -> None:
     """From the panel that has just been scanned."""
     k_padded = len(desk.squares)
     for centre in range(0, k_padded, SINGLE_LANES):
         for lane in range(0, PANEL_ROWS, SINGLE_LANES):
-            source, target = centre * PANEL_ROWS + lane, lane * k_padded + centre
-            transpose_square(desk.squares, source, PANEL_ROWS, desk.by_row, target, k_padded)
+            square = tile_of(_squares_to, SINGLE_LANES, (desk.squares, centre, lane))
+            store_transposed(desk.by_row, lane * k_padded + centre, k_padded, square)
     for lane in range(count):
         row = signed(desk.doubtful[first + lane])
         for centre in range(0, k_padded, SINGLE_LANES):
@@ -100,7 +105,7 @@ def clear_by_floors(centres: Centres, bounds: Bounds, desk: Desk, n_doubtful: in
 
 @inlined
 def _distance_to_staged(centres: Centres, centre: int, desk: Desk) -> Any:
-    n_padded = desk.staged.shape[1]
+    n_padded = len(desk.staged)
     first, total = centre * n_padded, repeat(ZERO, PANEL_ROWS)
     for column in range(0, n_padded, PANEL_ROWS):
         step = load_like(centres.single, first + column, total)
@@ -118,7 +123,8 @@ def try_rivals(rows: Rows, centres: Centres, bounds: Bounds, desk: Desk, n_doubt
         _fetch_row(rows.table, signed(desk.doubtful[min(at + 2, n_doubtful - 1)]))
         row = signed(desk.doubtful[at])
         label = signed(bounds.labels[row])
-        stage(rows, row, desk, 0)
+        for column in range(0, rows.table.shape[1], SINGLE_LANES):
+            store(desk.staged, column, shifted(rows, row, column))
         best = _distance_to_staged(centres, label, desk)
         ceiling, n_rivals = best * above + centres.slack[label], 0
         for first in range(0, k_padded, SINGLE_LANES):

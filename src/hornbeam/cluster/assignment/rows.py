@@ -10,16 +10,16 @@ from hornbeam.data.design import Floats
 from hornbeam.runtime.elementary import whole
 from hornbeam.runtime.float_lanes import SINGLE_LANES, converted, load_cells, load_like
 from hornbeam.runtime.jit import inlined, routine
-from hornbeam.runtime.lanes import WORD_LANES, repeat, store
+from hornbeam.runtime.lanes import WORD_LANES, Lanes, repeat, store
 from hornbeam.runtime.memory import unsigned
 
 
 @inlined
-def stage(rows: Rows, row: int, desk: Desk, place: int) -> None:
+def shifted(rows: Rows, row: int, column: int) -> Lanes:
+    """A vector of a row's cells in float32, from the origin and in the unit."""
     like = repeat(ZERO, SINGLE_LANES)
-    for column in range(0, rows.table.shape[1], SINGLE_LANES):
-        step = load_cells(rows.table, row, column, like) - load_like(rows.origin, column, like)
-        store(desk.staged, place * desk.staged.shape[1] + column, converted(step * rows.unit, like))
+    step = load_cells(rows.table, row, column, like) - load_like(rows.origin, column, like)
+    return converted(step * rows.unit, like)
 
 
 @inlined

@@ -7,7 +7,7 @@ digits where clusters are small beside their distance from the origin, and then 
 from typing import Any
 
 from hornbeam.cluster.assignment.floors import keep_floors
-from hornbeam.cluster.assignment.rows import settle, stage
+from hornbeam.cluster.assignment.rows import settle, shifted
 from hornbeam.cluster.assignment.state import (
     FAR,
     INFINITY,
@@ -25,14 +25,19 @@ from hornbeam.runtime.float_lanes import (
     greater,
     lesser,
     square_root,
-    transpose_square,
     width,
     zeros_for,
 )
 from hornbeam.runtime.jit import inlined, routine
 from hornbeam.runtime.lanes import Lanes, count_true, load, repeat, store, where
 from hornbeam.runtime.memory import CACHE_LINE, prefetch, unsigned
-from hornbeam.runtime.tiles import add_products, add_squared_differences, new_tile
+from hornbeam.runtime.tiles import (
+    add_products,
+    add_squared_differences,
+    new_tile,
+    store_transposed,
+    tile_of,
+)
 
 _TILE_CENTRES = 4
 _TWO_COLUMNS = 2 * PANEL_ROWS  # at a time, so that sums do not wait for each other
@@ -40,17 +45,18 @@ _MOST_UNDECIDED = PANEL_ROWS // 4  # each costs about as much as four rows of a 
 
 
 @inlined
-def _fill_panel(rows: Rows, desk: Desk, first: int, last: int) -> None:
-    """The doubtful rows from `first` on, with copies of the `last` in any spare lanes."""
-    n_padded = desk.staged.shape[1]
+def _doubtful_cells(place: int, rows: Rows, doubtful: Any, column: int) -> Lanes:
+    return shifted(rows, signed(doubtful[place]), column)
+
+
+@inlined
+def _fill_panel(rows: Rows, desk: Desk, first: int) -> None:
     for lane in range(0, PANEL_ROWS, SINGLE_LANES):
-        for place in range(SINGLE_LANES):
-            stage(
-                rows, signed(desk.doubtful[unsigned(min(first + lane + place, last))]), desk, place
+        for column in range(0, rows.table.shape[1], SINGLE_LANES):
+            square = tile_of(
+                _doubtful_cells, SINGLE_LANES, (rows, desk.doubtful[first + lane :], column)
             )
-        for column in range(0, n_padded, SINGLE_LANES):
-            corner = column * PANEL_ROWS + lane
-            transpose_square(desk.staged, column, n_padded, desk.panel, corner, PANEL_ROWS)
+            store_transposed(desk.panel, column * PANEL_ROWS + lane, PANEL_ROWS, square)
 
 
 @inlined
@@ -111,8 +117,10 @@ def _scan_panel(
 @routine
 def scan(rows: Rows, centres: Centres, bounds: Bounds, desk: Desk, n_doubtful: int) -> None:
     by_products, keeps_floors = rows.table.shape[1] > 4, len(bounds.floors) > 0
+    for spare in range(n_doubtful, n_doubtful + PANEL_ROWS):  # lanes of the last panel
+        desk.doubtful[spare] = desk.doubtful[max(n_doubtful - 1, 0)]
     for first in range(0, n_doubtful, PANEL_ROWS):
-        _fill_panel(rows, desk, first, n_doubtful - 1)
+        _fill_panel(rows, desk, first)
         coming = desk.doubtful[first + PANEL_ROWS : min(first + 2 * PANEL_ROWS, n_doubtful)]
         while True:
             n_undecided = _scan_panel(rows.table, centres, desk, coming, by_products, keeps_floors)

@@ -62,7 +62,7 @@ class Desk(NamedTuple):
     """One thread's scratch and sums. Where there is one for all, each array has a first axis."""
 
     doubtful: NDArray[np.uint32]  # the rows of a chunk that their bounds do not settle
-    staged: Singles  # (SINGLE_LANES, width): rows, shifted and scaled
+    staged: Singles  # (width,): one row, shifted and scaled
     panel: Singles  # (width, PANEL_ROWS)
     squares: Singles  # (k padded, PANEL_ROWS): from each centre to each row of the panel
     by_row: Singles  # the same, transposed
@@ -98,7 +98,7 @@ def new_desks(n_seats: int, k: int, width: int) -> Desk:
     k_padded = padded(k, SINGLE_LANES)
     desks = Desk(
         doubtful=np.empty((n_seats, CHUNK_ROWS + PANEL_ROWS), np.uint32),
-        staged=aligned_zeros((n_seats, SINGLE_LANES, width), np.float32),
+        staged=aligned_zeros((n_seats, width), np.float32),
         panel=aligned_zeros((n_seats, width, PANEL_ROWS), np.float32),
         squares=aligned_zeros((n_seats, k_padded, PANEL_ROWS), np.float32),
         by_row=aligned_zeros((n_seats, PANEL_ROWS, k_padded), np.float32),

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hornbeam.data.design import Floats
+from hornbeam.embed.eigenmap.bundles import ABREAST
 from hornbeam.runtime.jit import inlined, kernel
 from hornbeam.runtime.lanes import Lanes, load, repeat, store
-from hornbeam.runtime.memory import aligned_zeros, unsigned
+from hornbeam.runtime.memory import unsigned
 
-ABREAST = 4  # vectors are worked on so many at a time, as arrays of shape (n_nodes, ABREAST)
 _STRONG = 0.25  # of a node's heaviest edge
-_COARSEST = 100
+_COARSEST = 60
 _BOOST = 1.5  # a coarse graph is stiffer than the fine one, so its corrections fall short
 
 
@@ -164,21 +164,17 @@ class Multigrid:
             vectors = vectors[groups]
         return vectors
 
-    def solve(self, loads: Floats, level: int = 0) -> Floats:
-        """Roughly the x with Lx = loads."""
+    def solve(self, loads: Floats, guess: Floats, level: int = 0) -> Floats:
+        """Overwrite `guess` with roughly the x that has Lx = loads, for one bundle."""
         if level == len(self.graphs):
-            return self._inverse @ loads
+            return np.matmul(self._inverse, loads, out=guess)
         graph, groups = self.graphs[level], self._groups[level]
-        guess, left = (
-            aligned_zeros(loads.shape, np.float64),
-            np.zeros((self._sizes[level + 1], ABREAST)),
-        )
+        left, correction, solved = np.zeros((3, self._sizes[level + 1], ABREAST))
         _descend(graph, groups, loads, guess, left)
-        correction = self.solve(left, level + 1)
+        self.solve(left, correction, level + 1)
         coarser = self.graphs[level + 1 : level + 2]
         if coarser and 4 * len(coarser[0].weights) < len(graph.weights):  # a second go is cheap
-            solved = np.empty_like(left)
             laplacian_times(coarser[0], correction, solved)
-            correction += self.solve(left - solved, level + 1)
+            correction += self.solve(left - solved, solved, level + 1)
         _ascend(graph, groups, loads, guess, correction)
         return guess

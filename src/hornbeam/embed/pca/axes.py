@@ -69,15 +69,17 @@ def is_rounding(
     # Noise in the cells of a wide table has a longer axis than in any one column.
     in_cells *= 1 + (len(variances) / moments.n_rows) ** 0.5
     sizes = in_cells**2 * (moments.mean**2 + variances)
-    if squares[-1] > 2 * epsilon * variances.sum() + sizes.max():
+    if squares[-1] > (epsilon + _IN_SOLVERS) * variances.sum() + sizes.max():
         return np.zeros(len(squares), bool)
     spreads = np.abs(axes.vectors) @ np.sqrt(variances)
-    return squares <= epsilon * spreads**2 + epsilon**2 * squares[0] + axes.vectors**2 @ sizes
+    floors = epsilon * spreads**2 + _IN_SOLVERS**2 * squares[0] + axes.vectors**2 @ sizes
+    return squares <= floors
 
 
-def without_noise(axes: Axes, moments: Moments, dtype: np.dtype) -> Axes:
-    """With 0 for any variance that is only rounding."""
-    is_noise = is_rounding(axes, moments, _IN_SOLVERS, float(np.finfo(dtype).eps) / 2)
+def without_noise(axes: Axes, moments: Moments, dtype: np.dtype, is_by_svd: bool = False) -> Axes:
+    """With 0 for any variance that is only rounding. An SVD of the rows keeps twice the digits."""
+    epsilon = _IN_SOLVERS**2 if is_by_svd else _IN_SOLVERS
+    is_noise = is_rounding(axes, moments, epsilon, float(np.finfo(dtype).eps) / 2)
     if not is_noise.any():
         return axes
     order = is_noise.argsort(kind="stable")

@@ -15,7 +15,6 @@ from hornbeam.data.moments import Moments
 from hornbeam.data.scatter import require_room_for_scatter, scatter_moments
 from hornbeam.data.schema import Schema
 from hornbeam.data.table import Table
-from hornbeam.data.targets import LARGEST
 from hornbeam.embed.pca.projection import NAME
 from hornbeam.errors import InputError
 from hornbeam.runtime.team import Team
@@ -60,7 +59,7 @@ def with_batch(
     if layout != old:
         require_room_for_scatter(design.n_columns, team)
         earlier = _rearranged(earlier, old, layout)
-    if not design.largest() < np.float64(LARGEST):
+    if not design.is_complete():
         design = design.in_double().filled(
             known_means(layout, design.in_double(), weights, earlier)
         )

@@ -102,7 +102,7 @@ class PCA(Transformer[Projection]):
                 axes = problem.by_krylov(
                     self.n_components or count, solver == KRYLOV, seed_from(self.random_state)
                 )
-        axes = without_noise(axes, moments, design.dense.dtype)
+        axes = without_noise(axes, moments, design.dtype, is_by_svd=solver == WHOLE)
         self._keep(encoding, axes, moments, found.moments if solver == SCATTER else None)
         self._is_batched = False
         return self
@@ -131,7 +131,7 @@ class PCA(Transformer[Projection]):
         axes = axes_of_scatter(moments.scatter, self._count(len(encoding.scales)))
         self._keep(
             encoding,
-            without_noise(axes, moments, found.design.dense.dtype),
+            without_noise(axes, moments, found.design.dtype),
             moments,
             found.moments,
         )

@@ -99,7 +99,7 @@ class Problem:
     def _few(self, count: int, may_stall: bool, seed: int) -> Axes | None:
         design, mean, roots, team = self.design, self.moments.mean, self.roots, self.team
         if mean @ mean > 100 * self.moments.variances.sum():  # too far to take off afterwards
-            shift = mean[: design.n_dense].astype(design.dense.dtype)
+            shift = mean[: design.n_dense].astype(design.dtype)
             design = Design(design.dense - shift, design.sparse)
             mean = mean - np.pad(shift, (0, len(mean) - len(shift)))
         # In this unit the largest eigenvalue is at most 1, and no product can overflow.
@@ -115,14 +115,14 @@ class Problem:
 
         is_wide = design.n_rows < design.n_columns
         first, second = (back, forth) if is_wide else (forth, back)
-        size, tolerance = min(design.n_rows, design.n_columns), _RESIDUALS[design.dense.itemsize]
+        size, tolerance = min(design.n_rows, design.n_columns), _RESIDUALS[design.dtype.itemsize]
         found = largest_eigenpairs(
             lambda each: second(first(each)), size, count, tolerance, seed, may_stall
         )
         if found is None:
             return None
         values, vectors = found
-        if design.dense.dtype == np.float32 and values[-1] < 1e-4 * values[0]:
+        if design.dtype == np.float32 and values[-1] < 1e-4 * values[0]:
             return replace(self, unscaled=self.unscaled.in_double())._few(count, may_stall, seed)
         if design.sparse is None and values[-1] < 1e-11 * values[0]:
             return None
@@ -133,7 +133,7 @@ class Problem:
     def by_scatter(self, count: int) -> Axes:
         """From the moments' own scatter, unless float32 left an axis with under three digits."""
         axes = axes_of_scatter(self.moments.scatter, count)
-        is_single = self.unscaled.dense.dtype == np.float32
+        is_single = self.unscaled.dtype == np.float32
         return (
             self.exactly(count)
             if is_single and is_rounding(axes, self.moments, 1e-4).any()
