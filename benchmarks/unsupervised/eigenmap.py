@@ -15,7 +15,6 @@ TABLES = [
     *("spambase", "wine_quality", "letter", "diamonds", "covertype"),
     *("roll_5000x3", "roll_100000x3", "noise_50000x16", "blobs_50000x32", "images_20000x784"),
 ]
-_ROWS_FOR_LOBPCG = 25_000  # past that it takes minutes, and amg is far ahead
 
 
 def prepare(X, size):
@@ -33,8 +32,6 @@ def _hornbeam(X, size):
 def _scikit_learn(solver, X, size):
     from sklearn.manifold import SpectralEmbedding
 
-    if solver == "lobpcg" and len(X) > _ROWS_FOR_LOBPCG:
-        return None
     model = SpectralEmbedding(
         size, n_neighbors=NEIGHBOURS, eigen_solver=solver, random_state=0, n_jobs=-1
     )
@@ -45,7 +42,7 @@ def _umap(X, size):
     from umap.spectral import spectral_layout
     from umap.umap_ import fuzzy_simplicial_set
 
-    random = np.random.RandomState(0)
+    X, random = np.asarray(X), np.random.RandomState(0)
     return spectral_layout(
         X, fuzzy_simplicial_set(X, NEIGHBOURS, random, "euclidean")[0], size, random
     )

@@ -41,7 +41,7 @@ def _faiss(X, start):
         min_points_per_centroid=1,
         max_points_per_centroid=len(X),
     )
-    model.train(X, init_centroids=start.astype(np.float32))
+    model.train(np.asarray(X), init_centroids=start.astype(np.float32))
     return model.centroids
 
 
