@@ -46,7 +46,9 @@ def main() -> None:
     os.environ.pop("OPENBLAS_CORETYPE", None)  # a forced kernel would slow the peers
 
     suite, results = import_module(f"benchmarks.unsupervised.{options.suite}"), {}
-    names = [each for each in options.only or suite.CONTENDERS if find_spec(suite.CONTENDERS[each][1])]
+    names = [
+        each for each in options.only or suite.CONTENDERS if find_spec(suite.CONTENDERS[each][1])
+    ]
     tables = [each for each in suite.TABLES if options.data or arrays.is_generated(each)]
     with ExitStack() as stack:
         spawn = multiprocessing.get_context("spawn")
@@ -57,8 +59,13 @@ def main() -> None:
                 case = f"{table}, {dtype}" + f", k={size}" * (len(suite.SIZES) > 1)
                 results[case] = _compare(suite, processes, X.astype(dtype), size, options.frames)
                 for name, each in results[case].items():
-                    print(f"{case}, {name}: {each.fit * 1e3:.2f} ms, loss {each.loss:.6g}", file=sys.stderr)
-    print(_speed(results, "Fit in ms (loss)", "fit", 1e-3, with_loss=True).replace("inf (nan)", "–"))
+                    print(
+                        f"{case}, {name}: {each.fit * 1e3:.2f} ms, loss {each.loss:.6g}",
+                        file=sys.stderr,
+                    )
+    print(
+        _speed(results, "Fit in ms (loss)", "fit", 1e-3, with_loss=True).replace("inf (nan)", "–")
+    )
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from scipy.stats import spearmanr
 from shapes import blobs, swiss_roll
 
 from hornbeam import SpectralEmbedding
+from hornbeam.embed.eigenmap import multigrid
 from hornbeam.theory import graph_laplacian
 
 
@@ -77,6 +78,18 @@ def test_a_swiss_roll_unrolls_and_so_do_new_rows():
     assert rank_correlation(both, np.r_[along, new_along]) > 0.999
     assert_array_equal(model.transform(X[::-1]), model.embedding_[::-1])
     assert np.isfinite(model.transform(new + 1e6)).all()
+
+
+@pytest.mark.parametrize("count", [2, 15])
+def test_the_multigrid_cycle_never_overshoots_by_much(count, monkeypatch):
+    """Past 2 it would not be positive definite, and the eigensolver would stall."""
+    monkeypatch.setattr(multigrid, "_COARSEST", 3)
+    W = SpectralEmbedding(n_neighbors=count).fit(np.arange(400.0)[:, None] ** 1.1).affinity_matrix_
+    grid, L = multigrid.Multigrid(W, W.sum(axis=1)), graph_laplacian(W.toarray())
+    bundles = (L[:, first : first + 4].copy() for first in range(0, 400, 4))
+    cycle = np.hstack([grid.solve(loads, np.empty_like(loads)) for loads in bundles])
+    gains = np.sort(np.linalg.eigvals(cycle).real)[1:]  # the first is the constant's
+    assert 0.1 < gains.min() <= gains.max() < 1.5 + 1e-6
 
 
 def test_a_long_chain_converges():

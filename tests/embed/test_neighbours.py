@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.spatial.distance import cdist
 from shapes import blobs, decaying
 
+from hornbeam.data.design import Design
 from hornbeam.embed.neighbours.index import EXACT_ROWS, Index
 from hornbeam.runtime.team import Team
 
@@ -23,7 +25,7 @@ _TABLES = {
 
 @pytest.mark.parametrize("name", _TABLES)
 def test_neighbours_are_exactly_those_of_every_distance(name):
-    index = Index.of(_TABLES[name])
+    index = Index.of(Design(_TABLES[name]))
     with Team(2) as team:
         found = index.among_themselves(8, team)
     squares = cdist(index.rows.table, index.rows.table, "sqeuclidean")
@@ -31,9 +33,17 @@ def test_neighbours_are_exactly_those_of_every_distance(name):
     assert_allclose(found.squares, np.sort(squares, axis=1)[:, :8])
 
 
+def test_sparse_columns_count_toward_the_distance():
+    rest = sparse.random_array((600, 12), density=0.3, rng=0, format="csr")
+    index = Index.of(Design(blobs(600, 3, 2)[0], 2 * rest))
+    rows = index.design.to_array()
+    found = index.among_themselves(8, Team(1))
+    assert_array_equal(found.rows, cdist(rows, rows).argsort(axis=1)[:, :8])
+
+
 def test_neighbours_of_new_rows():
     X = blobs(1000, 40, 3)[0]
-    found = Index.of(X[:901]).nearest(X[901:], 5, Team(1))
+    found = Index.of(Design(X[:901])).nearest(Design(X[901:]), 5, Team(1))
     assert_array_equal(found.rows, cdist(X[901:], X[:901]).argsort(axis=1)[:, :5])
 
 
@@ -41,7 +51,7 @@ def test_neighbours_of_new_rows():
 @pytest.mark.parametrize("n_columns", [40, 160])
 def test_recall_is_at_least_99_percent_where_it_is_not_exact(n_columns, noise):
     X = decaying(EXACT_ROWS + 500, n_columns, rate=0.9)
-    index = Index.of(X + noise * np.random.default_rng(1).normal(size=X.shape))
+    index = Index.of(Design(X + noise * np.random.default_rng(1).normal(size=X.shape)))
     found, rows = index.among_themselves(16, Team(1)).rows[3::11, 1:], index.rows.table
     truth = cdist(rows[3::11], rows).argsort(axis=1)[:, 1:16]
     assert (truth[:, :, None] == found[:, None, :]).any(axis=2).mean() >= 0.99

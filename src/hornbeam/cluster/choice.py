@@ -16,7 +16,8 @@ from hornbeam.cluster.shards import Points
 from hornbeam.data.design import Design, Floats
 from hornbeam.runtime.team import Team
 
-_SHARP, _SLIGHT = 2.0, 1.1  # the fall in log inertia to k, over that from k
+_SHARP = 2.0  # a bend is the fall in log inertia to k, over that from k
+_LUCK = 1 / 30  # with more centres, each fall is smaller beside the luck of the search
 _SHALLOW, _DEEP = 0.75, 0.4  # the density of borders, over that of the cores beside them
 _JAGGED_SIZE = 20  # rows in a cluster at which chance adds 1 to a bend
 _CLEAR_FALL = 2.5  # times that of halving a round cluster
@@ -69,8 +70,8 @@ def _depth_needed(fall: float, bend: float, k: int, size: float, n_columns: int)
     bend -= _JAGGED_SIZE / size
     if bend >= _SHARP and fall >= _CLEAR_FALL * halving:
         return _SHALLOW
-    is_slight = bend >= _SLIGHT and fall >= 2 * _CLEAR_FALL * halving and size > _JAGGED_SIZE
-    return _DEEP if is_slight else None
+    is_slight = bend >= 1 + k * _LUCK and fall >= 2 * _CLEAR_FALL * halving
+    return _DEEP if is_slight and size > _JAGGED_SIZE else None
 
 
 def _has_valleys(points: Points, solution: Solution, depth: float, team: Team) -> bool:

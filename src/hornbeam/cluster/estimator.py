@@ -117,16 +117,12 @@ class KMeans(ClusterMixin, Transformer[Clustering]):
             found = survey(table, self.categorical_features, weights, team)
             encoding = found.encoding(self.standardize)
             require_memory((40 + 8 * team.size) * k * len(encoding.scales), f"{k:,} centres")
-            design, moments = (
-                found.design.divided(encoding.scales),
-                found.moments.divided(encoding.scales),
-            )
-            points = Points.of(design, weights, moments)
-            starts, curve = (
-                self._chosen_start(points, team)
-                if is_auto(self.n_clusters)
-                else (self._starts(points, k, encoding, team), np.empty(0))
-            )
+            design = found.design.divided(encoding.scales)
+            points = Points.of(design, weights, found.moments.divided(encoding.scales))
+            if is_auto(self.n_clusters):
+                starts, curve = self._chosen_start(points, team)
+            else:
+                starts, curve = self._starts(points, k, encoding, team), np.empty(0)
             runs = (lloyd(points, start, self.max_iter, self.tol, team) for start in starts)
             best = min(runs, key=lambda solution: solution.inertia)
         _warn_of_empty_clusters(best)

@@ -10,12 +10,9 @@ from numpy.typing import NDArray
 from hornbeam.data.design import Design, Floats
 from hornbeam.data.encoding import Encoding, survey
 from hornbeam.data.table import as_table
-from hornbeam.embed.eigenmap import graph
+from hornbeam.embed.eigenmap.graph import RowGraph, between_all_rows, given_graph, neighbour_graph
 from hornbeam.embed.eigenmap.model import Eigenmap
 from hornbeam.embed.eigenmap.pieces import embed_graph
-from hornbeam.embed.neighbours.duplicates import distinct_rows, fingerprints
-from hornbeam.embed.neighbours.index import Index, nearest_by_every_distance
-from hornbeam.embed.neighbours.search import Found
 from hornbeam.errors import InputError
 from hornbeam.estimator.parameters import (
     FLAG,
@@ -109,60 +106,38 @@ class SpectralEmbedding(Transformer[Eigenmap]):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Embed the rows of any table. `y` is ignored."""
         self.check_params()
-        table = as_table(X)
-        with team_for(
-            self.n_jobs, table.n_rows * (2000 + table.n_rows * table.n_columns / 100)
-        ) as team:
+        table, n_outputs = as_table(X), int(self.n_components)
+        n_steps = table.n_rows * (2000 + table.n_rows * table.n_columns / 100)
+        with team_for(self.n_jobs, n_steps) as team:
             found = survey(table, self.categorical_features, None, team)
-            if table.n_rows <= self.n_components:
+            if table.n_rows <= n_outputs:
                 raise InputError(
-                    f"n_samples={table.n_rows} must be more than n_components={self.n_components}."
+                    f"n_components={n_outputs} must be under the rows, n_samples={table.n_rows}."
                 )
-            encoding, count, sigma, nodes = (
-                found.encoding(self.standardize),
-                int(self.n_neighbors),
-                None,
-                None,
-            )
-            design = found.design.divided(encoding.scales)
-            marks = fingerprints(design)
-            if self.affinity == PRECOMPUTED:
-                _require_plain_numbers(encoding)
-                weights, node_of_row = graph.given_graph(design), np.arange(design.n_rows)
-            else:
-                kept, node_of_row = distinct_rows(marks)
-                nodes = design if len(kept) == design.n_rows else design.take(kept)
-                order, nodes, (neighbours, squares) = _neighbours(
-                    nodes, min(count + (self.affinity == HEAT), len(kept)), team
-                )
-                marks, node_of_row = marks[kept[order]], np.argsort(order)[node_of_row]
-                if self.affinity == HEAT:
-                    sigma = float(self.sigma or graph.choose_sigma(squares))
-                    weights = graph.heat_graph(neighbours, squares, sigma)
-                else:
-                    weights = graph.connectivity_graph(neighbours)
+            encoding = found.encoding(self.standardize)
+            graph = self._graph(encoding, found.design.divided(encoding.scales), team)
 
-        copies = np.bincount(node_of_row)
+        copies, seed = np.bincount(graph.node_of_row), seed_from(self.random_state)
         masses = None if self.normalized else copies.astype(np.float64)
-        places = embed_graph(
-            weights,
-            masses,
-            copies,
-            int(self.n_components),
-            self.eigen_tol,
-            seed_from(self.random_state),
-        )
+        places = embed_graph(graph.weights, masses, copies, n_outputs, self.eigen_tol, seed)
         if len(places.centres) > 1:
             warnings.warn(
                 f"The graph is in {len(places.centres):,} pieces. Each is embedded alone, and "
                 "they are laid side by side, so distances between pieces mean nothing.",
                 stacklevel=2,
             )
-        self.model_ = Eigenmap(
-            encoding, nodes, marks, places, node_of_row, min(count, len(marks)), sigma
-        )
-        self._weights = weights
+        self._weights, nodes, marks, node_of_row, sigma = graph
+        count = min(int(self.n_neighbors), len(marks))
+        self.model_ = Eigenmap(encoding, nodes, marks, places, node_of_row, count, sigma)
         return self
+
+    def _graph(self, encoding: Encoding, design: Design, team: Team) -> RowGraph:
+        if self.affinity == PRECOMPUTED:
+            _require_plain_numbers(encoding)
+            return given_graph(design)
+        return neighbour_graph(
+            design, int(self.n_neighbors), self.affinity == HEAT, self.sigma, team
+        )
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         return self.fit(X).embedding_
@@ -186,7 +161,7 @@ class SpectralEmbedding(Transformer[Eigenmap]):
         node_of_row = self._fitted().node_of_row
         if not hasattr(self, "_weights"):
             raise AttributeError("A saved model does not keep affinity_matrix_.")
-        return graph.between_all_rows(self._weights, node_of_row)
+        return between_all_rows(self._weights, node_of_row)
 
     @property
     def sigma_(self) -> float | None:
@@ -195,18 +170,6 @@ class SpectralEmbedding(Transformer[Eigenmap]):
     @property
     def n_neighbors_(self) -> int:
         return self._fitted().n_neighbours
-
-
-def _neighbours(rows: Design, count: int, team: Team) -> tuple[NDArray[np.intp], Design, Found]:
-    """An order for the rows, a copy of them in that order, and their neighbours by it.
-
-    In the index's order near rows are near in memory, which speeds up all that follows.
-    """
-    if rows.sparse is not None:
-        order = np.arange(rows.n_rows)
-        return order, rows.take(order), nearest_by_every_distance(rows, rows, count, team)
-    index = Index.of(rows.dense)
-    return index.order, Design(index.rows.table), index.among_themselves(count, team)
 
 
 def _require_plain_numbers(encoding: Encoding) -> None:

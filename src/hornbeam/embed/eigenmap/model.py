@@ -50,7 +50,7 @@ class Eigenmap:
     @cached_property
     def _index(self) -> Index:
         assert self.nodes is not None
-        return Index.of(self.nodes.dense)
+        return Index.of(self.nodes)
 
     def transform(self, X: Any, n_jobs: int | None) -> Floats:
         design = self.encoding.encode(X, NAME)
@@ -67,8 +67,9 @@ class Eigenmap:
 
     def _by_neighbours(self, nodes: Design, rows: Design, n_jobs: int | None) -> Floats:
         with team_for(n_jobs, rows.n_rows * (2000 + nodes.n_entries / 100)) as team:
-            if nodes.sparse is None:
-                neighbours, squares = self._index.nearest(rows.to_array(), self.n_neighbours, team)
+            rows = Design(rows.to_array()) if nodes.sparse is None else rows
+            if rows.n_dense == nodes.n_dense > 0:
+                neighbours, squares = self._index.nearest(rows, self.n_neighbours, team)
             else:
                 neighbours, squares = nearest_by_every_distance(
                     nodes, rows, self.n_neighbours, team

@@ -85,7 +85,7 @@ def _ascend(
 ) -> None:
     """Add each group's correction, then sweep backward, which makes the whole cycle symmetric."""
     for node in range(len(guess)):
-        store(guess, node * ABREAST, _at(guess, node) + _at(correction, groups[node]) * _BOOST)
+        store(guess, node * ABREAST, _at(guess, node) + _at(correction, groups[node]))
     for node in range(len(guess) - 1, -1, -1):
         pull = _pull(graph, guess, graph.starts[node], graph.starts[node + 1])
         store(guess, node * ABREAST, (_at(loads, node) + pull) * (1 / graph.degrees[node]))
@@ -173,8 +173,13 @@ class Multigrid:
         _descend(graph, groups, loads, guess, left)
         self.solve(left, correction, level + 1)
         coarser = self.graphs[level + 1 : level + 2]
-        if coarser and 4 * len(coarser[0].weights) < len(graph.weights):  # a second go is cheap
+        # Only a correction that cannot overshoot may be boosted: an exact one, or one made in two
+        # goes. Boosts upon boosts would pass 2, and the cycle would not be positive definite.
+        if not coarser:
+            correction *= _BOOST
+        elif 3 * len(coarser[0].weights) < len(graph.weights):  # a second go is cheap
             laplacian_times(coarser[0], correction, solved)
             correction += self.solve(left - solved, solved, level + 1)
+            correction *= _BOOST
         _ascend(graph, groups, loads, guess, correction)
         return guess

@@ -10,7 +10,7 @@ from hornbeam.cluster.distances import squared_distances
 from hornbeam.data.design import Design, Floats
 from hornbeam.embed.neighbours.boxes import LEAF_ROWS, Boxes, sort_into_boxes
 from hornbeam.embed.neighbours.search import Found, Rows, new_panel, search
-from hornbeam.embed.neighbours.sketch import Sketcher
+from hornbeam.embed.neighbours.sketch import Singles, Sketcher
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.float_lanes import padded
 from hornbeam.runtime.memory import require_memory
@@ -23,15 +23,25 @@ _SPAN_STEPS = 1 << 33  # between two chances to hear Ctrl-C
 _BLOCK_CELLS = 1 << 22
 
 
+def _as_rows(design: Design, sketch: Singles) -> Rows:
+    sparse = design.sparse
+    starts, columns, cells = (
+        ([], [], []) if sparse is None else (sparse.indptr, sparse.indices, sparse.data)
+    )
+    parts = np.asarray(starts, np.int64), np.asarray(columns, np.int32), np.asarray(cells, float)
+    return Rows(design.dense, sketch, *parts)
+
+
 def _sorted_rows(
-    table: NDArray[np.floating], sketcher: Sketcher
-) -> tuple[NDArray[np.intp], Boxes, Rows]:
-    sketch = sketcher.sketch(table)
+    design: Design, sketcher: Sketcher
+) -> tuple[NDArray[np.intp], Design, Boxes, Rows]:
+    sketch = sketcher.sketch(design.dense)
     order, boxes = sort_into_boxes(sketch, sketcher.stages[0].stop)
-    whole_leaves = np.zeros((padded(len(table), LEAF_ROWS), sketch.shape[1]), np.float32)
-    np.take(sketch, order, axis=0, out=whole_leaves[: len(table)], mode="clip")
-    whole_leaves[len(table) :, sketcher.ends[0] - 1] = np.inf
-    return order, boxes, Rows(table.take(order, axis=0), whole_leaves)
+    whole_leaves = np.zeros((padded(design.n_rows, LEAF_ROWS), sketch.shape[1]), np.float32)
+    np.take(sketch, order, axis=0, out=whole_leaves[: design.n_rows], mode="clip")
+    whole_leaves[design.n_rows :, sketcher.ends[0] - 1] = np.inf
+    design = design.take(order)
+    return order, design, boxes, _as_rows(design, whole_leaves)
 
 
 def _nothing_found(n_queries: int, count: int) -> Found:
@@ -42,15 +52,18 @@ def _nothing_found(n_queries: int, count: int) -> Found:
 
 @dataclass(frozen=True)
 class Index:
+    """Of a table with some dense columns."""
+
     sketcher: Sketcher
-    order: NDArray[np.intp]  # of the table's rows in `rows`
+    order: NDArray[np.intp]  # of the table's rows in all that follows
+    design: Design
     boxes: Boxes
     rows: Rows
 
     @classmethod
-    def of(cls, table: NDArray[np.floating]) -> Self:
-        sketcher = Sketcher.of(table)
-        return cls(sketcher, *_sorted_rows(table, sketcher))
+    def of(cls, design: Design) -> Self:
+        sketcher = Sketcher.of(design.dense)
+        return cls(sketcher, *_sorted_rows(design, sketcher))
 
     def _search(self, rows: Rows, queries: Rows, count: int, team: Team) -> Found:
         n_queries, ends = len(queries.table), self.sketcher.ends
@@ -65,9 +78,9 @@ class Index:
         )
         return found
 
-    def nearest(self, table: NDArray[np.floating], count: int, team: Team) -> Found:
+    def nearest(self, design: Design, count: int, team: Team) -> Found:
         """For each row of another table, exactly; by the rows' own numbers."""
-        order, _, queries = _sorted_rows(table, self.sketcher)
+        order, _, _, queries = _sorted_rows(design, self.sketcher)
         found, back = self._search(self.rows, queries, count, team), np.argsort(order)
         return Found(self.order[found.rows[back]].astype(np.int32), found.squares[back])
 
@@ -85,9 +98,11 @@ class Index:
         a true bound would dismiss nothing. Each stage takes the largest share of that sum with
         which a trial's true neighbours, but for one in a thousand, are not dismissed.
         """
-        (table, sketch), ends = self.rows, self.sketcher.ends
-        tried = np.arange(_TRIAL_QUERIES) * len(table) // _TRIAL_QUERIES
-        found = self._search(self.rows, Rows(table[tried], sketch[tried]), count, team)
+        sketch, ends = self.rows.sketch, self.sketcher.ends
+        tried = np.arange(_TRIAL_QUERIES) * self.design.n_rows // _TRIAL_QUERIES
+        found = self._search(
+            self.rows, _as_rows(self.design.take(tried), sketch[tried]), count, team
+        )
         others, room = found.rows[:, 1:], found.squares[:, -1:] / self.sketcher.unit**2
         sketch, later = sketch.copy(), sketch[:, ends[1:] - 1].sum(axis=1)
         for start, end, next_end in zip([0, *ends], ends, ends[1:], strict=False):
@@ -98,11 +113,11 @@ class Index:
             later = np.maximum(later - self.rows.sketch[:, next_end - 1], 0)
             sketch[:, end - 1] += forecast
             sketch[:, next_end - 1] -= forecast
-        return Rows(table, sketch)
+        return self.rows._replace(sketch=sketch)
 
 
 def nearest_by_every_distance(design: Design, queries: Design, count: int, team: Team) -> Found:
-    """The plain way, which serves sparse rows."""
+    """The plain way, for rows with no dense columns to go by."""
     found = _nothing_found(queries.n_rows, count)
 
     def measure(span: tuple[int, int], _: int) -> None:
@@ -120,3 +135,17 @@ def nearest_by_every_distance(design: Design, queries: Design, count: int, team:
         measure, spans(queries.n_rows, _BLOCK_CELLS // max(design.n_rows, design.n_columns) + 1)
     )
     return found
+
+
+def neighbours_within(
+    design: Design, count: int, team: Team
+) -> tuple[NDArray[np.intp], Design, Found]:
+    """An order for the rows, a copy of them in that order, and their neighbours by it.
+
+    In the index's order near rows are near in memory, which speeds up all that follows.
+    """
+    if not design.n_dense:
+        order = np.arange(design.n_rows)
+        return order, design.take(order), nearest_by_every_distance(design, design, count, team)
+    index = Index.of(design)
+    return index.order, index.design, index.among_themselves(count, team)

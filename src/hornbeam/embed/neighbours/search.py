@@ -1,6 +1,7 @@
 """The search itself. A panel of near queries, one in each lane, goes down the tree together.
 
-Boxes and sketches only dismiss rows. Any that is left is measured in float64 from the table itself.
+Boxes and sketches only dismiss rows, and see only the dense columns. Any row that is left is
+measured in float64 from the table itself.
 """
 
 from typing import NamedTuple
@@ -34,7 +35,10 @@ _STEPS_PER_CELL = 1 / 24  # measuring a pair costs so many of a tile's steps for
 
 class Rows(NamedTuple):
     table: NDArray[np.floating]
-    sketch: Singles  # padded to whole leaves with rows at infinity
+    sketch: Singles  # of `table`; padded to whole leaves with rows at infinity
+    starts: NDArray[np.int64]  # these three are any sparse columns, as sorted CSR
+    columns: NDArray[np.int32]
+    cells: Floats
 
 
 class Found(NamedTuple):
@@ -121,6 +125,23 @@ def _offer(found: Found, query: int, row: int, square: float) -> None:
         rows[at], squares[at] = row, square
 
 
+@routine
+def _sparse_squared_distance(rows: Rows, row: int, others: Rows, other: int) -> float:
+    total, at, stop = 0.0, others.starts[other], others.starts[other + 1]
+    for entry in range(rows.starts[row], rows.starts[row + 1]):
+        step = rows.cells[entry]
+        while at < stop and others.columns[at] <= rows.columns[entry]:
+            if others.columns[at] == rows.columns[entry]:
+                step -= others.cells[at]
+            else:
+                total += others.cells[at] ** 2
+            at += 1
+        total += step**2
+    for entry in range(at, stop):
+        total += others.cells[entry] ** 2
+    return total
+
+
 @inlined
 def _measure(
     panel: Panel, rows: Rows, row: int, queries: Rows, first: int, lanes: int, found: Found
@@ -128,9 +149,10 @@ def _measure(
     while lanes and row < len(rows.table):
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
-        _offer(
-            found, first + lane, row, squared_distance(rows.table, row, queries.table, first + lane)
-        )
+        square = squared_distance(rows.table, row, queries.table, first + lane)
+        if len(rows.starts):
+            square += _sparse_squared_distance(rows, row, queries, first + lane)
+        _offer(found, first + lane, row, square)
         panel.worst[unsigned(lane)] = found.squares[unsigned(first + lane), -1]
 
 

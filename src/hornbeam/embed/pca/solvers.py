@@ -38,11 +38,7 @@ def choose_solver(n_rows: int, n_columns: int, wanted: float | None) -> str:
     """`wanted` is a count, a share of the variance, or None for all."""
     if n_rows >= 10 * n_columns and n_columns <= 1000:
         return SCATTER
-    if (
-        wanted is not None
-        and max(n_rows, n_columns) > 500
-        and _krylov_pays(n_rows, n_columns, wanted)
-    ):
+    if wanted and max(n_rows, n_columns) > 500 and _krylov_pays(n_rows, n_columns, wanted):
         return KRYLOV
     return SCATTER if n_rows >= n_columns else WHOLE
 
@@ -133,9 +129,6 @@ class Problem:
     def by_scatter(self, count: int) -> Axes:
         """From the moments' own scatter, unless float32 left an axis with under three digits."""
         axes = axes_of_scatter(self.moments.scatter, count)
-        is_single = self.unscaled.dtype == np.float32
-        return (
-            self.exactly(count)
-            if is_single and is_rounding(axes, self.moments, 1e-4).any()
-            else axes
-        )
+        if self.unscaled.dtype == np.float32 and is_rounding(axes, self.moments, 1e-4).any():
+            return self.exactly(count)
+        return axes
