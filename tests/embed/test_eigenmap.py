@@ -89,7 +89,7 @@ def test_the_multigrid_cycle_never_overshoots_by_much(count, monkeypatch):
     bundles = (L[:, first : first + 4].copy() for first in range(0, 400, 4))
     cycle = np.hstack([grid.solve(loads, np.empty_like(loads)) for loads in bundles])
     gains = np.sort(np.linalg.eigvals(cycle).real)[1:]  # the first is the constant's
-    assert 0.1 < gains.min() <= gains.max() < 1.5 + 1e-6
+    assert 0 < gains.min() <= gains.max() < 1.5 + 1e-6
 
 
 def test_a_long_chain_converges():

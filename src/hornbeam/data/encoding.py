@@ -97,7 +97,8 @@ def survey(
     design = layout.arrange(layout.schema.encode(table)).densified_if_cheap()
     with np.errstate(all="ignore"):
         moments = measure(design, weights, team)
-        if (_UNDERFLOW if design.dtype == np.float32 else 0) <= moments.variances.sum() < np.inf:
+        size = moments.variances.sum() + moments.mean @ moments.mean
+        if (_UNDERFLOW if design.dtype == np.float32 else 0) <= size < np.inf:
             return Survey(layout, design, moments)
     design = design.in_double()  # the squares of float32 may be what went out of range
     means = known_means(layout, design, weights)
