@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks import tables
 from benchmarks.measure import Contender, measure
-from benchmarks.report import OURS, _markdown, _number
+from benchmarks.report import OURS, markdown, number
 
 
 class _WithCategories:
@@ -113,7 +113,7 @@ def _table(results, names, title, cell):
         [table, *(cell(each[name]) if name in each else "" for name in names)]
         for table, each in results.items()
     )
-    return _markdown(title, ["Table", *names], rows)
+    return markdown(title, ["Table", *names], rows)
 
 
 def _summary(results, name):
@@ -134,7 +134,7 @@ def _summary(results, name):
 def report(results, names):
     def serving(each):
         return " / ".join(
-            map(_number, (each["batch"] * 1e3, each["row"] * 1e6, each["bytes"] / 1e6))
+            map(number, (each["batch"] * 1e3, each["row"] * 1e6, each["bytes"] / 1e6))
         )
 
     peers = [name for name in names if name != OURS and len(_ratios(results, name, "loss"))]
@@ -145,10 +145,10 @@ def report(results, names):
             results,
             names,
             "Test loss (seconds to fit)",
-            lambda each: f"{each['loss']:.5g} ({_number(each['fit'])})",
+            lambda each: f"{each['loss']:.5g} ({number(each['fit'])})",
         ),
         _table(results, names, "Predict 200,000 rows in ms / one row in µs / file in MB", serving),
-        _markdown("Against each peer", header, (_summary(results, each) for each in peers)),
+        markdown("Against each peer", header, (_summary(results, each) for each in peers)),
     ]
     return "\n".join(sections)
 

@@ -10,16 +10,16 @@ OURS = "hornbeam"
 Results = dict[str, dict[str, Result]]  # by table, then by contender
 
 
-def _markdown(title: str, header: list[str], rows: Iterable[list[str]]) -> str:
+def markdown(title: str, header: list[str], rows: Iterable[list[str]]) -> str:
     lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
     return f"{title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def _number(value: float) -> str:
+def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _speed(
+def speed_table(
     results: Results,
     title: str,
     field: str,
@@ -36,13 +36,13 @@ def _speed(
             / ours
         )
         cells = [
-            _number(times[name] / unit) + f" ({result.loss:.5g})" * with_loss
+            number(times[name] / unit) + f" ({result.loss:.5g})" * with_loss
             for name, result in by_name.items()
         ]
         rows.append([table, *cells, f"{ratios[-1]:.2f}×"])
     summary = f"geometric mean {np.exp(np.log(ratios).mean()):.2f}×, least {min(ratios):.2f}×"
     names = next(iter(results.values()))
-    return _markdown(f"{title}: {summary}", ["Table", *names, "Against the fastest"], rows)
+    return markdown(f"{title}: {summary}", ["Table", *names, "Against the fastest"], rows)
 
 
 def _loss_gaps(results: Results, reference: str) -> str:
@@ -52,7 +52,7 @@ def _loss_gaps(results: Results, reference: str) -> str:
         gaps = ours.row_losses - theirs.row_losses
         errors = gaps.mean() / (gaps.std() / np.sqrt(len(gaps)) or np.inf)
         rows.append([table, f"{ours.loss / theirs.loss:.3f}", f"{errors:+.1f}"])
-    return _markdown(
+    return markdown(
         f"Test loss against {reference}'s", ["Table", "Ratio", "Paired standard errors"], rows
     )
 
@@ -67,12 +67,12 @@ def report(results: Results, suite: Suite) -> str:
         for table, each in results.items()
     )
     sections = [
-        _speed(results, "Fit in ms (test loss)", "fit", 1e-3, True, suite.others),
-        _speed(
+        speed_table(results, "Fit in ms (test loss)", "fit", 1e-3, True, suite.others),
+        speed_table(
             results, f"Predict {suite.batch_rows:,} rows, in ms", "batch", 1e-3, False, suite.others
         ),
-        _speed(results, "Predict one row, in µs", "row", 1e-6, False, suite.others),
-        _markdown("Memory in MB: added by the fit (the process's peak)", ["Table", *names], memory),
+        speed_table(results, "Predict one row, in µs", "row", 1e-6, False, suite.others),
+        markdown("Memory in MB: added by the fit (the process's peak)", ["Table", *names], memory),
     ]
     if OURS in names and reference in names:
         sections.append(_loss_gaps(results, reference))

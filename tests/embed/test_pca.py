@@ -148,3 +148,9 @@ def test_the_full_solver_sees_a_tiny_difference_of_large_columns():
 def test_too_many_components_are_refused():
     with pytest.raises(ValueError, match="at most min"):
         PCA(4).fit(decaying(50, 3))
+
+
+def test_inverse_transform_matches_a_frames_columns_by_name():
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    model = PCA(2).set_output(transform="pandas")
+    assert_allclose(model.inverse_transform(model.fit_transform(X)[["pca1", "pca0"]]), X)

@@ -14,8 +14,6 @@ from hornbeam.losses.evaluation import Floats
 from hornbeam.runtime.team import Team
 from hornbeam.tree.dataset import Dataset
 
-_STRETCH_CELLS = 2 * 10**8  # bins that a thread can visit in a fraction of a second
-
 
 @dataclass(frozen=True)
 class Job:
@@ -42,11 +40,6 @@ class Run:
         return stretches
 
 
-def _cells_in_round(job: Job) -> int:
-    n_leaves = job.settings.tree.max_leaves or job.data.n_rows
-    return job.data.by_column.size + n_leaves * job.data.n_cells
-
-
 class Crew:
     """A thread takes a whole booster, which needs no talk between threads.
 
@@ -57,8 +50,7 @@ class Crew:
         most = max(threads_per_tree(each.data, each.settings, 1, team.size) for each in jobs)
         self._team, own = (Team(1), team) if most > len(jobs) else (team, None)
         self.runs = [self._start(goal, each, own or Team(1)) for each in jobs]
-        cells = max(map(_cells_in_round, jobs)) + 8 * self.runs[0].booster.scores.size
-        self.longest_stretch = max(_STRETCH_CELLS // cells, 1)  # so that Ctrl-C is heard
+        self.longest_stretch = min(run.booster.longest_stretch for run in self.runs)
 
     @staticmethod
     def _start(goal: Goal, job: Job, team: Team) -> Run:

@@ -24,6 +24,7 @@ _BINS_PER_LEAF_AND_THREAD = 3_000
 # Where a loss flattens out, a leaf with less curvature than this is already fitted,
 # and a Newton step, which would otherwise have no bound, is held to this many log units.
 _MIN_HESSIAN, _MAX_STEP = 1e-3, 10.0
+_STRETCH_CELLS = 2 * 10**8  # bins that a thread can visit in a fraction of a second
 
 
 @dataclass
@@ -130,6 +131,9 @@ class Booster:
         rules = max(tree.l2, _MIN_HESSIAN), self._max_step, settings.learning_rate
         self._joint = new_joint(objective, scores, self._growers[0], *rules) if is_joint else None
         self._training_weight, self.held_out_weight = objective.total_weights()
+        n_leaves = settings.tree.max_leaves or data.n_rows
+        cells = data.by_column.size + n_leaves * data.n_cells + 8 * scores.size
+        self.longest_stretch = max(_STRETCH_CELLS // cells, 1)  # so that Ctrl-C is heard
         self._first_seed = seed_for(settings.seed, "trees") // 2
 
     def assess(self) -> tuple[float, float]:

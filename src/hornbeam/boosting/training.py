@@ -10,6 +10,7 @@ from hornbeam.boosting.features import arrange_features, fit_statistics
 from hornbeam.boosting.goal import NO_ROWS, Goal
 from hornbeam.boosting.rounds import Booster, Round, Strangers, as_stretch, gains_by_column
 from hornbeam.boosting.settings import PLAIN_ROUNDS, BoostingSettings
+from hornbeam.boosting.sprint import Stretch
 from hornbeam.data.feature_map import FeatureMap, wide_categories
 from hornbeam.data.schema import Schema
 from hornbeam.estimator.examples import Examples
@@ -81,31 +82,35 @@ class Training:
         patience = settings.patience if len(held_out) else None
         first = self.earlier.n_rounds if self.earlier else 0
         stop = settings.n_rounds or first + (settings.search_limit if patience else PLAIN_ROUNDS)
-        baseline, rounds = self._boost(range(first, stop), held_out, patience)
-        held_out_losses = [each.held_out_loss for each in rounds if len(held_out)]
+        baseline, added = self._boost(range(first, stop), held_out, patience)
+        held_out_losses = _losses(added)[:, 1].tolist() if len(held_out) else []
         if patience and settings.n_rounds is None and len(self.parts) == 1:
             # The held-out rows have chosen the number of rounds. Now learn from them too.
-            baseline, rounds = self._boost(range(first, first + len(rounds)), NO_ROWS, None)
+            baseline, added = self._boost(range(first, first + len(held_out_losses)), NO_ROWS, None)
 
-        added = [as_stretch(rounds)] if rounds else []
         trees = join([each.trees for each in (self.earlier, *added) if each])
         gains = gains_by_column(added, self.matrices[0].n_columns)
         return Fit(
             Member(self.schema, self.feature_map, baseline, trees),
             self.feature_map.share_out(gains),
-            [each.training_loss for each in rounds],
+            _losses(added)[:, 0].tolist(),
             held_out_losses,
         )
 
     def _boost(
         self, numbers: range, held_out: NDArray[np.bool_], patience: int | None
-    ) -> tuple[Floats, list[Round]]:
+    ) -> tuple[Floats, list[Stretch]]:
         """The baseline and the rounds. With `patience`, only those up to the best one."""
         objective = self.goal.objective(self.team.board, held_out)
         baseline, scores = self._start(objective)
         booster = Booster(self.data, objective, scores, self.settings, self.team, self._strangers())
-        rounds: list[Round] = []
         best_loss, n_best = booster.assess()[1], 1
+        if not patience and not self.settings.verbose:  # nothing needs to see each round
+            step = booster.longest_stretch
+            return baseline, [
+                booster.add_rounds(numbers[i : i + step]) for i in range(0, len(numbers), step)
+            ]
+        rounds: list[Round] = []
         title, total = ("Searching", None) if patience else ("Boosting", len(numbers))
         with progress_bar(self.settings.verbose, title, total) as show:
             for number in numbers:
@@ -115,7 +120,8 @@ class Training:
                     best_loss, n_best = latest.held_out_loss, len(rounds)
                 if patience and len(rounds) >= n_best + patience:
                     break
-        return baseline, rounds[: max(n_best, self.settings.least_rounds)] if patience else rounds
+        kept = rounds[: max(n_best, self.settings.least_rounds)] if patience else rounds
+        return baseline, [as_stretch(kept)] if kept else []
 
     def _start(self, objective: Objective) -> tuple[Floats, Floats]:
         """The model's starting constant, and the rows' scores before the first new tree."""
@@ -145,3 +151,7 @@ class Training:
         return (
             Strangers(training.n_rows + rows, validation.dense(rows), marks) if len(rows) else None
         )
+
+
+def _losses(stretches: list[Stretch]) -> Floats:
+    return np.concatenate([np.zeros((0, 2)), *(each.losses for each in stretches)])

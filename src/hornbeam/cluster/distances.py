@@ -1,5 +1,7 @@
 """Squared distances from rows to centres, in float64."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -44,6 +46,23 @@ def _row_spans(n_rows: int, steps_per_row: int) -> list[slice]:
     return [slice(*span) for span in spans(n_rows, _SPAN_STEPS // (steps_per_row + 1) + 1)]
 
 
+def _set_apart_full(design: Design, centres: Any) -> tuple[Any, Floats, Design, Floats]:
+    """The sparse columns and the centres' values in them; then the same for mostly full ones.
+
+    Those may lie far from 0, where ‖x‖² − 2x·c + ‖c‖² would round the distance away.
+    """
+    sparse, rest = design.sparse, centres[:, design.n_dense :]
+    is_full = 2 * np.bincount(sparse.indices, minlength=sparse.shape[1]) > design.n_rows
+    if not is_full.any():
+        return sparse, rest, Design(np.zeros((design.n_rows, 0))), rest[:, :0]
+    return (
+        sparse[:, ~is_full],
+        rest[:, ~is_full],
+        Design(sparse[:, is_full].toarray()),
+        rest[:, is_full],
+    )
+
+
 def squared_distances(design: Design, centres: NDArray[np.floating], team: Team) -> Floats:
     """(n_rows, n_centres)."""
     table, out = design.dense, np.empty((design.n_rows, len(centres)))
@@ -53,9 +72,11 @@ def squared_distances(design: Design, centres: NDArray[np.floating], team: Team)
         _row_spans(design.n_rows, len(centres) * (design.n_dense + WORD_LANES)),
     )
     if design.sparse is not None:
-        rest = centres[:, design.n_dense :]
-        norms = design.sparse.power(2).sum(axis=1)[:, None] + (rest**2).sum(axis=1)
-        out += np.maximum(norms - 2 * (design.sparse @ rest.T), 0)
+        sparse, rest, full, of_full = _set_apart_full(design, centres)
+        norms = sparse.power(2).sum(axis=1)[:, None] + (rest**2).sum(axis=1)
+        out += np.maximum(norms - 2 * (sparse @ rest.T), 0)
+        if full.n_dense:
+            out += squared_distances(full, of_full, team)
     return out
 
 
@@ -68,7 +89,10 @@ def squared_errors(design: Design, centres: Floats, labels: Labels, team: Team) 
         _row_spans(design.n_rows, design.n_dense + WORD_LANES),
     )
     if design.sparse is not None:
-        rest, entries = centres[:, design.n_dense :], design.sparse.tocoo()
+        sparse, rest, full, of_full = _set_apart_full(design, centres)
+        if full.n_dense:
+            out += squared_errors(full, of_full, labels, team)
+        entries = sparse.tocoo()
         changes = entries.data * (entries.data - 2 * rest[labels[entries.row], entries.col])
         out += np.maximum(
             (rest**2).sum(axis=1)[labels] + np.bincount(entries.row, changes, len(out)), 0

@@ -180,6 +180,9 @@ class PCA(Transformer[Projection]):
         if table.n_columns != model.n_outputs:
             raise InputError(f"X has {table.n_columns} columns for {model.n_outputs} components.")
         scores = np.asarray(X.toarray() if hasattr(X, "toarray") else X)
+        names = self.get_feature_names_out().tolist()
+        if table.names and set(table.names) == set(names):
+            scores = scores[:, [table.names.index(name) for name in names]]
         return model.restore(scores.astype(np.float64)).astype(
             np.float32 if scores.dtype == np.float32 else np.float64
         )
