@@ -123,7 +123,7 @@ class _GradientBoosting(Estimator):
         if earlier:
             _check_can_continue(earlier, link, settings.n_rounds)
 
-        kept = _rows_kept(read, examples, y, sample_weight)
+        kept = examples.kept_flags()
         splitter = _splitter(examples, kept, groups, time, settings.seed)
         with Team(count_threads(self.n_jobs)) as team:
             job = schema, parts, objective, settings, splitter, team
@@ -133,9 +133,7 @@ class _GradientBoosting(Estimator):
                 fit = Training(*job, earlier and earlier.members[0].with_schema(schema)).run()
 
         if X_val is not None:
-            kept = _rows_kept(
-                partial(read, known_classes=classes), parts[1], y_val, sample_weight_val
-            )
+            kept = parts[1].kept_flags()
         self._held_out = fit.held_out and fit.held_out.among(kept)
         self.gains_: Floats = fit.gains + (self.gains_ if earlier else 0)
         self.train_score_: Floats = np.append(
@@ -324,15 +322,6 @@ class GradientBoostingClassifier(ClassifierMixin, _GradientBoosting):
 
     def staged_predict_proba(self, X: Any, offset: Any = None) -> Iterator[Floats]:
         return map(probabilities, self._fitted().staged_scores(X, offset, self.n_jobs))
-
-
-def _rows_kept(read: Callable[..., Examples], examples: Examples, y: Any, weights: Any) -> Flags:
-    """Which of the given rows are among the examples. Those of weight 0 are not."""
-    is_kept = np.ones(y.shape[0] if hasattr(y, "shape") else len(np.asarray(y)), np.bool_)
-    if len(is_kept) > len(examples.targets):
-        numbers = np.arange(len(is_kept), dtype=np.float64)
-        is_kept = np.isin(numbers, read(numbers[:, None], y, weights, None).table.numbers)
-    return is_kept
 
 
 def _splitter(examples: Examples, kept: Flags, groups: Any, time: Any, seed: int) -> Splitter:

@@ -21,7 +21,7 @@ def name_of(y: Any) -> str | None:
     return name if isinstance(name, str) and name else None
 
 
-def _read(values: Any, n_rows: int, what: str) -> Column:
+def read_per_row(values: Any, n_rows: int, what: str) -> Column:
     if is_from("pandas", "Series", values):
         values = values.array
     elif not (
@@ -41,7 +41,7 @@ def _read(values: Any, n_rows: int, what: str) -> Column:
     return read_column(values, what)
 
 
-def _refuse_rows(is_bad: NDArray[np.bool_], what: str, fault: str) -> None:
+def refuse_rows(is_bad: NDArray[np.bool_], what: str, fault: str) -> None:
     if is_bad.any():
         raise InputError(
             f"{what} is {fault} in {is_bad.sum():,} of {len(is_bad):,} rows, "
@@ -51,7 +51,7 @@ def _refuse_rows(is_bad: NDArray[np.bool_], what: str, fault: str) -> None:
 
 def read_numbers(values: Any, n_rows: int, what: str) -> NDArray[np.float64]:
     """One finite number for each row, in a fresh array."""
-    column = _read(values, n_rows, what)
+    column = read_per_row(values, n_rows, what)
     if isinstance(column, Numbers):
         if column.kind is Kind.DATE:
             raise InputError(f"{what} must be numbers, but holds dates.")
@@ -63,8 +63,8 @@ def read_numbers(values: Any, n_rows: int, what: str) -> NDArray[np.float64]:
             raise InputError(f"{what} must be numbers: {error}.") from None
         numbers = np.array([*meanings, np.nan])[column.codes]
     if n_rows and not -LARGEST < numbers.min() <= numbers.max() < LARGEST:
-        _refuse_rows(np.isnan(numbers), what, "missing (NaN)")
-        _refuse_rows(np.abs(numbers) >= LARGEST, what, f"infinite or past {LARGEST:g}")
+        refuse_rows(np.isnan(numbers), what, "missing (NaN)")
+        refuse_rows(np.abs(numbers) >= LARGEST, what, f"infinite or past {LARGEST:g}")
     return numbers
 
 
@@ -72,7 +72,7 @@ def read_weights(values: Any, n_rows: int, what: str) -> NDArray[np.float64] | N
     if values is None:
         return None
     weights = read_numbers(np.full(n_rows, values) if np.isscalar(values) else values, n_rows, what)
-    _refuse_rows(weights < 0, what, "negative")
+    refuse_rows(weights < 0, what, "negative")
     return weights
 
 
@@ -90,11 +90,11 @@ def read_offsets(values: Any, n_rows: int, n_outputs: int) -> NDArray[np.float64
 
 def read_classes(values: Any, n_rows: int, what: str) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted classes, and each row's place among them."""
-    column = _read(values, n_rows, what)
+    column = read_per_row(values, n_rows, what)
     if isinstance(column, Numbers):
         if column.kind is Kind.DATE:
             raise InputError(f"Unknown label type: {what} holds dates. Turn them into text.")
-        _refuse_rows(column.values != column.values, what, "missing (NaN)")
+        refuse_rows(column.values != column.values, what, "missing (NaN)")
         classes = np.unique(column.values)
         classes = classes.astype(
             f"={classes.dtype.kind}{min(classes.itemsize, 8)}"
@@ -105,7 +105,7 @@ def read_classes(values: Any, n_rows: int, what: str) -> tuple[NDArray[Any], NDA
         return classes.astype(bool) if column.kind is Kind.BOOLEAN else classes, codes
 
     is_gap = np.array([*map(is_missing, column.cells), True])
-    _refuse_rows(is_gap[column.codes], what, "missing")
+    refuse_rows(is_gap[column.codes], what, "missing")
     used = column.in_use()
     cells = [column.cells[place] for place in used]
     is_text = all(isinstance(cell, str) for cell in cells)

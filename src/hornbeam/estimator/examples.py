@@ -31,6 +31,9 @@ class Examples:
     def weights_or_ones(self) -> NDArray[np.float64]:
         return np.ones(len(self.targets)) if self.weights is None else self.weights
 
+    def kept_flags(self) -> NDArray[np.bool_]:
+        return np.ones(len(self.targets), np.bool_) if self.is_kept is None else self.is_kept
+
     def by_given_row(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """Values of these rows, with NaN in the places of those that were dropped."""
         if self.is_kept is None:

@@ -7,8 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.feature_map import FeatureMap, Statistic
-from hornbeam.data.fields import Field
-from hornbeam.data.kinds import Kind
 from hornbeam.data.pairs import Operation, Pair
 from hornbeam.data.schema import Schema
 from hornbeam.losses.links import Link
@@ -16,16 +14,15 @@ from hornbeam.model.member import Member
 from hornbeam.model.model import Model
 from hornbeam.model.pooling import pooled, pooling_to_parts
 from hornbeam.store.arrays import Arrays, pack_texts, require, take_array, take_texts, under, within
-from hornbeam.store.file import FilePath, Header, reading_file
+from hornbeam.store.file import Header
+from hornbeam.store.schema import schema_from_parts, schema_to_parts
 from hornbeam.tree.saving import trees_from_arrays, trees_to_arrays
 
 _CLASS_COUNTS = {Link.LOGIT: (2, 2), Link.SOFTMAX: (3, np.inf), Link.SHARES: (2, np.inf)}
 
 
 def model_to_parts(model: Model) -> tuple[Header, Arrays]:
-    arrays: Arrays = {}
-    for index in model.schema.categories:
-        arrays[f"levels.{index}"] = pack_texts(model.schema.fields[index].levels)
+    columns, arrays = schema_to_parts(model.schema)
     if model.classes is not None and model.classes.dtype == object:
         arrays["class_names"] = pack_texts(model.classes.tolist())
     elif model.classes is not None:
@@ -35,11 +32,7 @@ def model_to_parts(model: Model) -> tuple[Header, Arrays]:
         arrays |= under(f"members.{index}", _member_to_arrays(member) | poolings[index][1])
     header = {
         "class": model.estimator,
-        "columns": [
-            {"name": field.name, "kind": field.kind, "has_missing": field.has_missing}
-            for field in model.schema.fields
-        ],
-        "has_names": model.schema.has_names,
+        **columns,
         "target": model.target,
         "blanks": model.blanks,
         "choices": model.choices,
@@ -66,12 +59,7 @@ def _member_to_arrays(member: Member) -> Arrays:
 
 
 def model_from_parts(header: Header, arrays: Arrays) -> Model:
-    fields = []
-    for index, column in enumerate(header["columns"]):
-        kind = Kind(column["kind"])
-        levels = take_texts(arrays, f"levels.{index}") if kind is Kind.CATEGORY else []
-        fields.append(Field(str(column["name"]), kind, tuple(levels), bool(column["has_missing"])))
-    schema = Schema(tuple(fields), bool(header["has_names"]))
+    schema = schema_from_parts(header, arrays)
 
     link, classes, n_outputs = Link(header["link"]), None, 1
     if link in _CLASS_COUNTS:
@@ -85,7 +73,7 @@ def model_from_parts(header: Header, arrays: Arrays) -> Model:
         pooled(header["pooling"], own, _member_from_parts(member, own, schema, n_outputs))
         for member, own in zip(header["members"], parts, strict=True)
     )
-    require(bool(members and fields), "members or columns")
+    require(bool(members), "members")
     blanks = {name: list(map(str, words)) for name, words in header["blanks"].items()}
     choices = dict(header.get("choices", {}))
     return Model(header["class"], schema, members, link, classes, header["target"], blanks, choices)
@@ -118,9 +106,3 @@ def _member_from_parts(header: Header, arrays: Arrays, schema: Schema, n_outputs
     require(np.isfinite(baseline), "baseline")
     trees = trees_from_arrays(within("trees", arrays), feature_map.splittable(schema), n_outputs)
     return Member(schema, feature_map, baseline, trees)
-
-
-def load_model(path: FilePath) -> Model:
-    """A saved model without its estimator, which spares importing scikit-learn."""
-    with reading_file(path) as (header, arrays):
-        return model_from_parts(header, arrays)

@@ -54,10 +54,14 @@ def walk(
                     child = node["child"] + goes_right(node, value, level_sets)
                     reached[unsigned(tree)], moving[unsigned(n_moving)] = child, tree
                     n_moving += nodes[unsigned(child)]["column"] != LEAF
-            for output in range(values.shape[1]):
-                for tree in range(count):
-                    leaf = unsigned(nodes[unsigned(reached[tree])]["child"])
-                    scores[row, unsigned(outputs[first + tree] + output)] += values[leaf, output]
+            for tree in range(count):
+                leaf = unsigned(nodes[unsigned(reached[tree])]["child"])
+                at = unsigned(outputs[unsigned(first + tree)])
+                if values.shape[1] == 1:
+                    scores[row, at] += values[leaf, 0]
+                    continue
+                for output in range(unsigned(values.shape[1])):
+                    scores[row, at + output] += values[leaf, output]
 
 
 @kernel

@@ -72,3 +72,10 @@ def trimmed(cells: pa.Array) -> pa.Array:
     cells = pc.utf8_trim_whitespace(cells)
     empty = pc.equal(cells, text(""))
     return only_where(pc.invert(empty), cells) if count(empty) else cells
+
+
+def arrow_reader(content: bytes | memoryview) -> pa.BufferReader:
+    """Over a copy that Arrow owns: if its threads let go of Python's bytes at exit, they abort."""
+    buffer = pa.allocate_buffer(len(content))
+    pa.FixedSizeBufferWriter(buffer).write(content)
+    return pa.BufferReader(buffer)

@@ -12,6 +12,7 @@ from pathlib import Path
 import pyarrow as pa
 import webencodings
 
+from hornbeam.data.files.arrays import arrow_reader
 from hornbeam.data.files.columns import with_typed_columns
 from hornbeam.data.files.delimited import read_delimited
 from hornbeam.data.files.options import ReadOptions
@@ -64,7 +65,7 @@ def _read_parquet(name: str, content: bytes) -> TableFile:
     import pyarrow.parquet as pq  # 25 ms that a CSV file need not wait
 
     try:
-        table = pq.ParquetFile(pa.BufferReader(content)).read()
+        table = pq.ParquetFile(arrow_reader(content)).read()
     except (pa.ArrowException, OSError) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"{name} is a damaged Parquet file; export it again.\n{reason}") from None
