@@ -313,3 +313,9 @@ def test_dates_among_times_do_not_erase_the_times():
     day = datetime.date(2026, 1, 1)
     X = pd.DataFrame({"when": [day, datetime.datetime.combine(day, datetime.time(9))] * 20})
     assert classifier().fit(X, [0, 1] * 20).score(X, [0, 1] * 20) == 1
+
+
+def test_a_wide_category_tells_many_classes_apart():
+    codes = np.arange(6000) % 300
+    X, y = pd.DataFrame({"k": codes.astype(str)}), codes % 30
+    assert classifier(n_estimators=10, l2_regularization=1).fit(X, y).score(X, y) > 0.98

@@ -9,7 +9,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hornbeam.boosting.goal import NO_ROWS, Goal
-from hornbeam.data.feature_map import N_FOLDS, FeatureMap, Statistic, fit_count, fit_statistic
+from hornbeam.data.feature_map import (
+    N_FOLDS,
+    FeatureMap,
+    Statistic,
+    class_groups,
+    fit_count,
+    fit_statistic,
+)
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.pairs import Pair
 from hornbeam.data.schema import Schema
@@ -17,7 +24,6 @@ from hornbeam.losses.evaluation import Floats
 from hornbeam.runtime.team import new_board
 from hornbeam.validation.splits import Splitter
 
-MAX_STATISTICS = 16  # for one column: one for each of the commonest classes
 # In an automatic fit, a category with more levels than the first number gets statistics and a
 # count. Past the second it has nothing else, since sets of so many levels fit noise.
 FEW_LEVELS, MANY_LEVELS = 16, 32
@@ -68,17 +74,17 @@ def fit_statistics(
     objective, scores = goal.objective(new_board(1), held_out), goal.fresh_offsets()
     scores += objective.best_constant(scores)[:, None]
     objective.assess(scores)
-    outputs = [0]
-    if len(scores) > 1:
-        counts = np.bincount(goal.targets.astype(np.intp), minlength=len(scores))
-        outputs = np.argsort(-counts, kind="stable")[:MAX_STATISTICS].tolist()
+    groups = class_groups(goal.targets, len(scores), 0) if len(scores) > 1 else np.ones((1, 1))
     # Held-out rows add to no sum, and form a last fold, which sees all the others.
     folds, apart = np.resize(splitter.parts(N_FOLDS), matrix.n_rows), np.flatnonzero(held_out)
     folds[apart] = folds.max() + 1
-    pairs = np.empty((matrix.n_rows, 2))
+    own = np.empty((matrix.n_rows, 2))
     fitted: Fitted = []
-    for output in outputs:
-        objective.derive(objective.board, scores, output, pairs.ravel())
+    for group in groups:
+        pairs = np.zeros_like(own)
+        for output in np.flatnonzero(group).tolist():
+            objective.derive(objective.board, scores, output, own.ravel())
+            pairs += own
         pairs[apart] = 0
         for source in sources:
             fitted.append(fit_statistic(schema, matrix, source, pairs, folds, splitter.is_ordered))

@@ -17,8 +17,10 @@ from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import UNSEEN, Matrix
 from hornbeam.data.pairs import Pair, combine
 from hornbeam.data.schema import Schema
+from hornbeam.runtime.random import uniforms
 
 N_FOLDS = 5
+MAX_STATISTICS = 16  # of one column
 PRIOR_ROWS = 10  # each level is joined by this many rows at the overall mean
 
 # An unseen level has the statistic 0, if enough training rows had it for the trees to learn what
@@ -123,6 +125,17 @@ class FeatureMap:
 
 def wide_categories(schema: Schema) -> list[int]:
     return [index for index in schema.categories if len(schema.fields[index].levels) > MAX_BINS]
+
+
+def class_groups(classes: NDArray[Any], n_classes: int, seed: int) -> NDArray[np.bool_]:
+    """For each statistic of a column, the classes that it counts: one, or a random half of many.
+
+    Sixteen halves tell almost any two classes apart.
+    """
+    if n_classes > MAX_STATISTICS:
+        return uniforms(seed, "halves", MAX_STATISTICS * n_classes).reshape(-1, n_classes) < 0.5
+    counts = np.bincount(classes.astype(np.intp), minlength=n_classes)
+    return np.eye(n_classes, dtype=np.bool_)[np.argsort(-counts, kind="stable")]
 
 
 def fit_statistic(

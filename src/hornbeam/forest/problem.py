@@ -6,18 +6,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.data.feature_map import N_FOLDS, FeatureMap, fit_statistic, wide_categories
+from hornbeam.data.feature_map import (
+    N_FOLDS,
+    FeatureMap,
+    class_groups,
+    fit_statistic,
+    wide_categories,
+)
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.schema import Schema, infer_schema
 from hornbeam.estimator.examples import Examples
-from hornbeam.runtime.random import uniforms
 from hornbeam.runtime.team import Board, Team
 from hornbeam.tree.ranked.grower import RankedGrower, RankedSettings
 from hornbeam.tree.ranked.ranks import Ranks, build_ranks
 from hornbeam.validation.splits import random_folds
 
 Floats = NDArray[np.float64]
-MAX_STATISTICS = 16  # for one column
 
 
 @dataclass(frozen=True)
@@ -54,11 +58,9 @@ def _encode_wide_categories(
     if not sources:
         return FeatureMap(), matrix
     outcomes = [targets - np.median(targets)]
-    if (n_classes := examples.n_outputs) > 1:
-        groups = np.eye(min(n_classes, MAX_STATISTICS), n_classes)
-        if n_classes > MAX_STATISTICS:  # 16 random halves tell almost any two classes apart
-            groups = uniforms(seed, "halves", groups.size).reshape(groups.shape).round()
-        outcomes = list(groups[:, targets.astype(np.intp)])
+    if examples.n_outputs > 1:
+        groups = class_groups(targets, examples.n_outputs, seed)
+        outcomes = list(1.0 * groups[:, targets.astype(np.intp)])
     folds = random_folds(matrix.n_rows, N_FOLDS, seed)
     fitted = [
         fit_statistic(schema, matrix, source, np.column_stack([-weights * outcome, weights]), folds)
