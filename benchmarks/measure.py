@@ -29,7 +29,6 @@ class Suite:
     batch_rows: int = BATCH_ROWS
     uses_brier: bool = False  # in place of log loss, for models that can give a probability of 0
     fills_gaps: bool = False  # with column medians, for all alike, as a peer refuses them
-    others: tuple[str, ...] = ()  # contenders that fit another kind of model, and are not ranked
 
 
 @dataclass(frozen=True)

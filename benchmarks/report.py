@@ -20,21 +20,13 @@ def number(value: float) -> str:
 
 
 def speed_table(
-    results: Results,
-    title: str,
-    field: str,
-    unit: float,
-    with_loss: bool = False,
-    unranked: tuple[str, ...] = (),
+    results: Results, title: str, field: str, unit: float, with_loss: bool = False
 ) -> str:
     rows, ratios = [], []
     for table, by_name in results.items():
         times = {name: getattr(result, field) for name, result in by_name.items()}
         ours = times.get(OURS, np.nan)
-        ratios.append(
-            min((times[name] for name in times if name not in (OURS, *unranked)), default=np.nan)
-            / ours
-        )
+        ratios.append(min((times[name] for name in times if name != OURS), default=np.nan) / ours)
         cells = [
             number(times[name] / unit) + f" ({result.loss:.5g})" * with_loss
             for name, result in by_name.items()
@@ -67,11 +59,9 @@ def report(results: Results, suite: Suite) -> str:
         for table, each in results.items()
     )
     sections = [
-        speed_table(results, "Fit in ms (test loss)", "fit", 1e-3, True, suite.others),
-        speed_table(
-            results, f"Predict {suite.batch_rows:,} rows, in ms", "batch", 1e-3, False, suite.others
-        ),
-        speed_table(results, "Predict one row, in µs", "row", 1e-6, False, suite.others),
+        speed_table(results, "Fit in ms (test loss)", "fit", 1e-3, with_loss=True),
+        speed_table(results, f"Predict {suite.batch_rows:,} rows, in ms", "batch", 1e-3),
+        speed_table(results, "Predict one row, in µs", "row", 1e-6),
         markdown("Memory in MB: added by the fit (the process's peak)", ["Table", *names], memory),
     ]
     if OURS in names and reference in names:

@@ -99,7 +99,10 @@ def _trees(**settings):
 _OTHERS = {"fastforest": Contender(_fastforest, "fastforest", 0), "ydf": Contender(_Ydf, "ydf", 0)}
 _suite = partial(Suite, reference="sklearn", batch_rows=100_000, uses_brier=True)
 SUITES = {
-    "forest": _suite(_forests("RandomForest") | _OTHERS, others=tuple(_OTHERS)),
+    "forest": _suite(_forests("RandomForest")),
+    "other_forests": _suite(
+        {"hornbeam": _forests("RandomForest")["hornbeam"], **_OTHERS}, fills_gaps=True
+    ),
     "extra_trees": _suite(_forests("ExtraTrees")),
     "tree": _suite(_trees()),
     "median_tree": _suite(_trees(criterion="absolute_error"), fills_gaps=True),
