@@ -21,7 +21,7 @@ from hornbeam.estimator.examples import Examples, read_examples
 from hornbeam.estimator.parameters import CALLABLE, as_python, check, one_of
 from hornbeam.losses.choice import CLASS_LOSSES, REGRESSION_LOSSES, choose_loss
 from hornbeam.losses.links import Link, probabilities
-from hornbeam.model.model import Model
+from hornbeam.model.model import Model, squeezed
 from hornbeam.runtime.memory import require_memory
 from hornbeam.runtime.team import Team, count_threads
 from hornbeam.tree.dataset import require_room_for_bins
@@ -308,7 +308,7 @@ class GradientBoostingClassifier(ClassifierMixin, _GradientBoosting):
 
     def decision_function(self, X: Any, offset: Any = None) -> Floats:
         """The log-odds of the second of two classes, or else a raw score for each class."""
-        return _squeezed(self._fitted().scores(X, offset, self.n_jobs))
+        return squeezed(self._fitted().scores(X, offset, self.n_jobs))
 
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
         """The probability of each class, in the order of `classes_`."""
@@ -318,7 +318,7 @@ class GradientBoostingClassifier(ClassifierMixin, _GradientBoosting):
         return np.log(self.predict_proba(X, offset))
 
     def staged_decision_function(self, X: Any, offset: Any = None) -> Iterator[Floats]:
-        return map(_squeezed, self._fitted().staged_scores(X, offset, self.n_jobs))
+        return map(squeezed, self._fitted().staged_scores(X, offset, self.n_jobs))
 
     def staged_predict_proba(self, X: Any, offset: Any = None) -> Iterator[Floats]:
         return map(probabilities, self._fitted().staged_scores(X, offset, self.n_jobs))
@@ -328,10 +328,6 @@ def _splitter(examples: Examples, kept: Flags, groups: Any, time: Any, seed: int
     classes = None if examples.classes is None else examples.targets.astype(np.intp)
     labels = read_groups(groups, kept), read_times(time, kept)
     return Splitter(examples.table.n_rows, seed, classes, *labels)
-
-
-def _squeezed(scores: Floats) -> Floats:
-    return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
 def _check_can_continue(earlier: Model, link: Link, n_rounds: int | None) -> None:

@@ -9,11 +9,9 @@ from typing import Annotated
 from typer import Option
 
 from hornbeam.cli import options
-from hornbeam.cli.output import check_destination, counted, note, print_scores
+from hornbeam.cli.output import check_destination, check_model_name, counted, note, print_scores
 from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
-
-_TABLE_SUFFIXES = ".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".xlsx"
 
 
 class Task(StrEnum):
@@ -38,13 +36,8 @@ def fit(
     model: Annotated[Family, Option(help="The kind of model.")] = Family.BOOSTING,
     task: Annotated[Task | None, Option(help="Default: inferred from the target.")] = None,
     weight: options.Weight = None,
-    categorical: Annotated[
-        list[str] | None,
-        Option(metavar="COL", help="A column of numbers that are codes. Repeatable."),
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, Option(metavar="COL", help="A column to leave out. Repeatable.")
-    ] = None,
+    categorical: options.Categorical = None,
+    ignore: options.Ignore = None,
     settings: Annotated[
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="A parameter of the model. Repeatable."),
@@ -64,8 +57,7 @@ def fit(
     name = "model" if table == "-" else Path(Path(table).name.removesuffix(".gz")).stem
     output = output or Path(f"{name}.hornbeam")
     check_destination(output, table)
-    if output.suffix.lower() in _TABLE_SUFFIXES or output == Path("-"):
-        raise InputError(f"-o names the model to save, not a table. Try {name}.hornbeam.")
+    check_model_name(output, "-o", name)
     parameters = fitting.parse_settings(settings or [])
     is_implied = task is None and fitting.is_only_for_numbers(parameters)
     task = Task.REGRESS if is_implied else task

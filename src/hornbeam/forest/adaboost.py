@@ -15,6 +15,7 @@ from hornbeam.forest.reweighting import Round, boost
 from hornbeam.forest.settings import count_of
 from hornbeam.losses.links import Link
 from hornbeam.model.member import Member
+from hornbeam.model.model import squeezed
 from hornbeam.model.pooling import Median
 from hornbeam.runtime.team import Team
 from hornbeam.tree.format import LEAF, Trees, join
@@ -115,10 +116,10 @@ class AdaBoostClassifier(TreeClassifier, _AdaBoost):
 
     def decision_function(self, X: Any) -> Floats:
         """The say for each class, or with two the second's less the first's, as log-odds."""
-        return _squeezed(self._fitted().scores(X, None, self.n_jobs))
+        return squeezed(self._fitted().scores(X, None, self.n_jobs))
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
-        return map(_squeezed, self._staged_scores(X))
+        return map(squeezed, self._staged_scores(X))
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         return map(self._fitted().probabilities, self._staged_scores(X))
@@ -131,10 +132,6 @@ def _voting(each: Round, votes: Floats) -> Trees:
     classes = nodes["child"][is_leaf]
     nodes["child"][is_leaf] = np.arange(len(classes))
     return as_part(each.tree)._replace(values=each.say * votes[classes])
-
-
-def _squeezed(scores: Floats) -> Floats:
-    return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -88,5 +88,10 @@ class Model:
         return (1, len(self.schema.fields)) if self.schema.is_numeric else None
 
 
+def squeezed(scores: Scores) -> Scores:
+    """As scikit-learn's `decision_function` gives them: a vector, if there is one output."""
+    return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
 def _mean(scores: list[Scores]) -> Scores:
     return scores[0] if len(scores) == 1 else np.mean(scores, axis=0)
