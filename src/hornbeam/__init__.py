@@ -21,6 +21,11 @@ _HOMES = {
     "GradientBoostingRegressor": "hornbeam.boosting.estimators",
     "InputError": "hornbeam.errors",
     "KMeans": "hornbeam.cluster.estimator",
+    "LinearRegression": "hornbeam.linear.estimators",
+    "LogisticRegression": "hornbeam.linear.estimators",
+    "Ridge": "hornbeam.linear.estimators",
+    "MixtureOfExpertsClassifier": "hornbeam.mixture.estimators",
+    "MixtureOfExpertsRegressor": "hornbeam.mixture.estimators",
     "ModelFileError": "hornbeam.errors",
     "PCA": "hornbeam.embed.pca.estimator",
     "SpectralEmbedding": "hornbeam.embed.eigenmap.estimator",
@@ -30,8 +35,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "theory":
-        return import_module("hornbeam.theory")
+    if name in ("dask", "plot", "theory"):
+        return import_module(f"hornbeam.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'hornbeam' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

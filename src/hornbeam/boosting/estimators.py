@@ -7,18 +7,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import is_classifier
 
 from hornbeam.boosting.automatic import AutomaticTraining
 from hornbeam.boosting.settings import RULES, resolve
 from hornbeam.boosting.training import Training
-from hornbeam.data.row_labels import read_groups, read_times
 from hornbeam.data.schema import infer_schema
 from hornbeam.data.targets import name_of
 from hornbeam.errors import InputError
-from hornbeam.estimator.base import Estimator
-from hornbeam.estimator.examples import Examples, read_examples
+from hornbeam.estimator.examples import read_examples
 from hornbeam.estimator.parameters import CALLABLE, as_python, check, one_of
+from hornbeam.estimator.supervised import Classifier, Estimator, Regressor
 from hornbeam.losses.choice import CLASS_LOSSES, REGRESSION_LOSSES, choose_loss
 from hornbeam.losses.links import Link, probabilities
 from hornbeam.model.model import Model, squeezed
@@ -26,7 +25,6 @@ from hornbeam.runtime.memory import require_memory
 from hornbeam.runtime.team import Team, count_threads
 from hornbeam.tree.dataset import require_room_for_bins
 from hornbeam.validation.held_out import HeldOut
-from hornbeam.validation.splits import Splitter
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -124,7 +122,7 @@ class _GradientBoosting(Estimator):
             _check_can_continue(earlier, link, settings.n_rounds)
 
         kept = examples.kept_flags()
-        splitter = _splitter(examples, kept, groups, time, settings.seed)
+        splitter = examples.splitter(groups, time, settings.seed)
         with Team(count_threads(self.n_jobs)) as team:
             job = schema, parts, objective, settings, splitter, team
             if settings.is_automatic and not earlier:
@@ -199,7 +197,7 @@ class _GradientBoosting(Estimator):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class GradientBoostingRegressor(RegressorMixin, _GradientBoosting):
+class GradientBoostingRegressor(_GradientBoosting, Regressor):
     """Boosted regression trees.
 
     Parameters
@@ -273,9 +271,18 @@ class GradientBoostingRegressor(RegressorMixin, _GradientBoosting):
 
     _losses = REGRESSION_LOSSES
 
+    def predict_interval(self, X: Any, coverage: float = 0.9, offset: Any = None) -> Floats:
+        """A lower and an upper bound for each row, which hold `coverage` of new rows' targets."""
+        model = self._fitted()
+        return model.interval(model.encode(X), coverage, offset, self.n_jobs)
+
+    def calibrate(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+        """Learn the widths of intervals from rows that `fit` did not see."""
+        return self._calibrate(X, y, sample_weight, offset)
+
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class GradientBoostingClassifier(ClassifierMixin, _GradientBoosting):
+class GradientBoostingClassifier(_GradientBoosting, Classifier):
     """Boosted trees for two or more classes.
 
     Past two, a plain round has a tree for each class, and an automatic one a tree for them all.
@@ -302,10 +309,6 @@ class GradientBoostingClassifier(ClassifierMixin, _GradientBoosting):
 
     _losses = CLASS_LOSSES
 
-    @property
-    def classes_(self) -> NDArray[Any]:
-        return np.asarray(self._fitted().classes)
-
     def decision_function(self, X: Any, offset: Any = None) -> Floats:
         """The log-odds of the second of two classes, or else a raw score for each class."""
         return squeezed(self._fitted().scores(X, offset, self.n_jobs))
@@ -322,12 +325,6 @@ class GradientBoostingClassifier(ClassifierMixin, _GradientBoosting):
 
     def staged_predict_proba(self, X: Any, offset: Any = None) -> Iterator[Floats]:
         return map(probabilities, self._fitted().staged_scores(X, offset, self.n_jobs))
-
-
-def _splitter(examples: Examples, kept: Flags, groups: Any, time: Any, seed: int) -> Splitter:
-    classes = None if examples.classes is None else examples.targets.astype(np.intp)
-    labels = read_groups(groups, kept), read_times(time, kept)
-    return Splitter(examples.table.n_rows, seed, classes, *labels)
 
 
 def _check_can_continue(earlier: Model, link: Link, n_rounds: int | None) -> None:

@@ -13,11 +13,13 @@ from hornbeam.errors import InputError
 
 if TYPE_CHECKING:
     from hornbeam.cluster.profile import Trait
+    from hornbeam.data.files import ReadOptions
 
 _EPOCH = datetime.datetime(1970, 1, 1)
 _DAY = 24 * 60 * 60
 
 
+@options.reads_table
 def cluster(
     table: options.TablePath,
     k: Annotated[str, Option("-k", metavar="N|auto", help="The number of clusters.")] = "auto",
@@ -29,22 +31,17 @@ def cluster(
     categorical: options.Categorical = None,
     standardize: options.Standardize = True,
     as_json: options.AsJson = False,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    date_order: options.DateOrder = None,
-    missing: options.Missing = None,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Group similar rows by k-means, and say what sets each group apart."""
     from hornbeam.cli.exploring import Exploration, Request
     from hornbeam.cli.results import cluster_column
     from hornbeam.cluster.estimator import KMeans
     from hornbeam.cluster.profile import profiles
-    from hornbeam.data.files import ReadOptions
 
     if k != "auto" and not (k.isdecimal() and int(k) > 0):
         raise InputError(f"-k takes a number of clusters, or auto; got {k!r}.")
-    reading = ReadOptions(encoding, separator, decimal, date_order, tuple(missing or ()))
     columns = keep or [], ignore or [], use or [], categorical or []
     job = Exploration(Request(table, reading, output, save, *columns, standardize, as_json))
     if k != "auto" and int(k) > job.X.n_rows:

@@ -1,13 +1,16 @@
 """`hornbeam embed`"""
 
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from hornbeam.cli import options
 from hornbeam.cli.output import counted
 from hornbeam.errors import InputError
+
+if TYPE_CHECKING:
+    from hornbeam.data.files import ReadOptions
 
 _SHOWN_WEIGHTS = 4
 
@@ -17,6 +20,7 @@ class Method(StrEnum):
     EIGENMAP = "eigenmap"
 
 
+@options.reads_table
 def embed(
     table: options.TablePath,
     method: Annotated[
@@ -32,19 +36,14 @@ def embed(
     categorical: options.Categorical = None,
     standardize: options.Standardize = True,
     as_json: options.AsJson = False,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    date_order: options.DateOrder = None,
-    missing: options.Missing = None,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Give each row a few coordinates, so that similar rows lie close together."""
     import hornbeam
     from hornbeam.cli.exploring import Exploration, Request
     from hornbeam.cli.results import component_columns
-    from hornbeam.data.files import ReadOptions
 
-    reading = ReadOptions(encoding, separator, decimal, date_order, tuple(missing or ()))
     columns = keep or [], ignore or [], use or [], categorical or []
     job = Exploration(Request(table, reading, output, save, *columns, standardize, as_json))
     try:

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -11,7 +11,11 @@ from hornbeam.cli.output import counted, print_scores
 from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
 
+if TYPE_CHECKING:
+    from hornbeam.data.files import ReadOptions
 
+
+@options.reads_table
 def evaluate(
     model_path: options.ModelPath,
     table: options.TablePath,
@@ -20,18 +24,20 @@ def evaluate(
     ] = None,
     weight: options.Weight = None,
     as_json: options.AsJson = False,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    date_order: options.DateOrder = None,
-    missing: options.Missing = None,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Score a saved model on a table that has the true values."""
-    from hornbeam.cli import reading
+    from hornbeam.cli.reading import (
+        encode_column,
+        read_for_model,
+        read_weights,
+        require_columns,
+        rows_to_use,
+    )
     from hornbeam.cli.saved import has_target, open_model
     from hornbeam.cli.target import known_classes
     from hornbeam.data.fields import Field
-    from hornbeam.data.files import ReadOptions
     from hornbeam.validation.scores import constant_guess, score
 
     model = open_model(model_path)
@@ -44,20 +50,19 @@ def evaluate(
         )
     kinds = {target: Kind.NUMBER if model.classes is None else Kind.CATEGORY}
     kinds |= {weight: Kind.NUMBER} if weight else {}
-    how = ReadOptions(encoding, separator, decimal, date_order, tuple(missing or ()))
-    file, matrix = reading.read_for_model(table, how, model, kinds)
-    reading.require_columns(file, [target], "should hold the true values")
-    reading.require_columns(file, [weight], "--weight names")
+    file, matrix = read_for_model(table, reading, model, kinds)
+    require_columns(file, [target], "should hold the true values")
+    require_columns(file, [weight], "--weight names")
 
     raw = model.scores(matrix)
     if model.classes is None:
-        targets = reading.encode_column(file, Field(target, Kind.NUMBER))
+        targets = encode_column(file, Field(target, Kind.NUMBER))
         predicted, n_classes = model.prediction(raw), 0
     else:
         targets = known_classes(file, target, model.classes)
         predicted, n_classes = model.probabilities(raw), len(model.classes)
-    weights = reading.read_weights(file, weight)
-    rows = reading.rows_to_use(file, target, targets, weights)
+    weights = read_weights(file, weight)
+    rows = rows_to_use(file, target, targets, weights)
     targets, weights = targets[rows], None if weights is None else weights[rows]
     scores = score(targets, predicted[rows], constant_guess(targets, weights, n_classes), weights)
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -12,6 +12,9 @@ from hornbeam.cli import options
 from hornbeam.cli.output import check_destination, check_model_name, counted, note, print_scores
 from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
+
+if TYPE_CHECKING:
+    from hornbeam.data.files import ReadOptions
 
 
 class Task(StrEnum):
@@ -26,6 +29,7 @@ class Family(StrEnum):
     ADABOOST = "adaboost"
 
 
+@options.reads_table
 def fit(
     table: options.TablePath,
     target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
@@ -43,16 +47,13 @@ def fit(
         Option("--set", metavar="NAME=VALUE", help="A parameter of the model. Repeatable."),
     ] = None,
     as_json: options.AsJson = False,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    date_order: options.DateOrder = None,
-    missing: options.Missing = None,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Score a model on held-out rows, then fit it on all rows and save it."""
     from hornbeam.cli import fitting
     from hornbeam.cli.reading import require_columns
-    from hornbeam.data.files import ReadOptions, read_table
+    from hornbeam.data.files import read_table
 
     name = "model" if table == "-" else Path(Path(table).name.removesuffix(".gz")).stem
     output = output or Path(f"{name}.hornbeam")
@@ -69,7 +70,6 @@ def fit(
 
     kinds = dict.fromkeys([*categorical, *ignore], Kind.CATEGORY)  # text is never an error
     kinds |= {each: Kind.NUMBER for each in (weight, task is Task.REGRESS and target) if each}
-    reading = ReadOptions(encoding, separator, decimal, date_order, tuple(missing or ()))
     file = read_table(table, reading, kinds=kinds)
     for text in file.notes:
         note(text)

@@ -1,7 +1,10 @@
 """Arguments and options that several verbs share."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -38,3 +41,32 @@ DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="Of dates such 
 Missing = Annotated[
     list[str] | None, Option(metavar="TEXT", help="Another word for a missing cell. Repeatable.")
 ]
+
+_READING = {
+    "encoding": Encoding,
+    "separator": Separator,
+    "decimal": Decimal,
+    "date_order": DateOrder,
+    "missing": Missing,
+}
+
+
+def reads_table(verb: Callable[..., None]) -> Callable[..., None]:
+    """Give a verb an option for each field of `ReadOptions`, in place of its `reading`."""
+
+    @wraps(verb)
+    def command(**arguments: Any) -> None:
+        from hornbeam.data.files import ReadOptions
+
+        given = {name: arguments.pop(name) for name in _READING}
+        given["missing"] = tuple(given["missing"] or ())
+        verb(**arguments, reading=ReadOptions(**given))
+
+    own = [each for each in signature(verb).parameters.values() if each.name != "reading"]
+    shared = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=option)
+        for name, option in _READING.items()
+    ]
+    command.__annotations__ = {each.name: each.annotation for each in own + shared}
+    vars(command)["__signature__"] = signature(verb).replace(parameters=own + shared)
+    return command

@@ -1,34 +1,35 @@
 """`hornbeam predict`"""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hornbeam.cli import options
 from hornbeam.cli.output import check_destination
 from hornbeam.data.kinds import Kind
 
+if TYPE_CHECKING:
+    from hornbeam.data.files import ReadOptions
 
+
+@options.reads_table
 def predict(
     model_path: options.ModelPath,
     table: options.TablePath,
     output: options.RowsPath = None,
     keep: options.Keep = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    date_order: options.DateOrder = None,
-    missing: options.Missing = None,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Write a prediction, a cluster or coordinates for each row of a table, in order."""
     from hornbeam.cli import results
     from hornbeam.cli.reading import blaming, read_for_model, require_columns
     from hornbeam.cli.saved import has_target, open_model
-    from hornbeam.data.files import ReadOptions, is_parquet
+    from hornbeam.data.files import is_parquet
 
     output = None if output == Path("-") else output
     if output:
         check_destination(output, model_path, table)
     model = open_model(model_path)
-    reading = ReadOptions(encoding, separator, decimal, date_order, tuple(missing or ()))
     reader = model if has_target(model) else model.encoding
     file, matrix = read_for_model(table, reading, reader, dict.fromkeys(keep or [], Kind.CATEGORY))
     require_columns(file, keep or [], "--keep names")

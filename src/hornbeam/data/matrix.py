@@ -35,6 +35,23 @@ class Matrix:
         loose = self.loose | dict(enumerate(columns, self.n_columns))
         return Matrix(self.n_rows, self.n_columns + len(columns), self.base, loose)
 
+    def take(self, rows: NDArray[np.intp]) -> "Matrix":
+        """A copy of some rows, which is sparse if this is."""
+        base: Any = None if self.base is None else self._by_row[rows]
+        loose = {index: values[rows] for index, values in self.loose.items()}
+        return Matrix(len(rows), self.n_columns, base.tocsc() if self.is_sparse else base, loose)
+
+    def column(self, index: int) -> NDArray[np.floating]:
+        if index in self.loose:
+            return self.loose[index]
+        return self.base[:, [index]].toarray()[:, 0] if self.is_sparse else self.base[:, index]
+
+    def fullest_columns(self, most: int) -> NDArray[np.int64]:
+        """Every column, unless a sparse matrix has over `most`: then those with most entries."""
+        if not self.is_sparse:
+            return np.arange(self.n_columns)
+        return np.sort(np.argsort(-np.diff(self.base.indptr), kind="stable")[:most])
+
     def dense(self, rows: Rows = ALL) -> NDArray[np.float64]:
         """A copy of a few rows, in C order."""
         n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)

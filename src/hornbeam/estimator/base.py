@@ -1,6 +1,6 @@
 """The scikit-learn face of a fitted model."""
 
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,7 @@ from sklearn.exceptions import NotFittedError
 from hornbeam import __version__
 from hornbeam.data.schema import Schema
 from hornbeam.estimator.parameters import from_json, to_json
-from hornbeam.model.model import Model
-from hornbeam.model.saving import model_from_parts, model_to_parts
-from hornbeam.store.arrays import Arrays, take_array, under, within
+from hornbeam.store.arrays import Arrays
 from hornbeam.store.file import FilePath, Header, write_file
 
 
@@ -70,20 +68,3 @@ class TableEstimator(BaseEstimator, Generic[Fitted]):
 
     def _restore(self, header: Header, arrays: Arrays) -> None:
         raise NotImplementedError
-
-
-class Estimator(TableEstimator[Model]):
-    """An estimator whose model is made of trees."""
-
-    _records: ClassVar[tuple[str, ...]]  # fitted float vectors that a file keeps beside the model
-
-    def _to_parts(self) -> tuple[Header, Arrays]:
-        header, arrays = model_to_parts(self._fitted())
-        records = {name: getattr(self, name) for name in self._records}
-        return header, arrays | under("records", records)
-
-    def _restore(self, header: Header, arrays: Arrays) -> None:
-        self.model_ = model_from_parts(header, arrays)
-        records = within("records", arrays)
-        for name in self._records:
-            setattr(self, name, take_array(records, name, np.float64, None))

@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.fields import spell
+from hornbeam.data.row_labels import read_groups, read_times
 from hornbeam.data.schema import listed
 from hornbeam.data.table import Table, as_table
 from hornbeam.data.targets import read_classes, read_numbers, read_offsets, read_weights
 from hornbeam.errors import InputError
+from hornbeam.validation.splits import Splitter
 
 MAX_CLASSES = 10_000
 
@@ -33,6 +35,11 @@ class Examples:
 
     def kept_flags(self) -> NDArray[np.bool_]:
         return np.ones(len(self.targets), np.bool_) if self.is_kept is None else self.is_kept
+
+    def splitter(self, groups: Any, time: Any, seed: int) -> Splitter:
+        classes = None if self.classes is None else self.targets.astype(np.intp)
+        labels = read_groups(groups, self.kept_flags()), read_times(time, self.kept_flags())
+        return Splitter(self.table.n_rows, seed, classes, *labels)
 
     def by_given_row(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """Values of these rows, with NaN in the places of those that were dropped."""

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import RegressorMixin
 
 from hornbeam.estimator.parameters import whole
+from hornbeam.estimator.supervised import Regressor
 from hornbeam.forest.base import TreeClassifier, TreeEstimator
 from hornbeam.forest.problem import Floats, Problem
 from hornbeam.forest.reweighting import Round, boost
@@ -135,7 +135,7 @@ def _voting(each: Round, votes: Floats) -> Trees:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class AdaBoostRegressor(RegressorMixin, _AdaBoost):
+class AdaBoostRegressor(Regressor, _AdaBoost):
     """R2: the weighted median of small trees, each fitted most to the rows with large errors.
 
     Parameters

@@ -5,13 +5,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin, is_classifier
+from sklearn.base import is_classifier
 
 from hornbeam.data.targets import name_of
-from hornbeam.estimator.base import Estimator
 from hornbeam.estimator.examples import read_examples
 from hornbeam.estimator.parameters import Rule, as_python, check, seed_from
-from hornbeam.forest.problem import Floats, Problem, pose
+from hornbeam.estimator.supervised import Classifier, Estimator
+from hornbeam.forest.problem import Problem, pose
 from hornbeam.forest.settings import CLASS_CRITERIA, NUMBER_CRITERIA, RULES
 from hornbeam.losses.links import Link
 from hornbeam.model.member import Member
@@ -83,11 +83,6 @@ class TreeEstimator(Estimator):
         check(given, RULES | {"criterion": criteria} | self._own_rules)
         return {name: as_python(value) for name, value in given.items()}
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The value or class of each row. A frame's columns are matched by name."""
-        model = self._fitted()
-        return model.prediction(model.scores(X, None, self.n_jobs))
-
     def _leaves(self, X: Any) -> NDArray[np.intp]:
         """For each row and tree, the number of its leaf among that tree's nodes."""
         model = self._fitted()
@@ -103,23 +98,10 @@ class TreeEstimator(Estimator):
         return predictor.summarise(matrix, lambda each: each, out, self.n_jobs).astype(np.intp)
 
 
-class TreeClassifier(ClassifierMixin, TreeEstimator):
-    @property
-    def classes_(self) -> NDArray[Any]:
-        return np.asarray(self._fitted().classes)
-
+class TreeClassifier(Classifier, TreeEstimator):
     @property
     def n_classes_(self) -> int:
         return len(self.classes_)
-
-    def predict_proba(self, X: Any) -> Floats:
-        """The probability of each class, in the order of `classes_`."""
-        model = self._fitted()
-        return model.probabilities(model.scores(X, None, self.n_jobs))
-
-    def predict_log_proba(self, X: Any) -> Floats:
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

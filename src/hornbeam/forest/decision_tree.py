@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import RegressorMixin, is_classifier
+from sklearn.base import is_classifier
 from sklearn.utils import Bunch
 
 from hornbeam.estimator.examples import read_examples
 from hornbeam.estimator.parameters import check, one_of, seed_from, whole
+from hornbeam.estimator.supervised import Regressor
 from hornbeam.forest.base import GrownToLimits, TreeClassifier
 from hornbeam.forest.problem import Floats, Problem, pose
 from hornbeam.forest.pruning import pruning_path, root_impurity
@@ -73,7 +74,7 @@ class _DecisionTree(GrownToLimits):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class DecisionTreeRegressor(RegressorMixin, _DecisionTree):
+class DecisionTreeRegressor(Regressor, _DecisionTree):
     """One exact regression tree: every threshold of every column is tried.
 
     Parameters

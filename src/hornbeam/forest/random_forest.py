@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import RegressorMixin
 
 from hornbeam.errors import InputError
 from hornbeam.estimator.examples import read_examples
 from hornbeam.estimator.parameters import is_auto
+from hornbeam.estimator.supervised import Regressor
 from hornbeam.forest.bagging import Bagger, ForestSettings, Judge
 from hornbeam.forest.base import GrownToLimits, TreeClassifier
 from hornbeam.forest.diagnostics import Diagnostics, Ledger
@@ -156,7 +156,7 @@ def _score(targets: Floats, predicted: Floats) -> float:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class _ForestRegressor(RegressorMixin, _Forest):
+class _ForestRegressor(Regressor, _Forest):
     @property
     def oob_prediction_(self) -> Floats:
         """NaN for a row of weight 0, or one that every tree drew."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,8 @@ class Member:
     baseline: NDArray[np.float64]  # (n_outputs,)
     trees: Trees
 
+    family: ClassVar[str] = "trees"
+
     def __post_init__(self) -> None:
         # Memory-mapped or otherwise read-only arrays would each compile the kernels again.
         arrays = (np.require(np.asarray(each), requirements=["C", "A", "W"]) for each in self.trees)
@@ -30,6 +33,10 @@ class Member:
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return type(self), tuple(getattr(self, each.name) for each in fields(self))
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.baseline)
 
     @property
     def trees_per_round(self) -> int:

@@ -3,38 +3,45 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.one_row import encode_row
+from hornbeam.data.profile import Profile
 from hornbeam.data.schema import Schema
 from hornbeam.data.table import as_table
 from hornbeam.data.targets import read_offsets
+from hornbeam.errors import InputError
 from hornbeam.losses.links import Link, probabilities
 from hornbeam.model.member import Member
+from hornbeam.model.scorer import Scorer
+from hornbeam.validation.intervals import Intervals, Pending
 
 Scores = NDArray[np.float64]  # (n_rows, n_outputs)
+M = TypeVar("M", bound=Scorer)
 _FLOAT = np.dtype(np.float64)
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(Generic[M]):
     estimator: str  # the name of the class that fitted it
     schema: Schema
-    members: tuple[Member, ...]
+    members: tuple[M, ...]
     link: Link
     classes: NDArray[Any] | None
     target: str | None  # the name of the target column, if it had one
     # By column: cells of the training file that were read as missing, besides the usual words.
     blanks: dict[str, list[str]] = field(default_factory=dict)
     choices: dict[str, Any] = field(default_factory=dict)  # what training chose, as plain JSON
+    profile: Profile | None = None
+    intervals: Intervals | Pending | None = None
 
     @property
     def n_outputs(self) -> int:
-        return len(self.members[0].baseline)
+        return self.members[0].n_outputs
 
     def encode(self, X: Any) -> Matrix:
         return self.schema.encode(as_table(X), self.estimator)
@@ -55,7 +62,9 @@ class Model:
         offsets = read_offsets(offset, matrix.n_rows, self.n_outputs)
         return _mean([member.scores(matrix, offsets, n_jobs) for member in self.members])
 
-    def staged_scores(self, X: Any, offset: Any, n_jobs: int | None) -> Iterator[Scores]:
+    def staged_scores(
+        self: "Model[Member]", X: Any, offset: Any, n_jobs: int | None
+    ) -> Iterator[Scores]:
         """The scores after each round, where a round adds once to each output."""
         matrix, per_round = self.encode(X), self.members[0].trees_per_round
         offsets = read_offsets(offset, matrix.n_rows, self.n_outputs)
@@ -81,6 +90,18 @@ class Model:
         if self.classes is not None:
             return self.classes.take(self.likeliest(scores))
         return scores.ravel() if self.link is Link.IDENTITY else np.exp(scores.ravel())
+
+    def interval(
+        self, matrix: Matrix, coverage: float, offset: Any = None, n_jobs: int | None = None
+    ) -> Scores:
+        """A lower and an upper bound for each row."""
+        if self.intervals is None:
+            raise InputError(
+                f"This {self.estimator} has not been tried on unseen rows, so it has no intervals. "
+                "Call calibrate(X, y) with rows that fit did not see."
+            )
+        predicted = self.prediction(self.scores(matrix, offset, n_jobs))
+        return self.intervals.settled().around(predicted, matrix, coverage)
 
     @cached_property
     def _row_shape(self) -> tuple[int, int] | None:
