@@ -1,7 +1,7 @@
 """The gradient boosting estimators."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -15,7 +15,7 @@ from hornbeam.boosting.training import Training
 from hornbeam.data.schema import infer_schema
 from hornbeam.data.targets import name_of
 from hornbeam.errors import InputError
-from hornbeam.estimator.examples import read_examples
+from hornbeam.estimator.examples import Examples, read_examples
 from hornbeam.estimator.parameters import CALLABLE, as_python, check, one_of
 from hornbeam.estimator.supervised import Classifier, Estimator, Regressor
 from hornbeam.losses.choice import CLASS_LOSSES, REGRESSION_LOSSES, choose_loss
@@ -25,6 +25,7 @@ from hornbeam.runtime.memory import require_memory
 from hornbeam.runtime.team import Team, count_threads
 from hornbeam.tree.dataset import require_room_for_bins
 from hornbeam.validation.held_out import HeldOut
+from hornbeam.validation.intervals import Pending, Unseen, enough_rows
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -149,6 +150,8 @@ class _GradientBoosting(Estimator):
             name_of(y),
             choices=fit.choices,
         )
+        if fit.held_out and classes is None:
+            self.model_ = _with_intervals(self.model_, fit.held_out, parts[-1])
         return self
 
     def check_params(self) -> None:
@@ -325,6 +328,17 @@ class GradientBoostingClassifier(_GradientBoosting, Classifier):
 
     def staged_predict_proba(self, X: Any, offset: Any = None) -> Iterator[Floats]:
         return map(probabilities, self._fitted().staged_scores(X, offset, self.n_jobs))
+
+
+def _with_intervals(model: Model, held_out: HeldOut, examples: Examples) -> Model:
+    chosen = enough_rows(len(held_out.rows))
+    unseen = Unseen(
+        model.encode(examples.table.take(held_out.rows[chosen])),
+        model.prediction(held_out.scores[chosen]),
+        held_out.targets[chosen],
+        held_out.weights[chosen],
+    )
+    return replace(model, intervals=Pending(model.schema, lambda: unseen))
 
 
 def _check_can_continue(earlier: Model, link: Link, n_rounds: int | None) -> None:

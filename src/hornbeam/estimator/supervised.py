@@ -37,7 +37,7 @@ class Estimator(TableEstimator[Model]):
 
         model = self._fitted()
         values = shap_values(model, model.encode(X), self.n_jobs)
-        return values[..., -1] if values.shape[-1] <= 2 else values
+        return values[..., -1] if _has_one_score(model) else values
 
     @property
     def expected_value_(self) -> Any:
@@ -45,7 +45,7 @@ class Estimator(TableEstimator[Model]):
         from hornbeam.explain.shap import expected_value
 
         values = expected_value(self._fitted())
-        return float(values[-1]) if len(values) <= 2 else values
+        return float(values[-1]) if _has_one_score(self._fitted()) else values
 
     def _to_parts(self) -> tuple[Header, Arrays]:
         header, arrays = model_to_parts(self._fitted())
@@ -57,6 +57,11 @@ class Estimator(TableEstimator[Model]):
         records = within("records", arrays)
         for name in self._records:
             setattr(self, name, take_array(records, name, np.float64, None))
+
+
+def _has_one_score(model: Model) -> bool:
+    """Of two classes, the second's score says all."""
+    return model.n_outputs == 1 if model.classes is None else len(model.classes) == 2
 
 
 class Classifier(ClassifierMixin, Estimator):
@@ -86,6 +91,7 @@ class Regressor(RegressorMixin, Estimator):
 
     def _calibrate(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Self:
         model = self._fitted()
+        model.require_one_target()
         examples = read_examples(X, y, sample_weight, offset, is_classifier=False)
         matrix = model.encode(examples.table)
         offsets = None if examples.offsets is None else examples.offsets[0]

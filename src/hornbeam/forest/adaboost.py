@@ -1,12 +1,13 @@
 """The AdaBoost estimators."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam.data.profile import profile_of
 from hornbeam.estimator.parameters import whole
 from hornbeam.estimator.supervised import Regressor
 from hornbeam.forest.base import TreeClassifier, TreeEstimator
@@ -15,7 +16,7 @@ from hornbeam.forest.reweighting import Round, boost
 from hornbeam.forest.settings import count_of
 from hornbeam.losses.links import Link
 from hornbeam.model.member import Member
-from hornbeam.model.model import squeezed
+from hornbeam.model.model import Model, squeezed
 from hornbeam.model.pooling import Median
 from hornbeam.runtime.team import Team
 from hornbeam.tree.format import LEAF, Trees, join
@@ -105,14 +106,12 @@ class AdaBoostClassifier(TreeClassifier, _AdaBoost):
 
     max_depth: int | None = 1
 
-    def _learn(
-        self, problem: Problem, given: dict[str, Any], seed: int, team: Team
-    ) -> tuple[Member, Link]:
+    def _learn(self, problem: Problem, given: dict[str, Any], seed: int, team: Team) -> Model:
         rounds, n_classes = self._boost(problem, given, team), problem.n_classes
         votes = np.array([[-1.0], [1.0]]) if n_classes == 2 else np.eye(n_classes)
         trees = join([_voting(each, votes) for each in rounds])
         member = Member(problem.schema, problem.feature_map, np.zeros(trees.values.shape[1]), trees)
-        return member, Link.LOGIT if n_classes == 2 else Link.SOFTMAX
+        return self._model_of(problem, member, Link.LOGIT if n_classes == 2 else Link.SOFTMAX)
 
     def decision_function(self, X: Any) -> Floats:
         """The say for each class, or with two the second's less the first's, as log-odds."""
@@ -149,15 +148,13 @@ class AdaBoostRegressor(Regressor, _AdaBoost):
 
     loss: str = "linear"
 
-    def _learn(
-        self, problem: Problem, given: dict[str, Any], seed: int, team: Team
-    ) -> tuple[Member, Link]:
+    def _learn(self, problem: Problem, given: dict[str, Any], seed: int, team: Team) -> Model:
         rounds = self._boost(problem, given, team)
         trees = join([as_part(each.tree) for each in rounds])
         weights = np.array([each.say or 1.0 for each in rounds])  # a lone tree needs no say
-        return Median(
-            problem.schema, problem.feature_map, np.zeros(1), trees, weights
-        ), Link.IDENTITY
+        member = Median(problem.schema, problem.feature_map, np.zeros(1), trees, weights)
+        profile = profile_of(problem.matrix, problem.examples.weights)  # for explanations
+        return replace(self._model_of(problem, member, Link.IDENTITY), profile=profile)
 
     def _staged_scores(self, X: Any) -> Iterator[Floats]:
         model = self._fitted()

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hornbeam.estimator.progress import progress_bar
 from hornbeam.forest.diagnostics import Ledger
@@ -19,7 +18,6 @@ from hornbeam.runtime.team import Team, new_board
 from hornbeam.tree.grove import Grove, Pile
 from hornbeam.tree.ranked.finishing import Grown
 from hornbeam.tree.ranked.grower import RankedSettings, as_part, pure_values
-from hornbeam.validation.splits import hold_out
 
 MIN_TREES, MAX_TREES = 50, 500
 TOLERANCE = 0.01  # of the loss, that the variance of a finite forest may add
@@ -145,22 +143,24 @@ class Bagger:
         self._growers = [problem.grower(settings.tree, new_board(1)) for _ in range(team.size)]
         self._bag_seed = seed_for(settings.seed, "bags") // 2
 
+    @property
+    def judges_out_of_bag(self) -> bool:
+        """A row that is out of bag is not unseen if its group, or its future, is in."""
+        splitter = self.problem.splitter
+        return bool(self.settings.n_draws) and splitter.groups is None and splitter.times is None
+
     def run(self) -> Harvest:
         settings, judge = self.settings, self.judge
-        if settings.n_draws:
-            return self._grow("Growing", settings.n_trees, self._bag, judge)
+        weights_of = self._bag if settings.n_draws else lambda _: self._weights
+        if self.judges_out_of_bag:
+            return self._grow("Growing", settings.n_trees, weights_of, judge)
         n_trees = settings.n_trees
-        if judge:  # every tree sees every row, so a small forest that does not stands in
-            is_out = self._pilot_rows()
-            weights, count = self._weights * ~is_out, min(PILOT_TREES, n_trees or PILOT_TREES)
+        if judge:  # a small forest that leaves some rows out altogether stands in
+            is_in = ~self.problem.splitter.hold_out(PILOT_SHARE)
+            weights, count = self._weights * is_in, min(PILOT_TREES, n_trees or PILOT_TREES)
             self._grow("Piloting", count, lambda _: weights, judge)
             n_trees = n_trees or judge.trees_needed()
-        return self._grow("Growing", n_trees, lambda _: self._weights, None)
-
-    def _pilot_rows(self) -> NDArray[np.bool_]:
-        examples = self.problem.examples
-        classes = None if examples.classes is None else examples.targets.astype(np.intp)
-        return hold_out(len(examples.targets), PILOT_SHARE, self.settings.seed, classes)
+        return self._grow("Growing", n_trees, weights_of, None)
 
     def _bag(self, index: int) -> Floats:
         in_bag = np.zeros(len(self._weights))

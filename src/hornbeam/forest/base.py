@@ -1,6 +1,6 @@
 """What trees, forests and AdaBoost have in common as estimators."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -34,7 +34,9 @@ class TreeEstimator(Estimator):
     _own_rules: ClassVar[dict[str, Rule]] = {}
     _shares_trees: ClassVar[bool] = False  # among threads, which pays even on a tiny table
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, time: Any = None
+    ) -> Self:
         """Learn from a table.
 
         Parameters
@@ -45,6 +47,9 @@ class TreeEstimator(Estimator):
             The target.
         sample_weight : array of shape (n_rows,), optional
             Only their ratios matter. A row of weight 0 is as if absent.
+        groups, time : arrays of shape (n_rows,), optional
+            Labels such as customers; numbers or dates. No inner split parts a group, or looks
+            into the future.
         """
         given = self._checked_params()
         examples = read_examples(
@@ -61,17 +66,20 @@ class TreeEstimator(Estimator):
         )
         is_large = self._shares_trees or n_cells > _CELLS_WORTH_A_THREAD
         with Team(count_threads(self.n_jobs) if is_large else 1) as team:
-            problem = pose(examples, self.categorical_features, seed, team)
-            member, link = self._learn(problem, given, seed_for(seed, "trees") // 2, team)
-        name = type(self).__name__
-        self.model_ = Model(name, problem.schema, (member,), link, examples.classes, name_of(y))
+            problem = pose(
+                examples, self.categorical_features, examples.splitter(groups, time, seed), team
+            )
+            model = self._learn(problem, given, seed_for(seed, "trees") // 2, team)
+        self.model_ = replace(model, target=name_of(y))
         return self
 
-    def _learn(
-        self, problem: Problem, given: dict[str, Any], seed: int, team: Team
-    ) -> tuple[Member, Link]:
+    def _learn(self, problem: Problem, given: dict[str, Any], seed: int, team: Team) -> Model:
         """Fit the trees, and set every other fitted attribute."""
         raise NotImplementedError
+
+    def _model_of(self, problem: Problem, member: Member, link: Link) -> Model:
+        classes = problem.examples.classes
+        return Model(type(self).__name__, problem.schema, (member,), link, classes, None)
 
     def check_params(self) -> None:
         """Raise an error that names the first parameter with a value that it cannot have."""

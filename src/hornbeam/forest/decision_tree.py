@@ -18,6 +18,7 @@ from hornbeam.forest.settings import tree_settings
 from hornbeam.forest.text import describe_tree
 from hornbeam.losses.links import Link
 from hornbeam.model.member import Member
+from hornbeam.model.model import Model
 from hornbeam.runtime.random import seed_for
 from hornbeam.runtime.team import Team
 from hornbeam.tree.format import LEAF
@@ -29,16 +30,14 @@ from hornbeam.tree.ranked.grower import as_part, pure_values
 class _DecisionTree(GrownToLimits):
     _records = ("feature_importances_",)
 
-    def _learn(
-        self, problem: Problem, given: dict[str, Any], seed: int, team: Team
-    ) -> tuple[Member, Link]:
+    def _learn(self, problem: Problem, given: dict[str, Any], seed: int, team: Team) -> Model:
         grower = problem.grower(tree_settings(given, problem), team.board)
         grown = grower.grow(problem.examples.weights_or_ones(), seed)
         self.feature_importances_: Floats = problem.by_column(grown.gains)
         grove, baseline = Grove(pure_values(problem.n_classes)), np.zeros(problem.n_classes or 1)
         grove.add(as_part(grown))
         member = Member(problem.schema, problem.feature_map, baseline, grove.trees())
-        return member, Link.SHARES if problem.n_classes else Link.IDENTITY
+        return self._model_of(problem, member, Link.SHARES if problem.n_classes else Link.IDENTITY)
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The number of each row's leaf. An unseen level counts as missing."""
@@ -63,7 +62,9 @@ class _DecisionTree(GrownToLimits):
         given, seed = self._checked_params() | {"ccp_alpha": 0.0}, seed_from(self.random_state)
         kind = {"is_classifier": is_classifier(self), "class_weight": given.get("class_weight")}
         examples, team = read_examples(X, y, sample_weight, None, **kind), Team(1)
-        problem = pose(examples, self.categorical_features, seed, team)
+        problem = pose(
+            examples, self.categorical_features, examples.splitter(None, None, seed), team
+        )
         grower = problem.grower(tree_settings(given, problem), team.board)
         grower.grow(examples.weights_or_ones(), seed_for(seed, "trees") // 2)
         nodes = grower.last_nodes()

@@ -19,7 +19,7 @@ from hornbeam.estimator.examples import Examples
 from hornbeam.runtime.team import Board, Team
 from hornbeam.tree.ranked.grower import RankedGrower, RankedSettings
 from hornbeam.tree.ranked.ranks import Ranks, build_ranks
-from hornbeam.validation.splits import random_folds
+from hornbeam.validation.splits import Splitter
 
 Floats = NDArray[np.float64]
 
@@ -30,6 +30,8 @@ class Problem:
     schema: Schema
     feature_map: FeatureMap
     ranks: Ranks
+    splitter: Splitter
+    matrix: Matrix  # of the user's columns
 
     @property
     def n_classes(self) -> int:
@@ -47,7 +49,7 @@ class Problem:
 
 
 def _encode_wide_categories(
-    schema: Schema, matrix: Matrix, examples: Examples, seed: int
+    schema: Schema, matrix: Matrix, examples: Examples, splitter: Splitter
 ) -> tuple[FeatureMap, Matrix]:
     """Each gets the mean target of its levels, or their shares of groups of classes."""
     sources, targets, weights = (
@@ -59,11 +61,13 @@ def _encode_wide_categories(
         return FeatureMap(), matrix
     outcomes = [targets - np.median(targets)]
     if examples.n_outputs > 1:
-        groups = class_groups(targets, examples.n_outputs, seed)
+        groups = class_groups(targets, examples.n_outputs, splitter.seed)
         outcomes = list(1.0 * groups[:, targets.astype(np.intp)])
-    folds = random_folds(matrix.n_rows, N_FOLDS, seed)
+    folds = splitter.parts(N_FOLDS), splitter.is_ordered
     fitted = [
-        fit_statistic(schema, matrix, source, np.column_stack([-weights * outcome, weights]), folds)
+        fit_statistic(
+            schema, matrix, source, np.column_stack([-weights * outcome, weights]), *folds
+        )
         for outcome in outcomes
         for source in sources
     ]
@@ -71,11 +75,12 @@ def _encode_wide_categories(
     return FeatureMap(statistics), matrix.extended(list(columns))
 
 
-def pose(examples: Examples, categorical_features: Any, seed: int, team: Team) -> Problem:
+def pose(examples: Examples, categorical_features: Any, splitter: Splitter, team: Team) -> Problem:
     declared = None if isinstance(categorical_features, str) else categorical_features
     schema = infer_schema(examples.table, declared)
-    feature_map, matrix = _encode_wide_categories(
-        schema, schema.encode(examples.table), examples, seed
-    )
+    matrix = schema.encode(examples.table)
+    feature_map, inner = _encode_wide_categories(schema, matrix, examples, splitter)
     in_use = feature_map.splittable(schema) or {0: 1}  # the engine needs a column, even empty
-    return Problem(examples, schema, feature_map, build_ranks(matrix, in_use, team))
+    return Problem(
+        examples, schema, feature_map, build_ranks(inner, in_use, team), splitter, matrix
+    )

@@ -16,9 +16,10 @@ from hornbeam.forest.diagnostics import Diagnostics, Ledger
 from hornbeam.forest.problem import Floats, Problem
 from hornbeam.forest.settings import count_of, tree_settings
 from hornbeam.losses.links import Link
-from hornbeam.model.member import Member
+from hornbeam.model.model import Model
 from hornbeam.model.pooling import LEVELS, Average
 from hornbeam.runtime.team import Team
+from hornbeam.validation.intervals import Pending, Unseen, enough_rows
 
 MAX_BUCKETS = 256
 ROWS_PER_LEVEL = 50
@@ -64,9 +65,7 @@ class _Forest(GrownToLimits):
             bool(self.verbose),
         )
 
-    def _learn(
-        self, problem: Problem, given: dict[str, Any], seed: int, team: Team
-    ) -> tuple[Member, Link]:
+    def _learn(self, problem: Problem, given: dict[str, Any], seed: int, team: Team) -> Model:
         bagger = Bagger(problem, self._settings(problem, given, seed), team)
         harvest, judge = bagger.run(), bagger.judge
         member = Average(
@@ -78,14 +77,17 @@ class _Forest(GrownToLimits):
             judge.quantile_shifts() if judge else np.zeros(len(LEVELS)),
         )
         self.feature_importances_: Floats = problem.by_column(harvest.shares)
-        self._keep_verdicts(problem, judge)
-        return member, Link.SHARES if problem.n_classes else Link.IDENTITY
+        self._keep_verdicts(problem, judge, bagger.judges_out_of_bag)
+        if problem.n_classes:
+            return self._model_of(problem, member, Link.SHARES)
+        intervals = _intervals(problem, judge) if judge and self.bootstrap else None
+        return replace(self._model_of(problem, member, Link.IDENTITY), intervals=intervals)
 
-    def _keep_verdicts(self, problem: Problem, judge: Judge | None) -> None:
+    def _keep_verdicts(self, problem: Problem, judge: Judge | None, is_out_of_bag: bool) -> None:
         self._summary = judge.ledger.summary() if judge else np.zeros(0)
         self._loss_curve = np.array(judge.ledger.losses if judge else [], np.float64)
         self._oob_score, self._oob_predictions = np.zeros(0), None
-        if judge and self.bootstrap:
+        if judge and is_out_of_bag:
             examples, predicted = problem.examples, judge.ledger.predictions()
             self._oob_score = np.array([_score(examples.targets, predicted)])
             self._oob_predictions = examples.by_given_row(predicted)
@@ -95,8 +97,8 @@ class _Forest(GrownToLimits):
         value = getattr(self, name, None)
         if value is None or not len(value):
             raise AttributeError(
-                "Out-of-bag results need a fit with bootstrap=True and without oob_score=False. "
-                "A model file keeps the score, but not the rows' predictions."
+                "Out-of-bag results need a fit with bootstrap=True, and without oob_score=False, "
+                "groups or time. A model file keeps the score, but not the rows' predictions."
             )
         return value
 
@@ -142,6 +144,16 @@ class _Forest(GrownToLimits):
             member.predictor_of(member.trees.part(index, index + 1)).add_to(scores, matrix)
             ledger.record(scores, 0, rows, none_in_bag)
         return ledger
+
+
+def _intervals(problem: Problem, judge: Judge) -> Pending | None:
+    examples, predicted = problem.examples, judge.ledger.predictions()
+    judged = np.flatnonzero(~np.isnan(predicted))
+    if not len(judged):
+        return None
+    rows = judged[enough_rows(len(judged))]
+    unseen = Unseen(problem.matrix, predicted, examples.targets, examples.weights).take(rows)
+    return Pending(problem.schema, lambda: unseen)
 
 
 def _score(targets: Floats, predicted: Floats) -> float:

@@ -83,18 +83,26 @@ class Model(Generic[M]):
 
     def likeliest(self, scores: Scores) -> NDArray[Any]:
         """Each row's class, as its place in `classes`."""
-        return scores[:, 0] > 0 if self.link is Link.LOGIT else scores.argmax(axis=1)
+        if self.link is not Link.LOGIT:
+            return scores.argmax(axis=1)
+        # At exactly ½, logistic regression says the second class, and a tied vote the first.
+        return scores[:, 0] >= 0 if self.members[0].family == "linear" else scores[:, 0] > 0
 
     def prediction(self, scores: Scores) -> NDArray[Any]:
         """The likeliest class, or the value in the target's units."""
         if self.classes is not None:
             return self.classes.take(self.likeliest(scores))
-        return scores.ravel() if self.link is Link.IDENTITY else np.exp(scores.ravel())
+        return squeezed(scores if self.link is Link.IDENTITY else np.exp(scores))
+
+    def require_one_target(self) -> None:
+        if self.classes is not None or self.n_outputs > 1:
+            raise InputError("Intervals are for a model of one number.")
 
     def interval(
         self, matrix: Matrix, coverage: float, offset: Any = None, n_jobs: int | None = None
     ) -> Scores:
         """A lower and an upper bound for each row."""
+        self.require_one_target()
         if self.intervals is None:
             raise InputError(
                 f"This {self.estimator} has not been tried on unseen rows, so it has no intervals. "

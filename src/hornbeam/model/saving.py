@@ -42,6 +42,8 @@ def model_to_parts(model: Model) -> tuple[Header, Arrays]:
     else:
         header["member"], members = model.members[0].to_parts()
         own, members = {}, under("member", members)
+    if model.classes is None and model.n_outputs > 1:
+        header["n_targets"] = model.n_outputs
     if model.profile:
         arrays["profile"] = model.profile.quantiles
     if model.intervals:
@@ -52,7 +54,8 @@ def model_to_parts(model: Model) -> tuple[Header, Arrays]:
 def model_from_parts(header: Header, arrays: Arrays) -> Model:
     schema = schema_from_parts(header, arrays)
 
-    link, classes, n_outputs = Link(header["link"]), None, 1
+    link, classes, n_outputs = Link(header["link"]), None, header.get("n_targets", 1)
+    require(type(n_outputs) is int and n_outputs > 0, "number of targets")
     if link in _CLASS_COUNTS:
         classes = _take_classes(arrays)
         least, most = _CLASS_COUNTS[link]
