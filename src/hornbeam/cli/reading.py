@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -22,6 +22,16 @@ from hornbeam.errors import InputError
 if TYPE_CHECKING:  # each imports kernels that the other has no use for
     from hornbeam.data.encoding import Encoding
     from hornbeam.model.model import Model
+
+
+def read_and_note(
+    path: str, options: ReadOptions, kinds: dict[str, Kind], needs: Sequence[str] = ()
+) -> TableFile:
+    """A whole file, with its notes shown. `needs` helps to find the sheet and the header."""
+    file = read_table(path, options, kinds=kinds)
+    for text in file.notes:
+        note(text)
+    return file
 
 
 def require_columns(file: TableFile, names: Iterable[str | None], reason: str) -> None:
