@@ -176,10 +176,12 @@ class _GradientBoosting(Estimator):
 
     @property
     def n_iter_(self) -> int:
+        """scikit-learn's name for `n_estimators_`."""
         return self.n_estimators_
 
     @property
     def n_trees_per_iteration_(self) -> int:
+        """The number of trees in each round."""
         return self._fitted().members[0].trees_per_round
 
     @property
@@ -290,6 +292,8 @@ class GradientBoostingClassifier(_GradientBoosting, Classifier):
 
     Past two, a plain round has a tree for each class, and an automatic one a tree for them all.
 
+    Parameters and attributes not listed here are those of `GradientBoostingRegressor`.
+
     Parameters
     ----------
     loss : "log_loss" or function
@@ -297,8 +301,6 @@ class GradientBoostingClassifier(_GradientBoosting, Classifier):
         `(gradient, hessian)`, shaped like the scores.
     class_weight : dict or "balanced", optional
         Multiplies the weights of each class's rows.
-
-    The other parameters and attributes are those of `GradientBoostingRegressor`.
 
     Examples
     --------
@@ -321,12 +323,15 @@ class GradientBoostingClassifier(_GradientBoosting, Classifier):
         return probabilities(self._fitted().scores(X, offset, self.n_jobs))
 
     def predict_log_proba(self, X: Any, offset: Any = None) -> Floats:
+        """The natural logarithm of `predict_proba`."""
         return np.log(self.predict_proba(X, offset))
 
     def staged_decision_function(self, X: Any, offset: Any = None) -> Iterator[Floats]:
+        """What `decision_function` would give after each round."""
         return map(squeezed, self._fitted().staged_scores(X, offset, self.n_jobs))
 
     def staged_predict_proba(self, X: Any, offset: Any = None) -> Iterator[Floats]:
+        """What `predict_proba` would give after each round."""
         return map(probabilities, self._fitted().staged_scores(X, offset, self.n_jobs))
 
 

@@ -67,6 +67,7 @@ def _has_one_score(model: Model) -> bool:
 class Classifier(ClassifierMixin, Estimator):
     @property
     def classes_(self) -> NDArray[Any]:
+        """The classes of the training rows, in sorted order."""
         return np.asarray(self._fitted().classes)
 
     def predict_proba(self, X: Any) -> Floats:
@@ -75,6 +76,7 @@ class Classifier(ClassifierMixin, Estimator):
         return model.probabilities(model.scores(X, None, self.n_jobs))
 
     def predict_log_proba(self, X: Any) -> Floats:
+        """The natural logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 

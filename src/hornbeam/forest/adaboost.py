@@ -60,6 +60,7 @@ class _AdaBoost(TreeEstimator):
 
     @property
     def n_estimators_(self) -> int:
+        """The number of rounds in the model."""
         return self._fitted().members[0].trees.n_trees
 
     def _staged_scores(self, X: Any) -> Iterator[Floats]:
@@ -74,6 +75,9 @@ class _AdaBoost(TreeEstimator):
 class AdaBoostClassifier(TreeClassifier, _AdaBoost):
     """SAMME: a weighted vote of small trees, each fitted to the mistakes of those before it.
 
+    Parameters not listed here are those of `DecisionTreeRegressor`. There is no `class_weight`, as
+    the rounds would undo it.
+
     Parameters
     ----------
     n_estimators : int
@@ -84,9 +88,6 @@ class AdaBoostClassifier(TreeClassifier, _AdaBoost):
         Of each tree; 1 is a stump.
     verbose : bool
         Whether to show a progress bar.
-
-    The other parameters are those of `DecisionTreeRegressor`. There is no `class_weight`, as the
-    rounds would undo it.
 
     Attributes
     ----------
@@ -118,9 +119,11 @@ class AdaBoostClassifier(TreeClassifier, _AdaBoost):
         return squeezed(self._fitted().scores(X, None, self.n_jobs))
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+        """What `decision_function` would give after each round."""
         return map(squeezed, self._staged_scores(X))
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+        """What `predict_proba` would give after each round."""
         return map(self._fitted().probabilities, self._staged_scores(X))
 
 
@@ -137,13 +140,13 @@ def _voting(each: Round, votes: Floats) -> Trees:
 class AdaBoostRegressor(Regressor, _AdaBoost):
     """R2: the weighted median of small trees, each fitted most to the rows with large errors.
 
+    Parameters and attributes not listed here are those of `AdaBoostClassifier`. This one's
+    `training_error_bound_` bounds the share of rows whose loss, averaged by say, is at least ½.
+
     Parameters
     ----------
     loss : "linear", "square" or "exponential"
         How a row's error, as a share of the largest, becomes its loss.
-
-    The other parameters and attributes are those of `AdaBoostClassifier`. Here
-    `training_error_bound_` bounds the share of rows whose loss, averaged by say, is at least ½.
     """
 
     loss: str = "linear"

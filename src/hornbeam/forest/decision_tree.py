@@ -44,9 +44,11 @@ class _DecisionTree(GrownToLimits):
         return self._leaves(X)[:, 0]
 
     def get_n_leaves(self) -> int:
+        """The number of leaves."""
         return len(self._fitted().members[0].trees.nodes) // 2 + 1
 
     def get_depth(self) -> int:
+        """The most splits between the root and a leaf."""
         nodes, level, depth = self._fitted().members[0].trees.nodes, np.zeros(1, np.intp), 0
         while len(splits := level[nodes["column"][level] != LEAF]):
             level, depth = np.add.outer(nodes["child"][splits], [0, 1]).ravel(), depth + 1
@@ -118,14 +120,14 @@ class DecisionTreeRegressor(Regressor, _DecisionTree):
 class DecisionTreeClassifier(TreeClassifier, _DecisionTree):
     """One exact classification tree. A leaf holds the shares of the classes among its rows.
 
+    Parameters and attributes not listed here are those of `DecisionTreeRegressor`.
+
     Parameters
     ----------
     criterion : "gini" or "entropy"
         Entropy is in bits; "log_loss" is another name for it.
     class_weight : dict or "balanced", optional
         Multiplies the weights of each class's rows.
-
-    The other parameters and attributes are those of `DecisionTreeRegressor`.
 
     Examples
     --------

@@ -109,6 +109,7 @@ class _Forest(GrownToLimits):
 
     @property
     def n_estimators_(self) -> int:
+        """The number of trees in the model."""
         return self._fitted().members[0].trees.n_trees
 
     def apply(self, X: Any) -> NDArray[np.intp]:
@@ -200,6 +201,8 @@ class _ForestClassifier(TreeClassifier, _Forest):
 class RandomForestRegressor(_ForestRegressor):
     """The mean of many deep trees, each on its own draw of the rows and columns.
 
+    Parameters not listed here are those of `DecisionTreeRegressor`.
+
     Parameters
     ----------
     n_estimators : "auto" or int
@@ -214,8 +217,6 @@ class RandomForestRegressor(_ForestRegressor):
         False saves a little time, but leaves no out-of-bag results or calibrated quantiles.
     verbose : bool
         Whether to show a progress bar.
-
-    The other parameters are those of `DecisionTreeRegressor`.
 
     Attributes
     ----------
