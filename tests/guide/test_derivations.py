@@ -1,0 +1,133 @@
+"""The guide's derivations, in numbers. Each page links to its own."""
+
+from itertools import pairwise
+from math import comb
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from samples import classes_of, numbers
+from scipy.special import expit, xlogy
+from shapes import blobs, decaying
+from sklearn.datasets import make_friedman1
+from sklearn.tree import DecisionTreeRegressor
+
+import hornbeam
+from hornbeam import theory
+
+
+def test_a_stump_takes_the_cut_of_most_information():
+    X, y = numbers(60)
+    labels = classes_of(y, 3)
+
+    def total_bits(labels):
+        counts = np.bincount(labels)
+        return (xlogy(len(labels), len(labels)) - xlogy(counts, counts).sum()) / np.log(2)
+
+    cuts = [column <= value for column in X.T for value in np.sort(column)[:-1]]
+    gains = np.array([theory.information_gain(labels, left) for left in cuts])
+    remaining = np.array([total_bits(labels[left]) + total_bits(labels[~left]) for left in cuts])
+    assert_allclose(gains, (total_bits(labels) - remaining) / len(labels), atol=1e-12)
+    assert remaining.max() <= total_bits(labels) + 1e-9
+    stump = hornbeam.DecisionTreeClassifier(criterion="entropy", max_depth=1).fit(X, labels)
+    assert_allclose(theory.information_gain(labels, stump.apply(X)), gains.max())
+
+
+@pytest.mark.parametrize(
+    ("criterion", "loss", "best"),
+    [("squared_error", np.square, np.mean), ("absolute_error", np.abs, np.median)],
+)
+def test_no_constant_beats_a_leafs(criterion, loss, best):
+    y = np.random.default_rng(0).lognormal(size=51)
+    tree = hornbeam.DecisionTreeRegressor(criterion=criterion).fit(np.zeros((51, 1)), y)
+    (leaf,) = tree.predict([[0]])
+    assert_allclose(leaf, best(y))
+    assert loss(y - leaf).sum() < loss(y - np.linspace(0, 5, 500)[:, None]).sum(axis=1).min()
+
+
+def test_one_column_a_split_mostly_draws_noise_and_raises_the_floor():
+    X = np.random.default_rng(0).normal(size=(1000, 20))
+    for m, chance in (1, 0.25), (7, 0.92):
+        assert 1 - comb(15, m) / comb(20, m) == pytest.approx(chance, abs=0.005)
+        stumps = hornbeam.RandomForestRegressor(600, max_features=m, max_depth=1)
+        on_signal = stumps.fit(X, X[:, :5].sum(axis=1)).feature_importances_[:5].sum()
+        assert on_signal == pytest.approx(chance, abs=0.05)
+
+    rows, new = (make_friedman1(n, 20, noise=2, random_state=n) for n in (500, 2000))
+    one, all_ = (
+        hornbeam.RandomForestRegressor(50, max_features=m).fit(*rows).diagnostics(*new)
+        for m in (1, 20)
+    )
+    assert one.correlation < all_.correlation
+    assert one.variance_floor > 1.5 * all_.variance_floor
+
+
+def test_the_mean_exponential_loss_is_the_product_of_the_normalisers():
+    X, y = numbers(200)
+    y = np.sign(y)
+    model = hornbeam.AdaBoostClassifier(n_estimators=40).fit(X, y)
+    errors, votes = model.estimator_errors_, np.array(list(model.staged_decision_function(X))) / 2
+    assert_allclose(model.estimator_weights_ / 2, np.log((1 - errors) / errors) / 2)
+    products = np.cumprod(2 * np.sqrt(errors * (1 - errors)))
+    assert_allclose(np.exp(-y * votes).mean(axis=1), products)
+    assert ((y * votes <= 0).mean(axis=1) <= products).all()
+    assert (products <= np.exp(-2 * np.cumsum((0.5 - errors) ** 2))).all()
+
+
+def _squared(y, f):
+    """The loss and its negative gradient."""
+    return (y - f) ** 2 / 2, y - f
+
+
+def _logistic(y, f):
+    return np.log1p(np.exp(-y * f)), y / (1 + np.exp(y * f))
+
+
+@pytest.mark.parametrize("loss", [_squared, _logistic])
+def test_each_tree_is_the_least_squares_fit_to_the_negative_gradient(loss):
+    X, y = numbers(200)
+    textbook = {"init": "zero", "step": "gradient", "max_depth": 2, "min_samples_leaf": 1}
+    if loss is _squared:
+        model = hornbeam.GradientBoostingRegressor(n_estimators=10, **textbook)
+        stages = model.fit(X, y).staged_predict(X)
+    else:
+        y, model = np.sign(y), hornbeam.GradientBoostingClassifier(n_estimators=10, **textbook)
+        stages = model.fit(X, y).staged_decision_function(X)
+    f = np.zeros(len(y))
+    for stage in stages:
+        r = loss(y, f)[1]
+        assert_allclose(r, (loss(y, f - 1e-5)[0] - loss(y, f + 1e-5)[0]) / 2e-5, atol=1e-8)
+        h = DecisionTreeRegressor(max_depth=2).fit(X, r).predict(X)
+        assert_allclose(r @ h, h @ h)
+        f = f + 0.1 * h
+        assert_allclose(stage, f, atol=1e-9)
+    assert f.any()
+
+
+def test_a_newton_leaf_is_the_gradient_over_the_curvature():
+    X, y = numbers(200)
+    y = np.sign(y)
+    model = hornbeam.GradientBoostingClassifier(
+        n_estimators=2, max_depth=1, learning_rate=1, l2_regularization=3
+    )
+    before, after = (each.copy() for each in model.fit(X, y).staged_decision_function(X))
+    r, p, steps = _logistic(y, before)[1], expit(before), after - before
+    for leaf in steps < steps.mean(), steps > steps.mean():
+        assert_allclose(steps[leaf], r[leaf].sum() / ((p * (1 - p))[leaf].sum() + 3), rtol=1e-6)
+
+
+def test_each_of_lloyds_iterations_lowers_the_inertia():
+    X = blobs(600, 2, 6, apart=3)[0]
+    fits = [hornbeam.KMeans(6, init=X[:36:6], max_iter=n, tol=0).fit(X) for n in range(1, 7)]
+    for before, after in pairwise(fits):
+        moves = (after.cluster_centers_ - before.cluster_centers_)[before.labels_]
+        after_moving = np.square(X - after.cluster_centers_[before.labels_]).sum()
+        assert_allclose(before.inertia_, after_moving + np.square(moves).sum())
+        assert after.inertia_ <= after_moving < before.inertia_
+
+
+def test_what_pca_leaves_out_is_the_remaining_eigenvalues():
+    X = decaying(300, 6)
+    model = hornbeam.PCA(2).fit(X)
+    lost = np.square(X - model.inverse_transform(model.transform(X))).sum()
+    assert_allclose(lost, 299 * np.linalg.eigvalsh(np.cov(X.T))[:-2].sum())
