@@ -1,0 +1,1 @@
+"""What a fitted model has learned: Shapley values, importance and effects."""

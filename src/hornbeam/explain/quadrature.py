@@ -1,0 +1,268 @@
+"""Exact path-dependent TreeSHAP, as the integral of a soft tree's gradient.
+
+Let each column be known with chance t. An unknown one sends a row both ways, in the shares that
+training rows took. The tree's mean output is then a polynomial in the columns' chances, and a
+column's Shapley value is the derivative by its own chance, integrated over t from 0 to 1 (Owen,
+1972). A few Gauss–Legendre points give that integral exactly.
+
+At a split whose left branch took the share r, a row goes left with chance r + lean × known(t):
+
+    lean   1 − r if the row belongs on the left, and −r on the right. It is 0 if the row's level is
+           unseen, or if it failed an earlier split on this column: it is only here unknown.
+    known  t / (t + q (1 − t)), the chance that the column is known, given that the row passed the
+           earlier splits on it, as a share q of the training rows did.
+
+Going down gives `reach`, the chance of coming to each split. Coming up gives `means`, the mean
+output under it. The split adds reach × (left mean − right mean) × lean × known′(t) to its column.
+
+Rows lie in vector lanes, and every row takes the same steps, so none depends on another.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.explain.survey import Floats, Integers, Survey, branch_shares
+from hornbeam.runtime.float_lanes import lowest_bit
+from hornbeam.runtime.fused import multiply_add
+from hornbeam.runtime.jit import inlined, short_loop_kernel
+from hornbeam.runtime.lanes import WORD_LANES, Lanes, bits_of, load, repeat, store, where
+from hornbeam.runtime.memory import aligned_zeros, unsigned
+from hornbeam.tree.bin_sets import SET_WORDS
+from hornbeam.tree.format import LEAF, NUMERIC, Trees
+
+LANES = 2 * WORD_LANES
+MAX_OUTPUTS = 63  # at once: each has a bit in a word
+_NONE = -1
+_LEFT, _RIGHT, _DONE = range(3)
+
+_SPLIT = np.dtype(
+    [
+        ("node", np.int64),
+        ("step", np.int64),  # the branch to take next
+        ("earlier", np.int64),  # the depth of the last split above on the same column, or _NONE
+        ("passed", np.float64),  # q
+        ("left", np.float64),  # r
+        ("right", np.float64),
+    ]
+)
+
+
+class Stack(NamedTuple):
+    """One thread's scratch for a block of rows. Most of it has an entry for each depth."""
+
+    splits: NDArray[np.void]
+    latest: Integers  # (n_columns,): the depth of the path's last split on each, or _NONE
+    known: Floats  # (depth, n_points)
+    slopes: Floats  # (depth, n_points): known′
+    leans: Floats  # (depth, n_rows)
+    reach: Floats  # (depth, n_points × n_rows), times the rule's weights
+    means: Floats  # (2 + depth × n_outputs, n_points × n_rows): two leaves, then finished branches
+    outputs: Integers  # by finished branch: a bit for each output that is not 0 all through it
+
+
+def new_stack(survey: Survey, n_columns: int, n_outputs: int, n_rows: int) -> Stack:
+    depth, n_points = survey.depth + 1, int(survey.rules[:, 1].max(initial=1))
+    return Stack(
+        np.zeros(depth, _SPLIT),
+        np.full(n_columns, _NONE, np.int64),
+        np.empty((depth, n_points)),
+        np.empty((depth, n_points)),
+        aligned_zeros((depth, n_rows), np.float64),
+        aligned_zeros((depth, n_points * n_rows), np.float64),
+        aligned_zeros((2 + depth * n_outputs, n_points * n_rows), np.float64),
+        np.empty(depth, np.int64),
+    )
+
+
+class Block(NamedTuple):
+    """Rows `start:stop`, a multiple of LANES, and the rule for the tree in hand."""
+
+    cells: Floats  # (n_columns, n_rows)
+    marks: Floats  # (n_columns,): the value that stands for an unseen level, or NaN
+    out: Floats  # (n_columns, n_outputs, n_rows), added to
+    start: int
+    stop: int
+    first_point: int
+    n_points: int
+
+
+@inlined
+def _leans(trees: Trees, node: Any, cells: Lanes, if_left: float, if_right: float) -> Lanes:
+    """As `walking.goes_right` decides."""
+    to_left = repeat(if_left, LANES)
+    if node["level_set"] == NUMERIC:
+        if node["missing_left"]:
+            return where(cells > node["threshold"], if_right, to_left)
+        return where(cells <= node["threshold"], to_left, if_right)
+    bits = bits_of(cells + (2.0**52 + 1)) & 255  # the sum has the level's bit number at its end
+    words = repeat(trees.level_sets[node["level_set"], 0], LANES)
+    for word in range(1, SET_WORDS):
+        words = where(bits >= 64 * word, trees.level_sets[node["level_set"], word], words)
+    leans = where((words >> (bits & 63)) & 1 == 1, to_left, if_right)
+    return where(cells == cells, leans, if_left if node["missing_left"] else if_right)
+
+
+@inlined
+def _open(trees: Trees, points: Floats, stack: Stack, block: Block, depth: int, index: int) -> None:
+    """Put a split on the path, with each row's lean and each point's chance."""
+    node, split = trees.nodes[index], stack.splits[depth]
+    column, (left, right) = node["column"], branch_shares(trees.nodes, node)
+    earlier, passed, side = stack.latest[column], 1.0, 0.0
+    if earlier != _NONE:
+        above = stack.splits[earlier]
+        went_left = above["step"] == _RIGHT
+        passed = above["passed"] * (above["left"] if went_left else above["right"])
+        side = 1.0 if went_left else -1.0
+    stack.latest[column] = depth
+    split["node"], split["step"], split["earlier"] = index, _LEFT, earlier
+    split["passed"], split["left"], split["right"] = passed, left, right
+    for point in range(block.n_points):
+        t = points[block.first_point + point]
+        scale = 1 / (t + passed * (1 - t))
+        stack.known[depth, point], stack.slopes[depth, point] = t * scale, passed * scale * scale
+
+    width, first = stack.leans.shape[1], column * block.cells.shape[1] + block.start
+    for row in range(0, block.stop - block.start, LANES):
+        cells = load(block.cells, first + row, LANES)
+        leans = _leans(trees, node, cells, right, -left)
+        if earlier == _NONE:
+            leans = where(cells == block.marks[column], 0.0, leans)
+        else:
+            leans = where(load(stack.leans, earlier * width + row, LANES) * side > 0, leans, 0.0)
+        store(stack.leans, depth * width + row, leans)
+
+
+@inlined
+def _descend(stack: Stack, block: Block, depth: int, is_left: bool) -> None:
+    split, size = stack.splits[depth], stack.reach.shape[1]
+    share, side = (split["left"], 1.0) if is_left else (split["right"], -1.0)
+    at = depth * size
+    for row in range(0, block.stop - block.start, LANES):
+        leans = load(stack.leans, depth * stack.leans.shape[1] + row, LANES) * side
+        for point in range(block.n_points):
+            chance = multiply_add(leans, stack.known[depth, unsigned(point)], share)
+            store(stack.reach, at + size, load(stack.reach, at, LANES) * chance)
+            at += LANES
+
+
+@inlined
+def _combine(
+    stack: Stack, block: Block, depth: int, left: int, right: int, own: int, target: int
+) -> None:
+    """From the means in two rows of `stack.means` to this split's, and its column's part."""
+    share, size = stack.splits[depth]["left"], stack.reach.shape[1]
+    # A leaf's mean is the same for every row and point, so it is one vector, read over and over.
+    left_step, right_step = LANES * (left > _RIGHT), LANES * (right > _RIGHT)
+    left, right, own, at = left * size, right * size, own * size, depth * size
+    for row in range(0, block.stop - block.start, LANES):
+        leans = load(stack.leans, depth * stack.leans.shape[1] + row, LANES)
+        total = repeat(0.0, LANES)
+        for point in range(block.n_points):
+            on_right = load(stack.means, right, LANES)
+            gap = load(stack.means, left, LANES) - on_right
+            chance = multiply_add(leans, stack.known[depth, unsigned(point)], share)
+            store(stack.means, own, multiply_add(gap, chance, on_right))
+            reached = load(stack.reach, at, LANES) * gap
+            total = multiply_add(reached, stack.slopes[depth, unsigned(point)], total)
+            left, right, own, at = left + left_step, right + right_step, own + LANES, at + LANES
+        place = target + block.start + row
+        store(block.out, place, multiply_add(total, leans, load(block.out, place, LANES)))
+
+
+@inlined
+def _outputs_under(
+    trees: Trees, stack: Stack, child: Any, branch: int, shift: int, wanted: tuple[int, int]
+) -> int:
+    if child["column"] != LEAF:
+        return stack.outputs[branch]
+    outputs = 0
+    for output in range(wanted[0], wanted[1]):
+        outputs |= int(trees.values[child["child"], output + shift] != 0) << output
+    return outputs
+
+
+@inlined
+def _find_mean(
+    trees: Trees, stack: Stack, child: Any, side: int, row: int, value: int, is_zero: bool
+) -> int:
+    """The row of `stack.means` that has a branch's mean for one output."""
+    if child["column"] != LEAF and not is_zero:
+        return row
+    mean = 0.0 if is_zero else trees.values[child["child"], value]
+    store(stack.means, side * stack.means.shape[1], repeat(mean, LANES))
+    return side
+
+
+@inlined
+def _close(
+    trees: Trees, stack: Stack, block: Block, depth: int, n_finished: int, shift: int
+) -> int:
+    """Take a split off the path. It replaces its branches among the finished ones."""
+    node, (_, n_outputs, n_rows) = trees.nodes[stack.splits[depth]["node"]], block.out.shape
+    left, right = trees.nodes[node["child"]], trees.nodes[node["child"] + 1]
+    second = n_finished - (right["column"] != LEAF)
+    first = second - (left["column"] != LEAF)
+    wanted = max(-shift, 0), min(trees.values.shape[1] - shift, n_outputs)
+    on_left = _outputs_under(trees, stack, left, first, shift, wanted)
+    on_right = _outputs_under(trees, stack, right, second, shift, wanted)
+    stack.outputs[first] = remaining = on_left | on_right
+    while remaining:
+        output = lowest_bit(remaining)
+        bit, own, value = 1 << output, 2 + first * n_outputs + output, output + shift
+        other = 2 + second * n_outputs + output
+        a = _find_mean(trees, stack, left, _LEFT, own, value, on_left & bit == 0)
+        b = _find_mean(trees, stack, right, _RIGHT, other, value, on_right & bit == 0)
+        _combine(stack, block, depth, a, b, own, (node["column"] * n_outputs + output) * n_rows)
+        remaining -= bit
+    stack.latest[node["column"]] = stack.splits[depth]["earlier"]
+    return first + 1
+
+
+@inlined
+def _add_tree(
+    trees: Trees, survey: Survey, stack: Stack, block: Block, root: int, shift: int
+) -> None:
+    at = 0
+    for _ in range(0, block.stop - block.start, LANES):
+        for point in range(block.n_points):
+            store(stack.reach, at, repeat(survey.weights[block.first_point + point], LANES))
+            at += LANES
+    depth, n_finished, index = _NONE, 0, root
+    while True:
+        if trees.nodes[index]["column"] != LEAF:
+            if depth != _NONE:
+                _descend(stack, block, depth, stack.splits[depth]["step"] == _RIGHT)
+            depth += 1
+            _open(trees, survey.points, stack, block, depth, index)
+        while depth != _NONE and stack.splits[depth]["step"] == _DONE:
+            n_finished = _close(trees, stack, block, depth, n_finished, shift)
+            depth -= 1
+        if depth == _NONE:
+            return
+        split = stack.splits[depth]
+        index = trees.nodes[split["node"]]["child"] + split["step"]
+        split["step"] += 1
+
+
+@short_loop_kernel
+def add_trees(
+    trees: Trees,
+    survey: Survey,
+    chosen: Integers,  # of the trees
+    first_output: int,  # the one that `out` starts at
+    stack: Stack,
+    cells: Floats,  # these three are as in `Block`
+    marks: Floats,
+    out: Floats,
+) -> None:
+    """Add the trees' Shapley values to `out`, in order."""
+    n_rows, size = cells.shape[1], stack.leans.shape[1]
+    for tree in chosen:
+        first_point, n_points = survey.rules[tree, 0], survey.rules[tree, 1]
+        shift = first_output - trees.outputs[tree]  # from an output of `out` to a leaf's value
+        for start in range(0, n_rows, size):
+            stop = min(start + size, n_rows)
+            block = Block(cells, marks, out, start, stop, first_point, n_points)
+            _add_tree(trees, survey, stack, block, trees.starts[tree], shift)
