@@ -30,6 +30,9 @@ _HOMES = {
     "PCA": "hornbeam.embed.pca.estimator",
     "SpectralEmbedding": "hornbeam.embed.eigenmap.estimator",
     "load": "hornbeam.loading",
+    "partial_dependence": "hornbeam.estimator.inspection",
+    "permutation_importance": "hornbeam.estimator.inspection",
+    "read_table": "hornbeam.data.files.public",
 }
 __all__ = list(_HOMES)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam.boosting import blending
 from hornbeam.boosting.averaging import average, describe
 from hornbeam.boosting.calibration import calibrate
 from hornbeam.boosting.crew import Crew, Job, Run
@@ -22,7 +23,7 @@ from hornbeam.estimator.examples import Examples
 from hornbeam.estimator.progress import progress_bar
 from hornbeam.losses.choice import NewObjective
 from hornbeam.losses.evaluation import Floats
-from hornbeam.losses.objectives import Logistic
+from hornbeam.losses.objectives import Logistic, SquaredError
 from hornbeam.runtime.random import seed_for
 from hornbeam.runtime.team import Team
 from hornbeam.tree.dataset import Dataset, build_dataset, without_columns
@@ -68,7 +69,7 @@ class AutomaticTraining:
         ranked = self._race(folds)
         winners = choose_winners(ranked)
         runs = self._refit(winners)
-        factor, held_out = self._held_out(folds, winners, runs[0].baseline)
+        factor, held_out = self._held_out(folds, ranked, winners, runs[0].baseline)
         fit = average(runs, winners, factor, self.schema, self.feature_map)
         choices = describe(runs, winners, ranked, self.schema, self.feature_map)
         return replace(fit, held_out=held_out, choices=choices | {"confidence_factor": factor})
@@ -149,7 +150,7 @@ class AutomaticTraining:
         return crew.runs
 
     def _held_out(
-        self, folds: Folds, winners: list[Entrant], baseline: Floats
+        self, folds: Folds, ranked: list[Entrant], winners: list[Entrant], baseline: Floats
     ) -> tuple[float, HeldOut]:
         """The factor that calibrates the winners' scores in the race, and the scores with it."""
         rows = np.concatenate([np.flatnonzero(each) for each in folds])
@@ -159,10 +160,13 @@ class AutomaticTraining:
             np.mean([each.best_scores for each in winners], axis=0)[:, order],
         )
         goal, factor = self.race_goal.take(rows), 1.0
+        start = goal.fresh_offsets() + baseline[:, None]
+        weights = np.ones(len(rows)) if goal.weights is None else goal.weights
         if isinstance(self.objective, Logistic):
-            start = goal.fresh_offsets() + baseline[:, None]
             factor = calibrate(goal.objective(self.team.board), start, scores - start)
             scores = start + factor * (scores - start)
-        weights = np.ones(len(rows)) if goal.weights is None else goal.weights
+        elif isinstance(self.objective, SquaredError) and len(rows) >= blending.MIN_ROWS:
+            raced = np.array([each.best_scores[0, order] for each in ranked])
+            scores = blending.blend(raced, goal.targets, weights, start[0])[None]
         first = self.matrix.n_rows if self.has_validation else 0
         return factor, HeldOut(rows - first, scores.T, goal.targets, weights)

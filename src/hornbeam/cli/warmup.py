@@ -24,6 +24,7 @@ def warmup() -> None:
         GradientBoostingClassifier().fit(numbers, y).predict_proba(numbers)
     regressor = GradientBoostingRegressor(loss="huber", n_estimators=2, categorical_features=[0])
     regressor.fit(numbers, classes).predict(numbers + 1)
+    regressor.shap_values(numbers[:2])
     model_from_parts(*model_to_parts(regressor.model_))
     _warm_clusters_and_embeddings()
     _warm_up_ranked_trees()
@@ -56,6 +57,6 @@ def _warm_up_ranked_trees() -> None:
     rows = np.random.default_rng(0).random((1000, 2))
     forest = RandomForestRegressor(n_estimators=3, n_jobs=1).fit(rows, rows[:, 0])
     forest.predict_quantiles(rows, [0.5])
-    AdaBoostRegressor(n_estimators=1).fit(rows, rows[:, 0])
+    AdaBoostRegressor(n_estimators=1).fit(rows, rows[:, 0]).shap_values(rows[:2])
     long = np.tile(rows, (100, 3))  # enough to be kept by row too
     forest.set_params(max_depth=1, n_estimators=1).fit(long, long[:, 0])

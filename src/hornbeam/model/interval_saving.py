@@ -14,6 +14,7 @@ def intervals_to_arrays(intervals: Intervals) -> Arrays:
         "coverages": intervals.coverages,
         "reaches": intervals.reaches,
         "floor": np.array([intervals.floor]),
+        "is_whole": np.array([intervals.is_whole]),
     }
 
 
@@ -28,5 +29,6 @@ def intervals_from_arrays(arrays: Arrays, schema: Schema) -> Intervals:
     coverages = take_finite(arrays, "coverages", None)
     reaches = take_finite(arrays, "reaches", len(coverages))
     (floor,) = take_array(arrays, "floor", np.float64, 1)
+    (is_whole,) = take_array(arrays, "is_whole", np.bool_, 1)
     require(len(reaches) and (reaches >= 0).all() and floor <= 0, "interval widths")
-    return Intervals(noise, coverages, reaches, float(floor))
+    return Intervals(noise, coverages, reaches, float(floor), bool(is_whole))

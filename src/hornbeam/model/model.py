@@ -44,7 +44,7 @@ class Model(Generic[M]):
         return self.members[0].n_outputs
 
     def encode(self, X: Any) -> Matrix:
-        return self.schema.encode(as_table(X), self.estimator)
+        return X if isinstance(X, Matrix) else self.schema.encode(as_table(X), self.estimator)
 
     def scores(self, X: Any, offset: Any = None, n_jobs: int | None = None) -> Scores:
         """Raw scores of a table, or of a matrix that `encode` made."""
@@ -58,7 +58,7 @@ class Model(Generic[M]):
                 return self.members[0].score_row(row)
             return _mean([member.score_row(row) for member in self.members])
 
-        matrix = X if isinstance(X, Matrix) else self.encode(X)
+        matrix = self.encode(X)
         offsets = read_offsets(offset, matrix.n_rows, self.n_outputs)
         return _mean([member.scores(matrix, offsets, n_jobs) for member in self.members])
 

@@ -22,6 +22,7 @@ _N_FOLDS = 5
 _POWERS = 1.0, 0.75, 0.5  # of the likely size, to which a width may be proportional
 _USUAL_COVERAGES = np.array([0.8, 0.9])
 _CLEARLY_NARROWER = 0.97
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Intervals:
     coverages: Floats  # ascending
     reaches: Floats  # half the width for each coverage, in units of a row's likely size
     floor: float  # 0 if no target was negative, else −∞
+    is_whole: bool  # whether every target was a whole number
 
     def settled(self) -> "Intervals":
         return self
@@ -65,8 +67,11 @@ class Intervals:
                 f"the most is {np.floor(self.coverages[-1] * 1e4) / 1e4}."
             )
         reach = self.reaches[step] * self.noise.sizes(predicted, matrix)
-        lower = np.maximum(predicted - reach, np.minimum(predicted, self.floor))
-        return np.column_stack([lower, predicted + reach])
+        # The parts that no target can lie in are trimmed, but never past the prediction.
+        lower, upper = np.maximum(predicted - reach, self.floor), predicted + reach
+        if self.is_whole:
+            lower, upper = np.ceil(lower - _ROUNDING), np.floor(upper + _ROUNDING)
+        return np.column_stack([np.minimum(lower, predicted), np.maximum(upper, predicted)])
 
 
 class Pending:
@@ -111,6 +116,7 @@ def _choose_power(errors: Floats, sizes: Floats, weights: Floats) -> float:
 
 def calibrate(schema: Schema, unseen: Unseen) -> Intervals:
     floor = 0.0 if unseen.targets.min() >= 0 else -np.inf
+    is_whole = bool((unseen.targets % 1 == 0).all())
     unseen = unseen.take(enough_rows(len(unseen.targets)))
     errors, n_rows = np.abs(unseen.targets - unseen.predicted), len(unseen.targets)
     weights = np.ones(n_rows) if unseen.weights is None else unseen.weights / unseen.weights.max()
@@ -119,6 +125,5 @@ def calibrate(schema: Schema, unseen: Unseen) -> Intervals:
     power = _choose_power(errors, sizes, weights)
     coverages, reaches = _ranked(errors / sizes**power, weights)
     kept = np.linspace(0, n_rows - 1, min(n_rows, _MAX_STEPS)).round().astype(np.intp)
-    return Intervals(
-        replace(noise, effects=power * noise.effects), coverages[kept], reaches[kept], floor
-    )
+    noise = replace(noise, effects=power * noise.effects)
+    return Intervals(noise, coverages[kept], reaches[kept], floor, is_whole)

@@ -17,8 +17,9 @@ N_EDGES = 32  # the last is always infinite, so NaN, which sorts after it, has a
 _N_CANDIDATES = 16
 _MAX_SPARSE_COLUMNS = 200
 _MAX_STEPS = 16
-_SOFTENING = 0.5  # added to an error, in units of its likely size, so that 0 has a logarithm
-_STRIDE = 1.5  # a softened logarithm moves only about 0.6 as far as the size does
+_LARGE = 2.2  # times the median: where errors begin to count as large
+_LARGE_SHARE = 0.2  # an interval's end lies among the large errors, so they are what is modelled
+_STRIDE = 2.0  # about how far the logarithm of the size must move to change that share by 1
 
 
 @dataclass(frozen=True)
@@ -67,13 +68,18 @@ def _bin_effects(bins: Bins, surprises: Floats, weights: Floats) -> tuple[float,
     return evidence, sums / (totals + totals.sum() / max(excess, 1e-9))
 
 
+def _largeness(errors: Floats) -> Floats:
+    """From 0 to 1, smoothly. It is bounded, so a wild error counts no more than a large one."""
+    return 1 - 1 / (1 + np.minimum(errors / _LARGE, 1e3) ** 4)
+
+
 def _fit_effects(bins: Bins, errors: Floats, weights: Floats) -> Floats:
     """Again and again, correct the sizes along the column that tells most about what is left."""
     effects, logs = np.zeros((len(bins), N_EDGES + 1)), np.zeros(len(errors))
     weights = weights * weights.sum() / (weights @ weights)  # now they count effective rows
     candidates = np.arange(len(bins))
     for _ in range(_MAX_STEPS):
-        surprises = np.log(errors / np.exp(logs) + _SOFTENING)
+        surprises = _largeness(errors / np.exp(logs)) - _LARGE_SHARE
         centre = np.average(surprises, weights=weights)
         spread = np.sqrt(np.average((surprises - centre) ** 2, weights=weights))
         if spread < 1e-9:
