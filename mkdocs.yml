@@ -20,6 +20,8 @@ theme:
   palette: { primary: green, accent: green }
   features: [content.code.copy, navigation.footer, navigation.indexes]
 
+extra_css: [style.css]
+
 markdown_extensions:
   - pymdownx.highlight: { line_spans: line }
   - pymdownx.superfences
@@ -39,6 +41,7 @@ plugins:
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
+            show_labels: false
             show_root_full_path: false
             show_root_heading: true
             show_source: false

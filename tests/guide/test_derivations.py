@@ -110,7 +110,7 @@ def test_a_newton_leaf_is_the_gradient_over_the_curvature():
     model = hornbeam.GradientBoostingClassifier(
         n_estimators=2, max_depth=1, learning_rate=1, l2_regularization=3
     )
-    before, after = (each.copy() for each in model.fit(X, y).staged_decision_function(X))
+    before, after = model.fit(X, y).staged_decision_function(X)
     r, p, steps = _logistic(y, before)[1], expit(before), after - before
     for leaf in steps < steps.mean(), steps > steps.mean():
         assert_allclose(steps[leaf], r[leaf].sum() / ((p * (1 - p))[leaf].sum() + 3), rtol=1e-6)
