@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam.data.matrix import Matrix
 from hornbeam.data.table import Table
 
 Floats = NDArray[np.float64]
@@ -95,7 +96,7 @@ class Subject:
     source: str  # the file's name
     target: str
     classes: NDArray[Any] | None  # None for regression
-    table: Table  # the columns in use, and the rows that have a target
+    table: Table | Matrix  # the columns in use, and the rows that have a target
     method: str  # how rows were held out, such as "5-fold cross-validation"; "" for a new table
     audit: Audit = field(default_factory=Audit)
 

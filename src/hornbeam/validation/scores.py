@@ -1,61 +1,133 @@
 """How good predictions are, beside those of a constant guess."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from hornbeam.validation.findings import ClassScore, Estimate, Floats, Predictions, Scorecard
+from hornbeam.validation.margins import UNDEFINED, margin_of, mean_of, ratio_of, root_of, share_of
 
 UNKNOWN_CLASS = -1
 PROBABILITY_FLOOR = 1e-6  # so that one confident mistake cannot make the log loss infinite
+IMBALANCE = 1.5  # the commonest class's weight, over the rarest's
+TITLES = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "log_loss": "log loss",
+    "accuracy": "accuracy",
+    "auc": "AUC",
+}
 
 
-@dataclass(frozen=True)
-class Scorecard:
-    rows: int
-    model: dict[str, float]
-    constant: dict[str, float]
-
-
-def regression_scores(
-    targets: Floats, predicted: Floats, weights: Floats | None
-) -> dict[str, float]:
-    errors = predicted - targets
-    return {
-        "rmse": float(np.sqrt(np.average(errors**2, weights=weights))),
-        "mae": float(np.average(np.abs(errors), weights=weights)),
-    }
-
-
-def class_scores(
-    classes: NDArray[np.intp], probabilities: Floats, weights: Floats | None
-) -> dict[str, float]:
-    """`probabilities` may be a single row, which then stands for all."""
-    probabilities = np.broadcast_to(probabilities, (len(classes), probabilities.shape[-1]))
-    given = np.where(classes == UNKNOWN_CLASS, 0, probabilities[np.arange(len(classes)), classes])
-    losses = -np.log(np.maximum(given, PROBABILITY_FLOOR))
-    return {
-        "log_loss": float(np.average(losses, weights=weights)),
-        "accuracy": float(np.average(probabilities.argmax(axis=1) == classes, weights=weights)),
-    }
-
-
-def constant_guess(targets: Floats, weights: Floats | None, n_classes: int) -> Floats:
+def constant_guess(targets: Floats, weights: Floats, n_classes: int) -> Floats:
     """The mean, or the share of each class. `n_classes` is 0 for regression."""
     if not n_classes:
-        return np.array([np.average(targets, weights=weights)])
+        return np.array(np.average(targets, weights=weights))
     totals = np.bincount(targets.astype(np.intp) - UNKNOWN_CLASS, weights, n_classes + 1)
     return totals[1:] / totals.sum()
 
 
-def score(
-    targets: Floats, predicted: Floats, constant: Floats, weights: Floats | None
-) -> Scorecard:
-    """`predicted` is a value for each row, or a probability for each row and class."""
+def row_losses(targets: Floats, predicted: Floats) -> Floats:
+    """The squared error of each value, or the log loss of each row of probabilities."""
     if predicted.ndim == 1:
-        scores = [regression_scores(targets, each, weights) for each in (predicted, constant)]
+        return (predicted - targets) ** 2
+    classes = targets.astype(np.intp)
+    given = np.where(classes == UNKNOWN_CLASS, 0, predicted[np.arange(len(classes)), classes])
+    return -np.log(np.maximum(given, PROBABILITY_FLOOR))
+
+
+def rise_in_loss(predictions: Predictions, losses: Floats) -> Estimate:
+    """How much worse the same rows' `losses` are than their own, as RMSE or log loss."""
+    weights, units = predictions.weights / predictions.weights.sum(), predictions.units
+    own = row_losses(predictions.targets, predictions.predicted)
+    rise = mean_of(losses - own, weights, units)
+    if predictions.predicted.ndim == 2:
+        return rise
+    roots = np.sqrt(max(losses @ weights, 0)) + np.sqrt(own @ weights) or 1  # a-b = (a²-b²)/(a+b)
+    return Estimate(float(rise.value / roots), float(rise.margin / roots))
+
+
+def score(predictions: Predictions, classes: NDArray[Any] | None) -> Scorecard:
+    targets, weights, units = predictions.targets, predictions.weights, predictions.units
+    guessed = replace(predictions, predicted=predictions.constant)
+    by_class: tuple[ClassScore, ...] = ()
+    if classes is None:
+        model, constant = _number_scores(predictions), _number_scores(guessed)
     else:
-        classes = targets.astype(np.intp)
-        scores = [class_scores(classes, each, weights) for each in (predicted, constant)]
-    return Scorecard(len(targets), *scores)
+        model, constant = _class_scores(predictions), _class_scores(guessed)
+        by_class, model["auc"] = _each_class(predictions, classes)
+        constant["auc"] = Estimate(0.5, 0.0)
+    own, base = (row_losses(targets, each.predicted) * weights for each in (predictions, guessed))
+    kept = ratio_of(own, base, units)
+    kept = root_of(kept) if classes is None else kept
+    totals = [weights[targets == place].sum() for place in range(len(by_class))]
+    return Scorecard(
+        rows=len(targets),
+        model={name: each.value for name, each in model.items()},
+        margins={name: each.margin for name, each in model.items()},
+        constant={name: each.value for name, each in constant.items()},
+        loss=next(iter(model)),
+        gain=Estimate(1 - kept.value, kept.margin),
+        classes=by_class,
+        is_imbalanced=bool(totals and max(totals) > IMBALANCE * min(totals)),
+    )
+
+
+def _number_scores(predictions: Predictions) -> dict[str, Estimate]:
+    targets, weights, units = predictions.targets, predictions.weights, predictions.units
+    errors, spread = predictions.predicted - targets, targets - np.average(targets, weights=weights)
+    unexplained = ratio_of(weights * errors**2, weights * spread**2, units)
+    return {
+        "rmse": root_of(mean_of(errors**2, weights, units)),
+        "mae": mean_of(abs(errors), weights, units),
+        "r2": Estimate(1 - unexplained.value, unexplained.margin) if np.ptp(targets) else UNDEFINED,
+    }
+
+
+def _class_scores(predictions: Predictions) -> dict[str, Estimate]:
+    targets, weights, units = predictions.targets, predictions.weights, predictions.units
+    return {
+        "log_loss": mean_of(row_losses(targets, predictions.predicted), weights, units),
+        "accuracy": share_of(predictions.predicted.argmax(axis=1) == targets, weights, units),
+    }
+
+
+def _each_class(
+    predictions: Predictions, classes: NDArray[Any]
+) -> tuple[tuple[ClassScore, ...], Estimate]:
+    """Each class against the rest, and the mean of their AUCs."""
+    weights, units = predictions.weights, predictions.units
+    likeliest = predictions.predicted.argmax(axis=1)
+    scores, areas, influences = [], [], np.zeros(len(weights))
+    for place, label in enumerate(classes.tolist()):
+        is_true, is_chosen, auc = predictions.targets == place, likeliest == place, UNDEFINED
+        if 0 < is_true.sum() < len(is_true):
+            area, influence = _area_under_roc(predictions.predicted[:, place], is_true, weights)
+            auc = Estimate(area, margin_of(influence, units))
+            areas.append(area)
+            influences += influence
+        precision = share_of(is_true, weights * is_chosen, units)
+        recall = share_of(is_chosen, weights * is_true, units)
+        scores.append(ClassScore(label, int(is_true.sum()), precision, recall, auc))
+    if not areas:
+        return tuple(scores), UNDEFINED
+    return tuple(scores), Estimate(float(np.mean(areas)), margin_of(influences / len(areas), units))
+
+
+def _area_under_roc(
+    chances: Floats, is_true: NDArray[np.bool_], weights: Floats
+) -> tuple[float, Floats]:
+    """How often a row of the class outranks one outside it, and each row's influence on that."""
+    ranks = np.unique(chances, return_inverse=True)[1]
+    inside, outside = (each / each.sum() for each in (weights * is_true, weights * ~is_true))
+
+    def below(shares: Floats) -> Floats:
+        at_rank = np.bincount(ranks, shares)
+        return (at_rank.cumsum() - at_rank / 2)[ranks]  # a tie counts half
+
+    outranks, is_outranked = below(outside), 1 - below(inside)
+    area = float(inside @ outranks)
+    return area, inside * (outranks - area) + outside * (is_outranked - area)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from hornbeam.runtime.random import uniforms
 
 TIME_STEPS = 16  # a target statistic is brought up to date this many times
+_GROUPS_TO_STRATIFY = 100  # fewer could not be shared evenly among the folds, class by class
 
 
 def _ranks_in_class(
@@ -19,6 +20,18 @@ def _ranks_in_class(
     counts, ranks = np.bincount(classes), np.empty(len(draws), np.intp)
     ranks[np.argsort(classes + draws / 2)] = np.arange(len(draws))
     return ranks - (np.cumsum(counts) - counts)[classes], counts[classes]
+
+
+def _stratified_places(
+    groups: NDArray[np.intp], classes: NDArray[np.intp], draws: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Spread from 0 to 1 the groups of each class, where a group counts for its rarest."""
+    rarity = np.argsort(np.argsort(-np.bincount(classes), kind="stable"))
+    rarest = np.zeros(groups.max() + 1, np.intp)
+    np.maximum.at(rarest, groups, rarity[classes])
+    draws = draws[: len(rarest)]
+    ranks, counts = _ranks_in_class(draws, rarest)
+    return ((ranks + draws) / counts)[groups]
 
 
 def hold_out(
@@ -69,6 +82,12 @@ class Splitter:
         folds = (numbers == number for number in range(n_folds))
         return [each for each in folds if 0 < each.sum() < self.n_rows][:n_wanted]
 
+    def periods(self, n_periods: int, share: float) -> NDArray[np.intp]:
+        """The latest `share` of the rows, cut into periods from 0 up. Earlier rows have -1."""
+        is_late, places = self.hold_out(share), self._places("hold out")
+        numbers = np.maximum((places - (1 - share)) / share * n_periods, 0).astype(np.intp)
+        return np.where(is_late, numbers, -1)
+
     def parts(self, n_parts: int) -> NDArray[np.intp]:
         """For target statistics: each row's fold, or its step in time."""
         if self._is_free:
@@ -84,6 +103,8 @@ class Splitter:
             return (ranks + draws) / counts
         keys: NDArray[Any] = draws if self.times is None else self.times
         if self.groups is not None and self.times is None:
+            if self.classes is not None and self.groups.max() >= _GROUPS_TO_STRATIFY:
+                return _stratified_places(self.groups, self.classes, draws)
             keys = draws[self.groups]
         elif self.groups is not None:  # a group is as late as its last row; draws settle ties
             latest = np.zeros(self.groups.max() + 1, np.intp)

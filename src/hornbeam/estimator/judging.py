@@ -1,0 +1,113 @@
+"""Judging estimators: one on held-out rows, several on the same ones, or a fitted one on new."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from inspect import signature
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from hornbeam.data.matrix import Matrix
+from hornbeam.data.profile import profile_of
+from hornbeam.errors import InputError
+from hornbeam.estimator.examples import places_among
+from hornbeam.model.model import Model
+from hornbeam.model.saving import model_to_parts
+from hornbeam.validation.findings import (
+    Comparison,
+    Entry,
+    Finding,
+    Floats,
+    Predictions,
+    Rows,
+)
+from hornbeam.validation.intervals import Unseen, calibrate
+from hornbeam.validation.problem import Problem
+from hornbeam.validation.scores import rise_in_loss, row_losses, score
+from hornbeam.validation.trials import run_trials
+
+Progress = Callable[[str], None]  # told of each fit, once it is done
+
+
+def judge(estimator: Any, problem: Problem, show: Progress) -> Finding:
+    """Fit a copy on every row, and learn from others how it will do on new ones."""
+    subject = problem.subject
+    fitted = fit_rows(estimator, problem, None)  # first, so that an error counts all the rows
+    show("")
+    model = fitted.model_
+    matrix = model.encode(subject.table)
+    model = replace(model, target=subject.target, profile=profile_of(matrix, problem.weights))
+    predictions = _held_out(estimator, problem, show)
+    if predictions and subject.classes is None:
+        rows, weights = predictions.rows, predictions.weights
+        unseen = Unseen(matrix.take(rows), predictions.predicted, predictions.targets, weights)
+        model = replace(model, intervals=calibrate(model.schema, unseen))
+    fitted.model_ = model
+    return Finding(subject, fitted, predictions, predictions and score(predictions, subject.classes))
+
+
+def compare(estimators: Mapping[str, Any], problem: Problem, show: Progress) -> Comparison:
+    entries, trials, refusals = [], {}, {}
+    for family, estimator in estimators.items():
+        try:
+            tried = _held_out(estimator, problem, lambda _, name=family: show(name))  # type: ignore[misc]
+        except (InputError, MemoryError) as error:
+            refusals[family] = str(error) or "It ran out of memory."
+            continue
+        if not (tried and (folds := [each for each in tried.folds if each.model])):
+            raise InputError("There are too few rows to hold any out, and so to compare models.")
+        seconds = float(np.median([each.seconds for each in folds]))
+        n_bytes = sum(each.nbytes for each in model_to_parts(folds[-1].model.model_)[1].values())
+        entries.append((family, score(tried, problem.subject.classes), seconds, n_bytes))
+        trials[family] = replace(tried, folds=())  # a forest for each fold is much to keep
+        del tried, folds
+    if not entries:
+        raise InputError(next(iter(refusals.values())))
+
+    entries.sort(key=lambda entry: entry[1].model[entry[1].loss])
+    best, ranked = trials[entries[0][0]], []
+    for family, scores, seconds, n_bytes in entries:
+        behind = rise_in_loss(best, row_losses(best.targets, trials[family].predicted))
+        ranked.append(Entry(family, scores, behind, seconds, n_bytes))
+    return Comparison(problem.subject, tuple(ranked), refusals)
+
+
+def fit_rows(estimator: Any, problem: Problem, rows: Rows | None) -> Any:
+    """A fitted copy. Its own splits, such as for early stopping, obey the problem's."""
+    table, classes = problem.subject.table, problem.subject.classes
+    table, taken = (table, slice(None)) if rows is None else (table.take(rows), rows)
+    targets = problem.targets[taken]
+    y = targets if classes is None else classes[targets.astype(np.intp)]
+    accepted = signature(estimator.fit).parameters
+    labels = {
+        name: values[taken]
+        for name, values in (("groups", problem.splitter.groups), ("time", problem.splitter.times))
+        if name in accepted and values is not None and np.ptp(values[taken])
+    }
+    weights = None if problem.weights is None else problem.weights[taken]
+    return clone(estimator).fit(table, y, weights, **labels)
+
+
+def predicted_by(model: Model[Any], matrix: Matrix, classes: NDArray[Any] | None) -> Floats:
+    """Values, or a probability for each of `classes`, some of which the model may lack."""
+    scores = model.scores(matrix)
+    if classes is None or model.classes is None:
+        return model.prediction(scores)
+    probabilities = np.zeros((matrix.n_rows, len(classes)))
+    probabilities[:, places_among(classes, model.classes, "A model")] = model.probabilities(scores)
+    return probabilities
+
+
+def _held_out(estimator: Any, problem: Problem, show: Progress) -> Predictions | None:
+    table, classes = problem.subject.table, problem.subject.classes
+
+    def predict(fitted: Any, rows: Rows) -> Floats:
+        show("")
+        return predicted_by(fitted.model_, fitted.model_.encode(table.take(rows)), classes)
+
+    weights = np.ones(table.n_rows) if problem.weights is None else problem.weights
+    n_classes, fit = 0 if classes is None else len(classes), partial(fit_rows, estimator, problem)
+    return run_trials(problem.plan, problem.targets, weights, n_classes, fit, predict)

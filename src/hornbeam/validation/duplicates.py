@@ -1,0 +1,97 @@
+"""Rows that copy one another, told apart from rows that are alike by nature.
+
+A model that has seen one copy knows the other, so copies must fall on one side of every split.
+But where the columns allow few combinations, new rows will repeat old ones too, and holding
+out every row of a combination would set a test that the model never meets.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.validation.findings import Floats, Rows
+from hornbeam.validation.ranked import Ranked, ranks_of
+
+_BY_CHANCE = 2.0  # a combination that chance would give this many rows repeats by nature
+_MANY_ROWS, _INCREDIBLE = 20, 1e-6  # so does a commoner one, unless chance is this far short
+_FINE = 32  # with more distinct numbers than this, a column is a measurement
+_DISCORD = 0.25  # the share of repeated combinations with several targets that shows nature at work
+_MOST_REPEATS = 10  # of a whole table
+
+
+def combinations(columns: Iterable[Rows], n_rows: int) -> Rows:
+    """Number the rows from 0, alike where their ranks are alike in every column."""
+    numbers, limit = np.zeros(n_rows, np.intp), 1
+    for ranks in columns:
+        width = int(ranks.max()) + 1
+        if limit * width >= 2**62:
+            numbers = ranks_of(numbers)
+            limit = int(numbers.max()) + 1
+            if limit == n_rows:
+                return numbers
+        numbers, limit = numbers * width + ranks, limit * width
+    return ranks_of(numbers)
+
+
+def find_copies(columns: list[Ranked], targets: Floats) -> Rows | None:
+    """A number for each row, from 0, that only its copies share. None if there are no copies."""
+    n_rows = len(targets)
+    cells = combinations((each.ranks for each in columns), n_rows)
+    if cells.max() + 1 == n_rows:
+        return None
+    answers = ranks_of(targets)
+    twins = combinations([cells, answers], n_rows)
+    n_alike, n_twins = np.bincount(cells)[cells], np.bincount(twins)[twins]
+
+    is_rare = (n_alike > 1) & _is_beyond_chance(columns, n_alike)
+    discordant = np.unique(cells[is_rare & (n_twins < n_alike)])
+    if len(discordant) > _DISCORD * len(np.unique(cells[is_rare])):
+        is_rare[:] = False
+    # Among rows that are alike by nature, a target found nowhere else still marks a copy.
+    is_telling = (np.bincount(answers)[answers] == n_twins) & (2 * n_twins <= n_alike)
+    is_telling &= (answers.max() > _FINE) & (n_twins <= _MOST_REPEATS)
+    # A rare cell stays whole: without its rows of one class, a model would learn the other.
+    has_twins = np.bincount(cells, n_twins > 1)[cells] > 0
+    keys = np.select(
+        [is_rare & has_twins, is_telling], [cells, n_rows + twins], 2 * n_rows + _repeats(twins)
+    )
+    copies = ranks_of(keys)
+    return copies if 0 < copies.max() < n_rows - 1 else None
+
+
+def _is_beyond_chance(columns: list[Ranked], n_alike: Rows) -> NDArray[np.bool_]:
+    """Whether a row's combination would be rare, if the columns were drawn independently."""
+    n_rows = len(n_alike)
+    expected = np.full(n_rows, float(n_rows))
+    for column in columns:
+        counts = column.counts[column.ranks]
+        is_fine = column.is_ordered and len(column.counts) > _FINE
+        expected *= (counts - n_alike if is_fine else counts) / n_rows
+    return expected < np.where(n_alike > _MANY_ROWS, _INCREDIBLE * n_alike, _BY_CHANCE)
+
+
+def _repeats(twins: Rows) -> Rows:
+    """If every row comes twice, or thrice, the table was stacked on itself: number those sets."""
+    sizes = np.bincount(twins)
+    times = int(np.gcd.reduce(sizes))
+    is_stacked = times <= _MOST_REPEATS and len(sizes) > _FINE
+    places = np.argsort(np.argsort(twins, kind="stable"))
+    return places // times if is_stacked else places
+
+
+def count_duplicates(copies: Rows, targets: Floats) -> int:
+    """The rows that repeat an earlier one, target and all."""
+    return len(copies) - int(combinations([copies, ranks_of(targets)], len(copies)).max()) - 1
+
+
+def joined(groups: Rows, copies: Rows) -> Rows:
+    """Groups, merged wherever two hold copies of one row, unless little would be left to split."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    n_groups = groups.max() + 1
+    n_nodes = n_groups + copies.max() + 1
+    links = coo_array((np.ones(len(groups)), (groups, n_groups + copies)), (n_nodes, n_nodes))
+    merged = ranks_of(connected_components(links, directed=False)[1][groups])
+    return merged if np.bincount(merged).max() <= len(groups) / 2 else groups

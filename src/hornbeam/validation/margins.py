@@ -1,0 +1,52 @@
+"""How far a score might lie from the one that endless new rows would give.
+
+Each score is, to first order, its true value plus one term for each row: that row's influence.
+Rows of one unit, such as a customer's, err together, so their terms are summed before squaring.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from hornbeam.validation.findings import Estimate, Floats, Rows
+
+CONFIDENCE = 0.95
+UNDEFINED = Estimate(math.nan, math.nan)
+
+
+def margin_of(influence: Floats, units: Rows) -> float:
+    n_units = np.count_nonzero(np.bincount(units))
+    if n_units < 2:
+        return math.nan
+    error = np.linalg.norm(np.bincount(units, influence)) * math.sqrt(n_units / (n_units - 1))
+    return float(stdtrit(n_units - 1, (1 + CONFIDENCE) / 2) * error)
+
+
+def ratio_of(tops: Floats, bottoms: Floats, units: Rows) -> Estimate:
+    """The sum of `tops` over the sum of `bottoms`."""
+    if not (total := bottoms.sum()):
+        return UNDEFINED
+    ratio = tops.sum() / total
+    return Estimate(float(ratio), margin_of((tops - ratio * bottoms) / total, units))
+
+
+def mean_of(values: NDArray[Any], weights: Floats, units: Rows) -> Estimate:
+    return ratio_of(values * weights, weights, units)
+
+
+def root_of(square: Estimate) -> Estimate:
+    root = math.sqrt(square.value)
+    return Estimate(root, square.margin / (2 * root) if root else square.margin)
+
+
+def share_of(is_hit: NDArray[np.bool_], weights: Floats, units: Rows) -> Estimate:
+    """Three hits in three tries have no spread, and yet prove little: the margin says so."""
+    is_tried = weights > 0
+    share = mean_of(is_hit[is_tried], weights[is_tried], units[is_tried])
+    if share.value not in (0, 1):
+        return share
+    n_units = np.count_nonzero(np.bincount(units[is_tried]))
+    return Estimate(share.value, float(1 - (1 - CONFIDENCE) ** (1 / n_units)))

@@ -1,0 +1,80 @@
+"""A table and a target, made ready to be judged: ids left out, and the splits settled."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.table import Table
+from hornbeam.errors import InputError
+from hornbeam.validation.audit import audit_table
+from hornbeam.validation.duplicates import joined
+from hornbeam.validation.findings import Flag, Floats, Rows, Subject
+from hornbeam.validation.ranked import Ranked, Target
+from hornbeam.validation.splits import Splitter
+from hornbeam.validation.trials import Plan, plan_trials
+
+
+@dataclass(frozen=True)
+class Question:
+    source: str  # the file's name
+    table: Table  # of named columns that might be used
+    target: str
+    values: Floats  # numbers, or places among the classes
+    classes: NDArray[Any] | None  # sorted
+    weights: Floats | None = None
+    groups: Ranked | None = None  # neither has a gap, and at most one is given
+    times: Ranked | None = None
+    trusted: Collection[str] = ()  # columns to use, whatever they look like
+
+
+@dataclass(frozen=True)
+class Problem:
+    subject: Subject
+    targets: Floats
+    weights: Floats | None
+    splitter: Splitter  # its groups hold copies of a row together, as well as the user's
+    plan: Plan
+
+
+def pose(question: Question, seed: int) -> Problem:
+    table, groups, times = question.table, question.groups, question.times
+    target = Target(question.values, question.classes is not None)
+    columns = [Ranked.of(name, table.column(index)) for index, name in enumerate(table.names or ())]
+    left_out = []
+    if groups and groups.name in (table.names or ()) and groups.name not in question.trusted:
+        left_out.append(Flag(groups.name, "it names the groups, and a new group has a new name"))
+        columns = [each for each in columns if each.name != groups.name]
+
+    audit, copies = audit_table(columns, target, question.trusted, groups, times)
+    audit = replace(audit, left_out=(*left_out, *audit.left_out))
+    used = _without(table, {flag.column for flag in audit.left_out})
+    if not used.n_columns:
+        reasons = "".join(f" Left out {each.column!r}: {each.reason}." for each in audit.left_out)
+        raise InputError(f"No column is left to predict {question.target!r} from.{reasons}")
+
+    splitter = Splitter(
+        table.n_rows,
+        seed,
+        classes=question.values.astype(np.intp) if target.is_class else None,
+        groups=None if times else kept_together(groups, copies),  # copies share their time
+        times=times.ranks if times else None,
+    )
+    governor = groups or times
+    plan = plan_trials(splitter, governor.name if governor else None)
+    subject = Subject(question.source, question.target, question.classes, used, plan.method, audit)
+    return Problem(subject, question.values, question.weights, splitter, plan)
+
+
+def kept_together(groups: Ranked | None, copies: Rows | None) -> Rows | None:
+    if groups is None:
+        return copies
+    return groups.ranks if copies is None else joined(groups.ranks, copies)
+
+
+def _without(table: Table, unwanted: Collection[str]) -> Table:
+    kept = {name: index for index, name in enumerate(table.names or ()) if name not in unwanted}
+    places = list(kept.values())
+    return Table(table.n_rows, len(kept), list(kept), None, lambda at: table.column(places[at]))
