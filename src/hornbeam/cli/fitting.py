@@ -1,182 +1,172 @@
-"""What `hornbeam fit` does: settle the task, score on held-out rows, then learn from all."""
+"""What `fit` and `compare` share: from a file and the options to a problem, ready to judge."""
 
-import ast
-import difflib
 import re
 import sys
-from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
-from sklearn.base import clone
 
-import hornbeam
-from hornbeam.cli.output import counted, note
-from hornbeam.cli.reading import blaming, read_weights, rows_to_use
-from hornbeam.cli.target import class_labels, holds_classes, read_target
-from hornbeam.data.files import TableFile
+from hornbeam.cli.asking import Request, Task
+from hornbeam.cli.output import counted, note, warn
+from hornbeam.cli.reading import blaming, read_weights, refuse_rows, require_columns, rows_to_use
+from hornbeam.cli.target import holds_classes, read_target, spelled_classes
+from hornbeam.data.columns import read_column
+from hornbeam.data.files import ReadOptions, TableFile, read_table
 from hornbeam.data.kinds import Kind
-from hornbeam.data.schema import listed
-from hornbeam.data.table import Table, as_table
+from hornbeam.data.schema import Schema
+from hornbeam.data.table import as_table
 from hornbeam.errors import InputError
-from hornbeam.estimator.examples import places_among
-from hornbeam.estimator.parameters import seed_from
-from hornbeam.losses.choice import REGRESSION_LOSSES
-from hornbeam.validation.scores import Scorecard, constant_guess, score
-from hornbeam.validation.splits import hold_out
+from hornbeam.estimator.progress import progress_bar
+from hornbeam.validation.findings import Audit
+from hornbeam.validation.problem import Problem, Question, pose
+from hornbeam.validation.ranked import Ranked
 
-HELD_OUT_SHARE = 0.2
-_ESTIMATORS = {
-    "boosting": "GradientBoosting",
-    "forest": "RandomForest",
-    "tree": "DecisionTree",
-    "adaboost": "AdaBoost",
-}
 _MANY_LEVELS = 30
 _QUANTITY = re.compile(r"\W*\d")
-_CONSTANTS = {"true": True, "false": False, "none": None}
+_PERIOD = re.compile(r"\d{4}\D{0,2}\d{1,2}")  # such as 2026-Q1: in the order of time, as text
 
 
 @dataclass(frozen=True)
-class Problem:
+class Job:
     file: TableFile
-    target: str
-    is_classification: bool
+    problem: Problem
     reason: str  # for the task
-    X: Table
-    y: NDArray[Any]
-    weights: NDArray[np.float64] | None
+    categorical: list[str]  # of the columns in use, those that the user declared
+
+    @property
+    def is_classification(self) -> bool:
+        return self.problem.subject.classes is not None
 
 
-def parse_settings(settings: list[str]) -> dict[str, Any]:
-    """NAME=VALUE pairs, where a value is a Python literal or else plain text."""
-    parsed = {}
-    for setting in settings:
-        name, equals, text = (part.strip() for part in setting.partition("="))
-        if not equals:
-            raise InputError(
-                f"--set takes NAME=VALUE, such as learning_rate=0.05; got {setting!r}."
-            )
-        try:
-            parsed[name.replace("-", "_")] = ast.literal_eval(text)
-        except (SyntaxError, TypeError, ValueError):
-            parsed[name.replace("-", "_")] = _CONSTANTS.get(text.lower(), text)
-    return parsed
-
-
-def pose_problem(
-    file: TableFile, target: str, weight: str | None, ignored: list[str], task: str | None
-) -> Problem:
+def read_job(table: str, reading: ReadOptions, request: Request, seed: int) -> Job:
+    file, target = _read_file(table, reading, request), request.target
     field, values = read_target(file, target)
-    weights = read_weights(file, weight)
+    weights = read_weights(file, request.weight)
     rows = rows_to_use(file, target, values, weights)
-    is_classification, reason = task == "classify", "as asked"
-    if task is None:
+    is_classification, reason = request.task is not Task.REGRESS, "as asked"
+    if request.task is None and target not in request.categorical:
         with blaming(file):
             is_classification, contents = holds_classes(field, values[rows])
         reason = f"it holds {contents}"
         if field.kind is Kind.NUMBER:
             reason += f"; --task {'regress' if is_classification else 'classify'} overrides"
-    y = class_labels(file, target, values, rows) if is_classification else values[rows]
+    classes, targets = None, values[rows]
+    if is_classification:
+        classes, targets = spelled_classes(file, target, values, rows)
 
-    left_out = {target, weight, *ignored}
-    left_out |= _row_labels(file, left_out)
-    X = as_table(
-        file.table.select([name for name in file.table.column_names if name not in left_out])
+    set_aside = {target, request.weight, *request.ignore}
+    X = as_table(file.table.select([e for e in file.table.column_names if e not in set_aside]))
+    question = Question(
+        file.name,
+        X.take(rows) if len(rows) < len(values) else X,
+        target,
+        targets,
+        classes,
+        None if weights is None else weights[rows],
+        read_groups(file, request.group, rows),
+        _read_times(file, request.time, rows),
+        trusted={*request.use, *request.categorical},
     )
-    if not X.n_columns:
-        raise InputError(f"{file.name} has no column left to predict {target!r} from.")
-    if len(rows) < len(values):
-        X, weights = X.take(rows), None if weights is None else weights[rows]
-    return Problem(file, target, is_classification, reason, X, y, weights)
+    with blaming(file):
+        problem = pose(question, seed)
+    tell(problem.subject.audit)
+    left_out = set_aside | {flag.column for flag in problem.subject.audit.left_out}
+    return Job(file, problem, reason, [e for e in request.categorical if e not in left_out])
 
 
-def _row_labels(file: TableFile, named: set[str | None]) -> set[str]:
-    """The unnamed first column that pandas and R write. In a sorted table it leaks the target."""
-    name, labels = file.table.column_names[0], file.table[0]
-    is_unnamed = name in ("column_1", "Unnamed: 0") and name not in named
-    if not (
-        is_unnamed and pa.types.is_integer(labels.type) and len(labels.unique()) == len(labels)
-    ):
-        return set()
-    note(f"Left out {name!r}, which only numbers the rows.")
-    return {name}
+def _read_file(table: str, reading: ReadOptions, request: Request) -> TableFile:
+    as_text = {*request.categorical, *request.ignore, request.group} - {request.time}
+    as_numbers = request.weight, request.task is Task.REGRESS and request.target
+    kinds = {name: Kind.CATEGORY for name in as_text if name}  # text is never an error
+    kinds |= {name: Kind.NUMBER for name in as_numbers if name}
+    file = read_table(table, reading, kinds=kinds)
+    for text in file.notes:
+        note(text)
+    for option, columns in request.columns_by_option().items():
+        require_columns(file, columns, f"--{option} names")
+    return file
 
 
-def is_only_for_numbers(parameters: dict[str, Any]) -> bool:
-    losses = *REGRESSION_LOSSES, "linear", "square", "exponential"
-    return parameters.get("loss") in losses or parameters.get("criterion") in losses
+def _read_labels(file: TableFile, name: str) -> Ranked:
+    with blaming(file):
+        return Ranked.of(name, read_column(file.table[name], f"Column {name!r}"))
 
 
-def new_estimator(family: str, problem: Problem, parameters: dict[str, Any]) -> Any:
-    task = "Classifier" if problem.is_classification else "Regressor"
-    kind = getattr(hornbeam, _ESTIMATORS[family] + task)
-    estimator = kind()
-    known = estimator.get_params()
-    if "verbose" in known:
-        estimator.verbose = sys.stderr.isatty()
-    for name in parameters:
-        if name not in known:
-            close = difflib.get_close_matches(name, known, 1)
-            hint = f"Is it {close[0]!r}?" if close else f"It has {listed(known, most=len(known))}."
-            raise InputError(f"--set: {kind.__name__} has no parameter {name!r}. {hint}")
-    estimator.set_params(**parameters).check_params()
-    return estimator
+def _require_several(file: TableFile, labels: Ranked, option: str) -> Ranked:
+    if labels.n_distinct < 2:
+        raise InputError(
+            f"{file.name}: {labels.name!r} is the same in every row, so {option} cannot split them."
+        )
+    return labels
 
 
-def fit_rows(estimator: Any, problem: Problem, rows: NDArray[np.intp] | None = None) -> Any:
-    X, y, weights = problem.X, problem.y, problem.weights
-    if rows is not None:
-        X, y, weights = X.take(rows), y[rows], None if weights is None else weights[rows]
-    with blaming(problem.file):
-        return clone(estimator).fit(X, y, weights)
-
-
-def score_held_out(estimator: Any, problem: Problem) -> Scorecard | None:
-    """Fit a copy without some rows, and score it on them. None if there are too few rows."""
-    targets, n_classes, classes = problem.y, 0, None
-    if problem.is_classification:
-        labels, codes = np.unique(problem.y, return_inverse=True)
-        targets = classes = codes
-        n_classes = len(labels)
-    is_held_out = hold_out(len(targets), HELD_OUT_SHARE, seed_from(estimator.random_state), classes)
-    test, train = np.flatnonzero(is_held_out), np.flatnonzero(~is_held_out)
-    if not len(test):
-        note("There are too few rows to hold any out, so the model has no score.")
+def read_groups(file: TableFile, name: str | None, rows: NDArray[np.intp]) -> Ranked | None:
+    if name is None:
         return None
-    trial = fit_rows(estimator, problem, train)
-    if problem.is_classification:
-        predicted = np.zeros((len(test), n_classes))
-        places = places_among(labels, trial.classes_, problem.target)
-        predicted[:, places] = trial.predict_proba(problem.X.take(test))
-    else:
-        predicted = trial.predict(problem.X.take(test))
-    weights = np.ones(len(targets)) if problem.weights is None else problem.weights
-    constant = constant_guess(targets[train], weights[train], n_classes)
-    return score(targets[test], predicted, constant, weights[test])
+    groups = _require_several(file, _read_labels(file, name).take(rows), "--group")
+    if n_without := (~groups.is_known).sum():
+        note(f"Took {counted(n_without, 'row')} with no {name!r} for groups of one.")
+    own_numbers = len(groups.counts) + np.arange(len(rows))
+    return replace(groups, values=np.where(groups.is_known, groups.ranks, own_numbers))
 
 
-def size_of(fitted: Any) -> dict[str, int]:
-    if hasattr(fitted, "get_n_leaves"):
-        return {"rules": fitted.get_n_leaves()}
-    return {"rounds" if hasattr(fitted, "staged_predict") else "trees": fitted.n_estimators_}
+def _read_times(file: TableFile, name: str | None, rows: NDArray[np.intp]) -> Ranked | None:
+    if name is None:
+        return None
+    times = _read_labels(file, name)
+    is_even = len(set(map(len, times.levels))) <= 1
+    if odd := [level for level in times.levels if not (is_even and _PERIOD.fullmatch(level))]:
+        raise InputError(
+            f"{file.name}: --time needs dates or numbers, but {name!r} holds text, "
+            f"such as {odd[0]!r:.40}."
+        )
+    is_undated = np.zeros(len(times.values), np.bool_)
+    is_undated[rows] = ~times.is_known[rows]
+    refuse_rows(file, name, is_undated, "is empty, and --time must place every row")
+    return _require_several(file, times.take(rows), "--time")
 
 
-def describe_columns(fitted: Any) -> str:
-    fields = fitted.model_.schema.fields
-    kinds = Counter(field.kind for field in fields)
-    counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
-    return f"{counted(len(fields), 'column')} ({counts})"
+def tell(audit: Audit) -> None:
+    """Before the fits, so that the user need not wait for a score that is of no use."""
+    for flag in audit.left_out:
+        note(f"Left out {flag.column!r}: {flag.reason}. --use takes it anyway.")
+    if audit.duplicates:
+        note(
+            f"Found {counted(audit.duplicates, 'duplicate row')}. "
+            "No row is scored by a model that saw its duplicate."
+        )
+    for text in audit.advice:
+        note(text)
+    for flag in audit.leaks:
+        warn(
+            f"{flag.column!r} is a probable leak: {flag.reason}. "
+            "If it will not be known when you predict, leave it out with --ignore."
+        )
 
 
-def note_numbers_read_as_text(fitted: Any) -> None:
-    for field in fitted.model_.schema.fields:
+@contextmanager
+def working_on(job: Job, n_fits: int) -> Iterator[Callable[[str], None]]:
+    """Show progress, name the file in any complaint, and give each warning once, as a note."""
+    with (
+        warnings.catch_warnings(record=True) as caught,
+        blaming(job.file),
+        progress_bar(sys.stderr.isatty(), "Fitting", n_fits) as show,
+    ):
+        warnings.simplefilter("always", UserWarning)
+        yield show
+    for text in dict.fromkeys(str(each.message) for each in caught):
+        note(text)
+
+
+def note_numbers_read_as_text(schema: Schema, declared: list[str]) -> None:
+    for field in schema.fields:
         n_like_numbers = sum(bool(_QUANTITY.match(level)) for level in field.levels)
-        is_declared = field.name in (fitted.categorical_features or ())
-        if n_like_numbers > max(_MANY_LEVELS, 0.9 * len(field.levels)) and not is_declared:
+        is_most = n_like_numbers > max(_MANY_LEVELS, 0.9 * len(field.levels))
+        if is_most and field.name not in declared:
             note(
                 f"{field.name!r} is text, such as {field.levels[0]!r}, so its "
                 f"{len(field.levels):,} values were used as levels, in no order."

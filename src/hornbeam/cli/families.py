@@ -1,0 +1,74 @@
+"""The kinds of model that `fit` and `compare` offer, and their settings."""
+
+import ast
+import difflib
+from enum import StrEnum
+from typing import Any
+
+import hornbeam
+from hornbeam.errors import InputError
+
+
+class Family(StrEnum):
+    BOOSTING = "boosting"
+    FOREST = "forest"
+    TREE = "tree"
+    ADABOOST = "adaboost"
+
+
+_ESTIMATORS = {  # to regress, and to classify
+    Family.BOOSTING: ("GradientBoostingRegressor", "GradientBoostingClassifier"),
+    Family.FOREST: ("RandomForestRegressor", "RandomForestClassifier"),
+    Family.TREE: ("DecisionTreeRegressor", "DecisionTreeClassifier"),
+    Family.ADABOOST: ("AdaBoostRegressor", "AdaBoostClassifier"),
+}
+_CONSTANTS = {"true": True, "false": False, "none": None}
+
+
+def parse_settings(settings: list[str]) -> dict[str, Any]:
+    """NAME=VALUE pairs, where a value is a Python literal or else plain text."""
+    parsed = {}
+    for setting in settings:
+        name, equals, text = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise InputError(
+                f"--set takes NAME=VALUE, such as learning_rate=0.05; got {setting!r}."
+            )
+        try:
+            parsed[name.replace("-", "_")] = ast.literal_eval(text)
+        except (SyntaxError, TypeError, ValueError):
+            parsed[name.replace("-", "_")] = _CONSTANTS.get(text.lower(), text)
+    return parsed
+
+
+def is_only_for_numbers(parameters: dict[str, Any]) -> bool:
+    from hornbeam.losses.choice import REGRESSION_LOSSES
+
+    losses = *REGRESSION_LOSSES, "linear", "square", "exponential"
+    return parameters.get("loss") in losses or parameters.get("criterion") in losses
+
+
+def new_estimator(
+    family: Family, is_classifier: bool, categorical: list[str], parameters: dict[str, Any]
+) -> Any:
+    from hornbeam.data.schema import listed
+
+    kind = getattr(hornbeam, _ESTIMATORS[family][is_classifier])
+    estimator = kind()
+    known = estimator.get_params()
+    for name in parameters:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, 1)
+            hint = f"Is it {close[0]!r}?" if close else f"It has {listed(known, most=len(known))}."
+            raise InputError(f"--set: {kind.__name__} has no parameter {name!r}. {hint}")
+    estimator.set_params(**parameters).check_params()
+    if categorical:
+        estimator.categorical_features = [*(estimator.categorical_features or ()), *categorical]
+    return estimator
+
+
+def size_of(family: Family, fitted: Any) -> tuple[str, int]:
+    """The parts that a model is made of, and how many it has."""
+    if family is Family.TREE:
+        return "rules", fitted.get_n_leaves()
+    return "trees" if family is Family.FOREST else "rounds", fitted.n_estimators_

@@ -1,0 +1,120 @@
+"""What `fit`, `evaluate` and `compare` print."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+from hornbeam.cli.asking import Task
+from hornbeam.cli.output import counted, print_table
+from hornbeam.validation.findings import Comparison, Estimate, Finding, Scorecard, Subject
+from hornbeam.validation.scores import TITLES
+from hornbeam.validation.verdict import doubts, verdict, verdict_among
+
+_MOST_CLASSES = 10
+_MOST_COLUMNS = 5
+
+
+def _decimals(value: float, margin: float) -> int:
+    """Enough to show two digits of the margin, or four of a value that has none."""
+    scale = margin if margin > 0 else abs(value) / 100
+    return max(1 - math.floor(math.log10(scale)), 0) if 0 < scale < math.inf else 0
+
+
+def _number(value: float, decimals: int) -> str:
+    if math.isnan(value):
+        return "-"
+    return f"{value:,.{decimals}f}" if decimals <= 6 and abs(value) < 1e12 else f"{value:.4g}"
+
+
+def _estimate(value: float, margin: float) -> str:
+    decimals = _decimals(value, margin)
+    return _number(value, decimals) + f" ± {_number(margin, decimals)}" * (margin == margin)
+
+
+def _share(share: Estimate) -> str:
+    return _number(share.value, 3) + f" ± {share.margin:.3f}" * (share.margin == share.margin)
+
+
+def facts_of(subject: Subject) -> dict[str, Any]:
+    return {
+        "task": Task.REGRESS if subject.classes is None else Task.CLASSIFY,
+        "target": subject.target,
+        "classes": None if subject.classes is None else subject.classes.tolist(),
+        "rows": subject.table.n_rows,
+        "method": subject.method,
+        **asdict(subject.audit),
+    }
+
+
+def print_task(subject: Subject, reason: str, kinds: str = "") -> None:
+    task = f"regress {subject.target!r}"
+    if subject.classes is not None:
+        task = f"classify {subject.target!r} into {len(subject.classes):,} classes"
+    print(f"Task: {task} ({reason}).")
+    rows, columns = counted(subject.table.n_rows, "row"), counted(subject.table.n_columns, "column")
+    print(f"Data: {rows}, {columns}{f' ({kinds})' if kinds else ''}.")
+
+
+def verdict_on(finding: Finding) -> str:
+    if not finding.scores:
+        return "There are too few rows to hold any out, so the model has no score."
+    return " ".join([verdict(finding.scores), *doubts(finding.subject.audit)])
+
+
+def print_finding(finding: Finding) -> None:
+    if scores := finding.scores:
+        rows = [["", "model", "constant guess"]]
+        for name, value in scores.model.items():
+            decimals = _decimals(value, scores.margins[name])
+            own = _estimate(value, scores.margins[name])
+            rows.append([TITLES[name], own, _number(scores.constant[name], decimals)])
+        print_table(rows)
+        if scores.is_imbalanced:
+            _print_classes(scores)
+    print(f"\n{verdict_on(finding)}")
+    leading = [each for each in finding.importances if each.rise.is_positive][:_MOST_COLUMNS]
+    if scores and leading and len(finding.importances) > 1:
+        print(f"\nWhat matters most (the rise in {TITLES[scores.loss]} if it is shuffled):")
+        print_table([[e.column, _estimate(e.rise.value, e.rise.margin)] for e in leading])
+
+
+def _print_classes(scores: Scorecard) -> None:
+    rarest = sorted((each for each in scores.classes if each.rows), key=lambda each: each.rows)
+    which = "each" if len(rarest) <= _MOST_CLASSES else f"the {_MOST_CLASSES} rarest"
+    print(f"\nThe classes are imbalanced, so accuracy says little. For {which}:")
+    rows = [
+        [str(each.label), f"{each.rows:,}", *map(_share, (each.precision, each.recall, each.auc))]
+        for each in rarest[:_MOST_CLASSES]
+    ]
+    print_table([["", "rows", "precision", "recall", "AUC"], *rows])
+
+
+def _size(n_bytes: int) -> str:
+    return f"{n_bytes / 1e6:,.1f} MB" if n_bytes >= 1e6 else f"{math.ceil(n_bytes / 1e3)} kB"
+
+
+def print_comparison(comparison: Comparison) -> None:
+    subject, best = comparison.subject, comparison.entries[0].scores
+    print(f"\nScores on {counted(best.rows, 'held-out row')} ({subject.method}):")
+    others = ["r2"] if subject.classes is None else ["accuracy", "auc"]
+    titles = [TITLES[name] for name in others]
+    rows = [["", TITLES[best.loss], "behind the best", *titles, "fit", "size"]]
+    for place, entry in enumerate(comparison.entries):
+        scores, behind = entry.scores, entry.behind
+        rows.append(
+            [
+                entry.family,
+                _estimate(scores.model[best.loss], scores.margins[best.loss]),
+                _estimate(behind.value, behind.margin) if place else "",
+                *(_number(scores.model[name], 3) for name in others),
+                f"{entry.seconds:,.{_decimals(entry.seconds, entry.seconds)}f} s",
+                _size(entry.n_bytes),
+            ]
+        )
+    decimals = _decimals(best.model[best.loss], best.margins[best.loss])
+    guesses = (_number(best.constant[name], 3) for name in others)
+    rows.append(["constant guess", _number(best.constant[best.loss], decimals), "", *guesses])
+    print_table(rows)
+    for family, reason in comparison.refusals.items():
+        print(f"  {family} has no score. {reason}")
+    print(f"\n{verdict_among(comparison)}")
