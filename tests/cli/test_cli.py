@@ -26,7 +26,7 @@ def _csv(text, **options):
 def test_fit_predict_and_evaluate_agree_with_python(run, table):
     output, _ = run("fit t.csv --target y")
     assert "Task: regress 'y'" in output
-    assert "120 held-out rows" in output
+    assert "600 held-out rows (5-fold cross-validation)" in output
     expected = hornbeam.GradientBoostingRegressor().fit(table.drop(columns="y"), table["y"])
     predicted = _csv(run("predict t.hornbeam t.csv")[0])
     assert predicted.columns.tolist() == ["prediction"]
@@ -241,7 +241,8 @@ def test_padded_names_and_respelled_levels_still_match(run, table):
 def test_quantities_written_as_text_do_not_pass_in_silence(run, table):
     table.assign(y=table["y"].astype(str) + " kr").to_csv("t.csv", index=False)
     assert "600 distinct texts" in run("fit t.csv --target y", status=2)[1]
-    assert "'y' is text" in run("fit t.csv --target flag")[1]
+    assert "Left out 'y': its text, such as '3.02" in run("fit t.csv --target flag")[1]
+    assert "'y' is text" in run("fit t.csv --target flag --use y")[1]
 
 
 def test_a_gap_in_a_file_of_one_column_is_a_row(run, table):

@@ -8,6 +8,7 @@ import typer
 
 from hornbeam import __version__
 from hornbeam.cli.cluster import cluster
+from hornbeam.cli.compare import compare
 from hornbeam.cli.embed import embed
 from hornbeam.cli.evaluate import evaluate
 from hornbeam.cli.fit import fit
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for verb in fit, predict, evaluate, cluster, embed, warmup:
+for verb in fit, predict, evaluate, compare, cluster, embed, warmup:
     app.command()(verb)
 
 

@@ -38,7 +38,7 @@ def compare(
     from hornbeam.estimator import judging
     from hornbeam.validation.verdict import verdict_among
 
-    job = fitting.read_job(table, reading, request, seed=0)
+    job = fitting.read_job(table, reading, request)
     estimators = {
         str(family): new_estimator(family, job.is_classification, job.categorical, {})
         for family in model or Family

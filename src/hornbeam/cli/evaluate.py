@@ -1,12 +1,11 @@
 """`hornbeam evaluate`"""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from hornbeam.cli import asking, options
-from hornbeam.cli.output import counted, print_json
+from hornbeam.cli.output import counted, note, print_json
 from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
 
@@ -29,7 +28,7 @@ def evaluate(
 ) -> None:
     """Score a saved model on a table that has the true values."""
     from hornbeam.cli import summary
-    from hornbeam.cli.fitting import read_groups, tell
+    from hornbeam.cli.fitting import read_groups
     from hornbeam.cli.reading import (
         encode_column,
         read_for_model,
@@ -37,14 +36,14 @@ def evaluate(
         require_columns,
         rows_to_use,
     )
+    from hornbeam.cli.saved import has_target, open_model
     from hornbeam.cli.target import known_classes
     from hornbeam.data.fields import Field
-    from hornbeam.estimator import judging
-    from hornbeam.loading import load
+    from hornbeam.validation.evaluation import evaluate_on
+    from hornbeam.validation.findings import Subject
 
-    fitted = load(model_path)
-    model = fitted.model_
-    if not hasattr(model, "target"):
+    model = open_model(model_path)
+    if not has_target(model):
         raise InputError(f"{model_path} has no target to be scored on. Apply it with predict.")
     target = target or model.target
     if target is None:
@@ -65,15 +64,23 @@ def evaluate(
         targets = known_classes(file, target, model.classes)
     weights = read_weights(file, weight)
     rows = rows_to_use(file, target, targets, weights)
-    subject = Subject(file.name, target, model.classes, matrix.take(rows), method="")
-    weights, groups = None if weights is None else weights[rows], read_groups(file, group, rows)
-    finding = judging.evaluate(fitted, subject, targets[rows], weights, groups)
-    tell(finding.subject.audit)
+    matrix = matrix.take(rows) if len(rows) < matrix.n_rows else matrix
+    scores = model.scores(matrix)
+    finding = evaluate_on(
+        Subject(file.name, target, model.classes, matrix, method=""),
+        model.schema,
+        targets[rows],
+        model.prediction(scores) if model.classes is None else model.probabilities(scores),
+        None if weights is None else weights[rows],
+        read_groups(file, group, rows),
+    )
+    duplicates = finding.subject.audit.duplicates
+    if duplicates:
+        note(f"Found {counted(duplicates, 'duplicate row')}. They do not narrow the margins.")
 
-    assert finding.scores
     if as_json:
-        verdict = summary.verdict_on(finding)
-        print_json({"target": target, **asdict(finding.scores), "verdict": verdict})
+        facts = {"duplicates": duplicates, "verdict": summary.verdict_on(finding)}
+        print_json({"target": target, **vars(finding.scores), **facts})
     else:
         print(f"Score for {target!r} on {counted(len(rows), 'row')} of {file.name}:")
         summary.print_finding(finding)

@@ -9,7 +9,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from hornbeam.cli.identifiers import why_an_id
 from hornbeam.cli.output import check_destination, check_model_name, counted, note
 from hornbeam.cli.reading import blaming, refuse_rows, require_columns
 from hornbeam.cli.results import write_results
@@ -19,6 +18,7 @@ from hornbeam.data.kinds import Kind
 from hornbeam.data.schema import listed
 from hornbeam.data.table import Table, as_table
 from hornbeam.errors import InputError
+from hornbeam.validation.identifiers import why_an_id
 
 
 @dataclass(frozen=True)

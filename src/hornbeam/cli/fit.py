@@ -51,12 +51,12 @@ def fit(
     request = asking.Request(target, task, weight, group, time, *lists)
 
     from hornbeam.cli import fitting, summary
-    from hornbeam.estimator.judging import judge, with_importances
+    from hornbeam.estimator.judging import judge
 
-    job = fitting.read_job(table, reading, request, families.seed_of(parameters))
+    job = fitting.read_job(table, reading, request)
     estimator = families.new_estimator(model, job.is_classification, job.categorical, parameters)
     with fitting.working_on(job, len(job.problem.plan.splits) + 1) as show:
-        finding = with_importances(judge(estimator, job.problem, show))
+        finding = judge(estimator, job.problem, show)
     fitted, subject = finding.model, finding.subject
     fields = fitted.model_.schema.fields
     fitting.note_numbers_read_as_text(fitted.model_.schema, fitted.categorical_features or [])

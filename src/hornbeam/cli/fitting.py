@@ -12,10 +12,17 @@ from numpy.typing import NDArray
 
 from hornbeam.cli.asking import Request, Task
 from hornbeam.cli.output import counted, note, warn
-from hornbeam.cli.reading import blaming, read_weights, refuse_rows, require_columns, rows_to_use
+from hornbeam.cli.reading import (
+    blaming,
+    read_and_note,
+    read_weights,
+    refuse_rows,
+    require_columns,
+    rows_to_use,
+)
 from hornbeam.cli.target import holds_classes, read_target, spelled_classes
 from hornbeam.data.columns import read_column
-from hornbeam.data.files import ReadOptions, TableFile, read_table
+from hornbeam.data.files import ReadOptions, TableFile
 from hornbeam.data.kinds import Kind
 from hornbeam.data.schema import Schema
 from hornbeam.data.table import as_table
@@ -42,7 +49,7 @@ class Job:
         return self.problem.subject.classes is not None
 
 
-def read_job(table: str, reading: ReadOptions, request: Request, seed: int) -> Job:
+def read_job(table: str, reading: ReadOptions, request: Request) -> Job:
     file, target = _read_file(table, reading, request), request.target
     field, values = read_target(file, target)
     weights = read_weights(file, request.weight)
@@ -72,8 +79,8 @@ def read_job(table: str, reading: ReadOptions, request: Request, seed: int) -> J
         trusted={*request.use, *request.categorical},
     )
     with blaming(file):
-        problem = pose(question, seed)
-    tell(problem.subject.audit)
+        problem = pose(question)
+    _tell(problem.subject.audit)
     left_out = set_aside | {flag.column for flag in problem.subject.audit.left_out}
     return Job(file, problem, reason, [e for e in request.categorical if e not in left_out])
 
@@ -83,9 +90,7 @@ def _read_file(table: str, reading: ReadOptions, request: Request) -> TableFile:
     as_numbers = request.weight, request.task is Task.REGRESS and request.target
     kinds = {name: Kind.CATEGORY for name in as_text if name}  # text is never an error
     kinds |= {name: Kind.NUMBER for name in as_numbers if name}
-    file = read_table(table, reading, kinds=kinds)
-    for text in file.notes:
-        note(text)
+    file = read_and_note(table, reading, kinds, needs=[request.target])
     for option, columns in request.columns_by_option().items():
         require_columns(file, columns, f"--{option} names")
     return file
@@ -130,7 +135,7 @@ def _read_times(file: TableFile, name: str | None, rows: NDArray[np.intp]) -> Ra
     return _require_several(file, times.take(rows), "--time")
 
 
-def tell(audit: Audit) -> None:
+def _tell(audit: Audit) -> None:
     """Before the fits, so that the user need not wait for a score that is of no use."""
     for flag in audit.left_out:
         note(f"Left out {flag.column!r}: {flag.reason}. --use takes it anyway.")

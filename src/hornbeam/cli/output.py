@@ -1,18 +1,26 @@
 """Results go to standard output, and notes to standard error."""
 
+import json
+import math
 import os
 import sys
 from contextlib import suppress
+from dataclasses import is_dataclass
+from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 from hornbeam.errors import InputError
 
-_SCORE_NAMES = {"rmse": "RMSE", "mae": "MAE", "log_loss": "log loss", "accuracy": "accuracy"}
 _TABLE_SUFFIXES = ".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".xlsx"
 
 
 def note(text: str) -> None:
     print(f"Note: {text}", file=sys.stderr)
+
+
+def warn(text: str) -> None:
+    print(f"Warning: {text}", file=sys.stderr)
 
 
 def counted(count: int, noun: str) -> str:
@@ -23,10 +31,27 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if 10**4 <= abs(value) < 10**12 else f"{value:.5g}"
 
 
-def print_scores(model: dict[str, float], constant: dict[str, float]) -> None:
-    print(f"  {'':10}{'model':>12}{'constant guess':>17}")
-    for name in model:
-        print(f"  {_SCORE_NAMES[name]:10}{figure(model[name]):>12}{figure(constant[name]):>17}")
+def print_table(rows: list[list[str]]) -> None:
+    """The first column to the left, and the others to the right."""
+    widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
+    for first, *rest in rows:
+        cells = (cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=False))
+        print("  " + "   ".join([first.ljust(widths[0]), *cells]).rstrip())
+
+
+def print_json(facts: dict[str, Any]) -> None:
+    print(json.dumps(_plain(facts), indent=2))
+
+
+def _plain(value: Any) -> Any:
+    """As JSON can hold it: it has no dataclass, and no NaN."""
+    if is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, dict):
+        return {name: _plain(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _is_read_from(output: Path, source: str | Path) -> bool:

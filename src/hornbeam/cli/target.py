@@ -60,10 +60,10 @@ def holds_classes(field: Field, values: NDArray[np.float64]) -> tuple[bool, str]
     return False, counted(len(distinct), "distinct number")
 
 
-def class_labels(
+def spelled_classes(
     file: TableFile, name: str, values: NDArray[Any], rows: NDArray[np.intp]
-) -> NDArray[Any]:
-    """The class of each of `rows`. One that the file spells in several ways takes the commonest."""
+) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """The sorted classes, each in its commonest spelling, and the place of each of `rows`."""
     spelled = read_column(file.spelled(name), name).coded()
     cells = spelled.codes[rows]
     _, codes = np.unique(values[rows], return_inverse=True)
@@ -73,7 +73,8 @@ def class_labels(
         code, cell = divmod(pair, len(spelled.cells))
         commonest.setdefault(code, spelled.cells[cell])
     names = [str(commonest[code]) for code in range(len(commonest))]
-    return _as_python_reads(names)[codes]
+    classes, places = np.unique(_as_python_reads(names), return_inverse=True)
+    return classes, places[codes].astype(np.float64)
 
 
 def _as_python_reads(names: list[str]) -> NDArray[Any]:

@@ -1,4 +1,4 @@
-"""Judging estimators: one on held-out rows, several on the same ones, or a fitted one on new."""
+"""Judging one estimator on held-out rows, or several on the same ones."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -14,6 +14,7 @@ from hornbeam.data.matrix import Matrix
 from hornbeam.data.profile import profile_of
 from hornbeam.errors import InputError
 from hornbeam.estimator.examples import places_among
+from hornbeam.estimator.shuffling import importances_of
 from hornbeam.model.model import Model
 from hornbeam.model.saving import model_to_parts
 from hornbeam.validation.findings import (
@@ -29,7 +30,7 @@ from hornbeam.validation.problem import Problem
 from hornbeam.validation.scores import rise_in_loss, row_losses, score
 from hornbeam.validation.trials import run_trials
 
-Progress = Callable[[str], None]  # told of each fit, once it is done
+Progress = Callable[[str], None]  # called after each fit, with a remark
 
 
 def judge(estimator: Any, problem: Problem, show: Progress) -> Finding:
@@ -40,20 +41,23 @@ def judge(estimator: Any, problem: Problem, show: Progress) -> Finding:
     model = fitted.model_
     matrix = model.encode(subject.table)
     model = replace(model, target=subject.target, profile=profile_of(matrix, problem.weights))
-    predictions = _held_out(estimator, problem, show)
+    predictions = _held_out(estimator, problem, partial(show, ""))
     if predictions and subject.classes is None:
         rows, weights = predictions.rows, predictions.weights
         unseen = Unseen(matrix.take(rows), predictions.predicted, predictions.targets, weights)
         model = replace(model, intervals=calibrate(model.schema, unseen))
     fitted.model_ = model
-    return Finding(subject, fitted, predictions, predictions and score(predictions, subject.classes))
+    if predictions is None:
+        return Finding(subject, fitted, None, None)
+    scores = score(predictions, subject.classes)
+    return Finding(subject, fitted, predictions, scores, importances_of(subject, predictions))
 
 
 def compare(estimators: Mapping[str, Any], problem: Problem, show: Progress) -> Comparison:
     entries, trials, refusals = [], {}, {}
     for family, estimator in estimators.items():
         try:
-            tried = _held_out(estimator, problem, lambda _, name=family: show(name))  # type: ignore[misc]
+            tried = _held_out(estimator, problem, partial(show, family))
         except (InputError, MemoryError) as error:
             refusals[family] = str(error) or "It ran out of memory."
             continue
@@ -101,11 +105,11 @@ def predicted_by(model: Model[Any], matrix: Matrix, classes: NDArray[Any] | None
     return probabilities
 
 
-def _held_out(estimator: Any, problem: Problem, show: Progress) -> Predictions | None:
+def _held_out(estimator: Any, problem: Problem, tick: Callable[[], None]) -> Predictions | None:
     table, classes = problem.subject.table, problem.subject.classes
 
     def predict(fitted: Any, rows: Rows) -> Floats:
-        show("")
+        tick()
         return predicted_by(fitted.model_, fitted.model_.encode(table.take(rows)), classes)
 
     weights = np.ones(table.n_rows) if problem.weights is None else problem.weights

@@ -35,7 +35,7 @@ def audit_table(
         return Audit(tuple(ids)), None
     clock = [times] if times and all(each.name != times.name for each in features) else []
     copies = find_copies(features + clock, target.values)  # the future may well repeat the past
-    n_duplicates = 0 if copies is None else count_duplicates(copies, target.values)
+    n_duplicates = count_duplicates(copies, target.values)
 
     rows = np.argsort(uniforms(0, "leaks", len(target.values)))
     for units in copies, groups.ranks if groups and groups.n_distinct >= _MANY_GROUPS else None:

@@ -80,12 +80,21 @@ def _repeats(twins: Rows) -> Rows:
     return places // times if is_stacked else places
 
 
-def count_duplicates(copies: Rows, targets: Floats) -> int:
+def count_duplicates(copies: Rows | None, targets: Floats) -> int:
     """The rows that repeat an earlier one, target and all."""
+    if copies is None:
+        return 0
     return len(copies) - int(combinations([copies, ranks_of(targets)], len(copies)).max()) - 1
 
 
-def joined(groups: Rows, copies: Rows) -> Rows:
+def kept_together(groups: Ranked | None, copies: Rows | None) -> Rows | None:
+    """A number for each row, shared by those that no split may part."""
+    if groups is None:
+        return copies
+    return groups.ranks if copies is None else _joined(groups.ranks, copies)
+
+
+def _joined(groups: Rows, copies: Rows) -> Rows:
     """Groups, merged wherever two hold copies of one row, unless little would be left to split."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components

@@ -66,6 +66,11 @@ class Predictions:
     units: Rows  # rows that are not independent evidence, such as a group's, share a number
     folds: tuple[Fold, ...] = ()
 
+    def take(self, places: Rows) -> "Predictions":
+        """Some of them, without the folds."""
+        arrays = self.rows, self.targets, self.predicted, self.constant, self.weights, self.units
+        return Predictions(*(each[places] for each in arrays))  # type: ignore[arg-type]
+
 
 @dataclass(frozen=True)
 class Flag:

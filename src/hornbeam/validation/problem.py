@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from hornbeam.data.table import Table
 from hornbeam.errors import InputError
 from hornbeam.validation.audit import audit_table
-from hornbeam.validation.duplicates import joined
-from hornbeam.validation.findings import Flag, Floats, Rows, Subject
+from hornbeam.validation.duplicates import kept_together
+from hornbeam.validation.findings import Flag, Floats, Subject
 from hornbeam.validation.ranked import Ranked, Target
 from hornbeam.validation.splits import Splitter
 from hornbeam.validation.trials import Plan, plan_trials
@@ -39,7 +39,7 @@ class Problem:
     plan: Plan
 
 
-def pose(question: Question, seed: int) -> Problem:
+def pose(question: Question) -> Problem:
     table, groups, times = question.table, question.groups, question.times
     target = Target(question.values, question.classes is not None)
     columns = [Ranked.of(name, table.column(index)) for index, name in enumerate(table.names or ())]
@@ -57,7 +57,7 @@ def pose(question: Question, seed: int) -> Problem:
 
     splitter = Splitter(
         table.n_rows,
-        seed,
+        seed=0,  # the same rows for every model and setting, so that their scores compare
         classes=question.values.astype(np.intp) if target.is_class else None,
         groups=None if times else kept_together(groups, copies),  # copies share their time
         times=times.ranks if times else None,
@@ -66,12 +66,6 @@ def pose(question: Question, seed: int) -> Problem:
     plan = plan_trials(splitter, governor.name if governor else None)
     subject = Subject(question.source, question.target, question.classes, used, plan.method, audit)
     return Problem(subject, question.values, question.weights, splitter, plan)
-
-
-def kept_together(groups: Ranked | None, copies: Rows | None) -> Rows | None:
-    if groups is None:
-        return copies
-    return groups.ranks if copies is None else joined(groups.ranks, copies)
 
 
 def _without(table: Table, unwanted: Collection[str]) -> Table:

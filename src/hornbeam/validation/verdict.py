@@ -1,8 +1,9 @@
-"""A scorecard in one plain sentence."""
+"""Findings in plain sentences."""
 
 import math
 
-from hornbeam.validation.findings import Scorecard
+from hornbeam.data.schema import listed
+from hornbeam.validation.findings import Audit, Comparison, Scorecard
 from hornbeam.validation.scores import TITLES
 
 
@@ -21,6 +22,28 @@ def verdict(scores: Scorecard) -> str:
     if gain.value < -gain.margin:
         return f"The model is worse than a constant guess: its {loss} is {-gain.value:.0%} higher."
     return "The model is not clearly better than a constant guess."
+
+
+def doubts(audit: Audit) -> list[str]:
+    """What a reader must hear beside any score."""
+    if not audit.leaks:
+        return []
+    names = listed(flag.column for flag in audit.leaks)
+    return [f"Do not trust the score until you have ruled out a leak through {names}."]
+
+
+def verdict_among(comparison: Comparison) -> str:
+    best, *others = comparison.entries
+    tied = [each.family for each in others if not each.behind.is_positive]
+    if not any(each.scores.gain.is_positive for each in comparison.entries):
+        sentence = "No model is clearly better than a constant guess."
+    elif tied:
+        sentence = f"The best is {best.family}, but it is not clearly ahead of {', '.join(tied)}."
+    elif others:
+        sentence = f"The best is {best.family}, by more than chance explains."
+    else:
+        sentence = verdict(best.scores)
+    return " ".join([sentence, *doubts(comparison.subject.audit)])
 
 
 def _percent(share: float) -> str:
