@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from hornbeam.cli import options
-from hornbeam.cli.output import counted
+from hornbeam.cli.reporting import ReportPath
+from hornbeam.data.phrases import counted
 from hornbeam.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ def embed(
     categorical: options.Categorical = None,
     standardize: options.Standardize = True,
     as_json: options.AsJson = False,
+    report: ReportPath = None,
     *,
     reading: "ReadOptions",
 ) -> None:
@@ -45,7 +47,7 @@ def embed(
     from hornbeam.cli.results import component_columns
 
     columns = keep or [], ignore or [], use or [], categorical or []
-    job = Exploration(Request(table, reading, output, save, *columns, standardize, as_json))
+    job = Exploration(Request(table, reading, output, save, report, *columns, standardize, as_json))
     try:
         fitted = job.fit(
             hornbeam.PCA(dims)
@@ -56,7 +58,14 @@ def embed(
         raise InputError(str(error).replace("n_components=", "--dims ")) from None
     points = fitted.transform(job.X) if method is Method.PCA else fitted.embedding_
     summary, lines = _about_pca(fitted) if method is Method.PCA else _about_eigenmap(fitted)
-    job.finish(fitted, component_columns(points), {"method": method, **summary}, lines)
+    results = component_columns(points)
+    job.write(fitted, results)
+    if report:
+        from hornbeam.report.embedding import embedding_page
+        from hornbeam.report.html import write_page
+
+        write_page(embedding_page(job.explored(fitted), points), report)
+    job.tell(fitted, results, {"method": method, **summary}, lines)
 
 
 def _about_pca(fitted: Any) -> tuple[dict[str, Any], list[str]]:

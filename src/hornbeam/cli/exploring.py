@@ -3,22 +3,29 @@
 import json
 import sys
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from hornbeam.cli.output import check_destination, check_model_name, counted, note
-from hornbeam.cli.reading import blaming, refuse_rows, require_columns
+from hornbeam.cli.output import check_destination, check_model_name, note
+from hornbeam.cli.reading import blaming, read_and_note, refuse_rows, require_columns
+from hornbeam.cli.reporting import check_report
 from hornbeam.cli.results import write_results
-from hornbeam.data.columns import Numbers
-from hornbeam.data.files import ReadOptions, TableFile, read_table
+from hornbeam.data.columns import Column, Numbers, read_column
+from hornbeam.data.files import ReadOptions, TableFile
 from hornbeam.data.kinds import Kind
+from hornbeam.data.phrases import counted
 from hornbeam.data.schema import listed
 from hornbeam.data.table import Table, as_table
 from hornbeam.errors import InputError
+from hornbeam.validation.findings import Flag
 from hornbeam.validation.identifiers import why_an_id
+
+if TYPE_CHECKING:
+    from hornbeam.report.explored import Explored
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,7 @@ class Request:
     reading: ReadOptions
     output: Path | None
     model_path: Path | None
+    report: Path | None
     keep: list[str]
     ignore: list[str]
     use: list[str]
@@ -42,12 +50,10 @@ class Exploration:
         )
         self._check_destinations()
         kinds = dict.fromkeys([*request.categorical, *request.ignore], Kind.CATEGORY)
-        self.file: TableFile = read_table(request.table, request.reading, kinds=kinds)
-        for text in self.file.notes:
-            note(text)
+        self.file: TableFile = read_and_note(request.table, request.reading, kinds)
         for option in "keep", "ignore", "use", "categorical":
             require_columns(self.file, getattr(request, option), f"--{option} names")
-        self.ids: list[str] = []
+        self.ids: list[Flag] = []
         self.X = self._chosen_columns()
 
     def _check_destinations(self) -> None:
@@ -63,6 +69,7 @@ class Exploration:
             check_model_name(model_path, "--save")
         if output and model_path and output.resolve() == model_path.resolve():
             raise InputError(f"-o and --save both name {output}.")
+        check_report(self.request.report, [self.request.table], [output, model_path])
 
     def _chosen_columns(self) -> Table:
         file, request = self.file, self.request
@@ -75,7 +82,7 @@ class Exploration:
                 reason := why_an_id(name, column)
             ):
                 note(f"Left out {name!r}: {reason}. --use takes it anyway.")
-                self.ids.append(name)
+                self.ids.append(Flag(name, reason))
                 continue
             if isinstance(column, Numbers) and name not in request.categorical:
                 refuse_rows(file, name, abs(column.values) == float("inf"), "is infinite")
@@ -104,7 +111,25 @@ class Exploration:
             note(f"Filled the gaps in {listed(gaps)} with the column's mean.")
         return estimator
 
-    def finish(
+    def write(self, estimator: Any, results: dict[str, pa.Array]) -> None:
+        request = self.request
+        if request.output or not request.as_json:
+            write_results(self.file, request.keep, results, request.output)
+        if request.model_path:
+            estimator.save(request.model_path)
+
+    def explored(self, estimator: Any) -> "Explored":
+        """What a report draws on. A kept column can colour a map, unless it is an id."""
+        from hornbeam.report.explored import Explored
+
+        kept: dict[str, Column] = {}
+        for name in self.request.keep:
+            with suppress(InputError):  # a column that is only copied may hold lists
+                column = read_column(self.file.table[name], name)
+                kept |= {} if why_an_id(name, column) else {name: column}
+        return Explored(self.file.name, self.X, estimator, self.ids, kept)
+
+    def tell(
         self,
         estimator: Any,
         results: dict[str, pa.Array],
@@ -113,13 +138,10 @@ class Exploration:
     ) -> None:
         """The rows have standard output if they have no file, and the summary then makes way."""
         request, fields = self.request, estimator.model_.schema.fields
-        if request.output or not request.as_json:
-            write_results(self.file, request.keep, results, request.output)
-        if request.model_path:
-            estimator.save(request.model_path)
         if request.as_json:
             facts = {"rows": self.X.n_rows, "columns": {field.name: field.kind for field in fields}}
-            facts |= {"left_out": self.ids, "standardized": request.standardize, **summary}
+            facts |= {"left_out": [each.column for each in self.ids]}
+            facts |= {"standardized": request.standardize, **summary}
             if not request.output:
                 facts["results"] = {name: each.to_pylist() for name, each in results.items()}
             print(json.dumps(facts, indent=2))
@@ -134,5 +156,6 @@ class Exploration:
             scaling,
             *lines,
         ]
-        lines += [f"Wrote {path}." for path in (request.output, request.model_path) if path]
+        written = request.output, request.model_path, request.report
+        lines += [f"Wrote {path}." for path in written if path]
         print("\n".join(lines), file=sys.stdout if request.output else sys.stderr)

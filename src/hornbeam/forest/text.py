@@ -35,7 +35,7 @@ def _threshold(field: Field, value: float) -> str:
     return _number(value, _DIGITS if is_short else 2 * _DIGITS)
 
 
-def _conditions(model: Model, node: Any) -> list[str]:
+def conditions(model: Model, node: Any) -> list[str]:
     """What sends a row left, and what sends it right."""
     member, column, threshold = model.members[0], node["column"], float(node["threshold"])
     derived = column - len(model.schema.fields)
@@ -83,6 +83,6 @@ def describe_tree(model: Model, max_depth: int | None) -> str:
             continue
         if depth:
             lines.append(line)
-        left, right = _conditions(model, node)
+        left, right = conditions(model, node)
         pending += [(node["child"] + 1, depth + 1, right), (node["child"], depth + 1, left)]
     return "\n".join(lines)

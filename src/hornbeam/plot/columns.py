@@ -1,0 +1,159 @@
+"""Which columns a model relies on, and what it does with them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+from hornbeam.data.kinds import Kind
+from hornbeam.data.layout import MISSING_LEVEL
+from hornbeam.data.phrases import figure
+from hornbeam.errors import InputError
+from hornbeam.estimator.inspection import partial_dependence, permutation_importance
+from hornbeam.estimator.parameters import check, whole
+from hornbeam.explain.dependence import Dependence
+from hornbeam.plot.bars import Bar, alike, draw_bars
+from hornbeam.plot.canvas import FAINT, MUTED, Z_95, colour, graph, in_percent, legend
+from hornbeam.plot.outcomes import Floats, fitted_part, place_of, supervised_model
+from hornbeam.plot.text import fitted
+from hornbeam.validation.findings import Estimate, Importance
+
+MOST_BARS = 12
+_MOST_LEVELS = 8
+_MOST_LINES = 4
+
+
+def importance(
+    estimator: Any,
+    X: Any = None,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    top: int = MOST_BARS,
+    ax: Axes | None = None,
+) -> Axes:
+    """The rise in the loss when each column is shuffled, with its 95% interval.
+
+    `X` and `y` should be rows that the model did not see. Without them, the plot is of a tree
+    model's `feature_importances_`, which are from training and flatter columns with many values.
+    """
+    model = supervised_model(estimator, "importance")
+    check({"top": top}, {"top": whole(1)})
+    if X is None:
+        wanted = "X and y, unless the model is made of trees"
+        shares = fitted_part(estimator, "feature_importances_", "importance", wanted)
+        largest = np.argsort(-shares, kind="stable")[:top]
+        bars = [Bar(model.schema.names[at], shares[at], f"{shares[at]:.1%}") for at in largest]
+        return draw_bars(bars, "Share of the gain in training", ax)
+    found = permutation_importance(estimator, X, y, sample_weight=sample_weight)
+    rises = [Importance(name, Estimate(mean, Z_95 * error)) for name, mean, error in found.ranked()]
+    return draw_importance(rises[:top], "RMSE" if model.classes is None else "log loss", ax)
+
+
+def draw_importance(found: Sequence[Importance], loss: str, ax: Axes | None = None) -> Axes:
+    bars, spell = [], alike([each.rise.value for each in found])
+    for each in found:
+        rise, hue = each.rise, None if each.rise.is_positive else FAINT
+        bars.append(
+            Bar(each.column, rise.value, spell(rise.value), np.nan_to_num(rise.margin), hue)
+        )
+    return draw_bars(bars, f"Rise in {loss} when shuffled", ax)
+
+
+def effect(
+    estimator: Any,
+    X: Any,
+    column: str | int,
+    sample_weight: Any = None,
+    *,
+    label: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Partial dependence: the mean prediction for `X` when one column is set to each value.
+
+    `label` is the class: by default the second of two, or of more, those that move most.
+    """
+    model = supervised_model(estimator, "effect")
+    if model.classes is None and label is not None:
+        raise InputError("label names a class, and a regressor has none.")
+    place = None if model.classes is None else place_of(label, model.classes.tolist())
+    found = partial_dependence(estimator, X, column, sample_weight=sample_weight)
+    return draw_effect(found, model.target or "y", place, ax)
+
+
+def effect_lines(found: Dependence, place: int | None) -> dict[int, Floats]:
+    """By class, or under 0 in regression: the means, and last any with the cell empty."""
+    means = found.average
+    if found.missing is not None:
+        means = np.concatenate([means, [found.missing]])
+    if found.classes is None:
+        return {0: means}
+    if place is not None:
+        return {place: means[:, place]}
+    most = _MOST_LINES if has_order(found) else 1
+    return {at: means[:, at] for at in np.argsort(-np.ptp(means, axis=0), kind="stable")[:most]}
+
+
+def has_order(found: Dependence) -> bool:
+    return found.kind in (Kind.NUMBER, Kind.DATE) and len(found.values) > 2
+
+
+def draw_effect(
+    found: Dependence,
+    target: str,
+    place: int | None,
+    ax: Axes | None = None,
+    limits: tuple[float, float] | None = None,  # of the prediction, for plots to share
+) -> Axes:
+    lines = effect_lines(found, place)
+    measure = f"Mean predicted {fitted(target, 9)}"
+    if found.classes is not None:
+        name = found.classes[next(iter(lines))]
+        measure = f"Probability of {fitted(name, 9)}" if len(lines) == 1 else "Probability"
+    if not has_order(found):
+        return _draw_levels(found, next(iter(lines.values())), measure, ax, limits)
+    ax, n_values = graph(ax, found.name, measure), len(found.values)
+    style: Any = {"marker": "o", "markersize": 3.5, "linewidth": 2}
+    marks, names = [], []
+    for number, (at, means) in enumerate(lines.items()):
+        marks += ax.plot(found.values, means[:n_values], color=colour(number), **style)
+        names += [] if found.classes is None or len(lines) == 1 else [found.classes[at]]
+    marks = marks[: len(names)]
+    if found.missing is not None and len(lines) == 1:
+        marks, names = [ax.axhline(means[-1], color=MUTED, linestyle=":")], ["where it is missing"]
+    if marks:
+        legend(ax, marks, names)
+    if found.kind is Kind.DATE:
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    if limits:
+        margin = 0.05 * (limits[1] - limits[0])
+        ax.set_ylim(limits[0] - margin, limits[1] + margin)
+    if found.classes is not None:
+        in_percent(ax.yaxis)
+    return ax
+
+
+def _draw_levels(
+    found: Dependence,
+    means: Floats,
+    measure: str,
+    ax: Axes | None,
+    limits: tuple[float, float] | None,
+) -> Axes:
+    """The commonest values, each as a bar from the mean over all of them."""
+    names = [
+        figure(each) if isinstance(each, float) else str(each) for each in found.values.tolist()
+    ]
+    names, shares = (
+        [*names, MISSING_LEVEL],
+        np.append(found.shares, found.missing_share)[: len(means)],
+    )
+    usual = np.average(means, weights=shares)
+    shown = sorted(np.argsort(-shares, kind="stable")[:_MOST_LEVELS], key=lambda at: -means[at])
+    spell = alike(means[shown], np.ptp(means[shown])) if found.classes is None else "{:.1%}".format
+    bars = [Bar(names[at], means[at] - usual, spell(means[at])) for at in shown]
+    reach = (limits[1] - limits[0]) / 2 if limits else 0.0
+    return draw_bars(bars, f"{measure}, by {found.name}", ax, reach)

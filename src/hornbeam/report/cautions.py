@@ -1,0 +1,47 @@
+"""Reasons to doubt a score."""
+
+from hornbeam.data.phrases import counted
+from hornbeam.report.page import Caution
+from hornbeam.report.words import left_out_cautions, percent, quoted, with_reasons
+from hornbeam.validation.findings import Scorecard, Subject
+from hornbeam.validation.verdict import verdict
+
+_FEW_ROWS = 100
+_FEW_OF_A_CLASS = 20
+
+
+def cautions_about(subject: Subject, scores: Scorecard | None) -> list[Caution]:
+    audit, cautions = subject.audit, []
+    if audit.leaks:
+        text = (
+            f"{with_reasons(audit.leaks)}. A column that is only known after the outcome makes a "
+            "model look far better than it will be. If this is one, run again with --ignore COL."
+        )
+        cautions.append(Caution("Probable leak", text, is_grave=True))
+    if scores and not scores.gain.is_positive:
+        text = f"{verdict(scores)} More rows, or more telling columns, might change that."
+        cautions.append(Caution("No clear gain over guessing", text, is_grave=True))
+    cautions += [Caution("The score may be too kind", each) for each in audit.advice]
+    if scores and scores.rows < _FEW_ROWS:
+        text = f"The scores rest on {counted(scores.rows, 'row')}, so mind their margins."
+        cautions.append(Caution("Few rows", text))
+    if scores and scores.is_imbalanced:
+        cautions.append(Caution("Imbalanced classes", _imbalance(scores)))
+    if audit.duplicates:
+        text = f"The table has {counted(audit.duplicates, 'row')} that it already had."
+        if subject.method:
+            text += (
+                " Copies were kept on one side of every split, so they do not inflate the score."
+            )
+        cautions.append(Caution("Duplicate rows", text))
+    return cautions + left_out_cautions(audit.left_out)
+
+
+def _imbalance(scores: Scorecard) -> str:
+    rarest = min(scores.classes, key=lambda each: (not each.rows, each.rows))
+    text = (
+        f"{quoted(rarest.label)} has {rarest.rows:,} of the {scores.rows:,} rows scored, and "
+        f"always naming the commonest class is right for {percent(scores.constant['accuracy'])}. "
+        "So judge by precision and recall, not by accuracy."
+    )
+    return text + " So few rows leave even those uncertain." * (rarest.rows < _FEW_OF_A_CLASS)

@@ -1,0 +1,140 @@
+"""The report of `hornbeam cluster`."""
+
+import warnings
+from functools import partial
+
+import numpy as np
+from sklearn.base import clone
+
+from hornbeam.cluster.profile import Profile
+from hornbeam.data.phrases import counted, joined
+from hornbeam.plot.centres import draw_inertia, draw_profile
+from hornbeam.plot.maps import draw_clusters
+from hornbeam.plot.outcomes import Floats
+from hornbeam.report.explored import Explored, cautions_of, in_brief, method_of
+from hornbeam.report.page import Caution, Chart, Page, Section, Stat
+from hornbeam.report.words import dots_are, some_of
+
+_MOST_PROFILES, _MOST_IN_LEAD = 12, 5
+_MOST_TRIED = 30
+_TINY = 0.03  # of an even share of the rows
+
+
+def _sweep(explored: Explored) -> tuple[Floats, float, int]:
+    """The share of the variation left at each k, that at the k in use, and the k of the elbow."""
+    fitted = automatic = explored.estimator
+    total = clone(fitted).set_params(n_clusters=1).fit(explored.table).inertia_
+    if fitted.n_clusters != "auto":
+        most = min(max(2 * fitted.n_clusters_, 10), _MOST_TRIED)
+        automatic = clone(fitted).set_params(n_clusters="auto", max_clusters=most, max_iter=1)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            automatic.fit(explored.table)
+    curve = automatic.inertia_curve_
+    return curve / (curve[0] or 1), fitted.inertia_ / (total or np.inf), automatic.n_clusters_
+
+
+def cluster_page(explored: Explored, profiles: list[Profile]) -> Page:
+    fitted, n_rows = explored.estimator, explored.table.n_rows
+    k, is_chosen = fitted.n_clusters_, fitted.n_clusters == "auto"
+    curve, left, elbow = _sweep(explored)
+    by_size = sorted((each for each in profiles if each.rows), key=lambda each: -each.rows)
+    largest, smallest = by_size[0], by_size[-1]
+
+    headline = f"The rows fall into {k:,} groups"
+    if elbow != k or k == 1:
+        headline = f"The rows were divided into {counted(k, 'group')}, as asked"
+    points = [_sketch(each, n_rows) for each in by_size[:_MOST_IN_LEAD]]
+    if len(by_size) > _MOST_IN_LEAD:
+        rest = sum(each.rows for each in by_size[_MOST_IN_LEAD:]) / n_rows
+        points.append(f"The other {len(by_size) - _MOST_IN_LEAD:,} hold {rest:.0%} of the rows.")
+    stats = [
+        Stat("Clusters", f"{k:,}", "chosen from the data" if is_chosen else "as asked"),
+        Stat("Variation explained", f"{1 - left:z.0%}", "by knowing a row's cluster"),
+        Stat("Largest", f"{largest.rows / n_rows:.1%}", counted(largest.rows, "row")),
+        Stat("Smallest", f"{smallest.rows / n_rows:.1%}", counted(smallest.rows, "row")),
+    ]
+    if k == 1:
+        headline = "The rows form no distinct groups" if is_chosen else headline
+        points = [
+            "No number of clusters leaves clear gaps between them, so all rows are in one."
+            if is_chosen
+            else "All rows are in one cluster.",
+            "If you need segments anyway, -k N divides the rows into N of like ones.",
+        ]
+    draw_map = partial(draw_clusters, fitted, explored.table, fitted.labels_)
+    overview = [
+        Chart(
+            "Map of the rows",
+            f"{dots_are(n_rows)}, on the plane in which the rows vary most. Clusters that overlap "
+            "here may still be apart in directions that the plane leaves out.",
+            draw_map,
+        ),
+        Chart(
+            "Loss against k",
+            "More clusters always leave less variation. A natural number of them shows as an "
+            "elbow, after which the curve is much flatter.",
+            partial(draw_inertia, curve, k, left),
+        ),
+    ]
+    return Page(
+        "cluster",
+        explored.source,
+        headline,
+        points,
+        stats if k > 1 else [],
+        _doubts(k, elbow, len(curve) - 2, by_size, n_rows) + cautions_of(explored),
+        [
+            Section("How clear the groups are", "Real groups have gaps between them.", overview),
+            _profiles_section(by_size if k > 1 else [], n_rows),
+        ],
+        method_of(explored, f"k-means with k = {k:,}, which puts each row with the nearest mean."),
+    )
+
+
+def _sketch(profile: Profile, n_rows: int) -> str:
+    traits = (
+        joined([in_brief(each) for each in profile.traits[:3]]) or "near the average throughout"
+    )
+    return f"Cluster {profile.cluster} ({profile.rows / n_rows:.1%} of rows): {traits}."
+
+
+def _doubts(k: int, elbow: int, n_tried: int, by_size: list[Profile], n_rows: int) -> list[Caution]:
+    doubts = []
+    if elbow == 1 and 1 < k <= n_tried:
+        text = (
+            "No number of clusters leaves clear gaps between them. These are convenient segments "
+            "of one cloud of rows, and a row near a border could as well be in the next."
+        )
+        doubts.append(Caution("The borders are arbitrary", text))
+    elif elbow not in (1, k):
+        text = f"The clearest grouping has {elbow:,} clusters. -k auto finds it."
+        doubts.append(Caution("Another number fits better", text))
+    if tiny := [each for each in by_size if each.rows < n_rows * _TINY / k]:
+        rows = counted(sum(each.rows for each in tiny), "row")
+        numbers = some_of([str(each.cluster) for each in tiny])
+        which = f"Cluster {numbers} has" if len(tiny) == 1 else f"Clusters {numbers} have in all"
+        text = f"{which} only {rows}. Check for outliers, typing errors or codes such as 99999."
+        doubts.append(Caution("Tiny clusters", text))
+    if n_empty := k - len(by_size):
+        text = f"The table has too few distinct rows to fill {n_empty:,} of them."
+        doubts.append(Caution("Empty clusters", text))
+    return doubts
+
+
+def _profiles_section(by_size: list[Profile], n_rows: int) -> Section:
+    shown = by_size[:_MOST_PROFILES]
+    # A tiny cluster of outliers would shrink all the others' bars.
+    deviations = [abs(trait.deviation) for each in shown for trait in each.traits]
+    reach = min(max(deviations, default=1), 3)
+    charts = [
+        Chart(
+            f"Cluster {each.cluster}: {counted(each.rows, 'row')} ({each.rows / n_rows:.1%})",
+            "Right is above the table's average and left below it, in standard deviations.",
+            partial(draw_profile, each, None, reach),
+        )
+        for each in shown
+    ]
+    lead = "The columns in which each differs most from the whole table, largest cluster first."
+    if len(shown) < len(by_size):
+        lead += f" These are the {len(shown)} largest; --json describes them all."
+    return Section("What sets each apart", lead, charts)

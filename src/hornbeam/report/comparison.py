@@ -1,0 +1,110 @@
+"""The report of `hornbeam compare`."""
+
+from functools import partial
+
+from hornbeam.data.phrases import counted, duration, file_size, joined, rounded, with_margin
+from hornbeam.plot.comparisons import draw_losses, draw_times
+from hornbeam.report.cautions import cautions_about
+from hornbeam.report.finding import MARGINS, headline_of
+from hornbeam.report.page import Caution, Chart, Listing, Page, Section
+from hornbeam.report.quality import stats_of
+from hornbeam.report.words import capitalised, quoted
+from hornbeam.validation.findings import Comparison, Entry
+from hornbeam.validation.scores import TITLES
+from hornbeam.validation.verdict import verdict
+
+
+def comparison_page(comparison: Comparison) -> Page:
+    subject, (best, *others) = comparison.subject, comparison.entries
+    tied = [each for each in others if not each.behind.is_positive]
+    cautions = cautions_about(subject, best.scores)
+    target, leaders = quoted(subject.target), joined([each.family for each in (best, *tied)])
+    headline = capitalised(f"{leaders} {'predict' if tied else 'predicts'} {target} best")
+    if any(each.is_grave for each in cautions) or not others:
+        headline = headline_of(subject, best.scores)
+    cautions += [Caution(f"No score for {name}", why) for name, why in comparison.refusals.items()]
+    charts = [
+        Chart(
+            "Loss",
+            "Green is the best, and any that it does not clearly beat. Whiskers can overlap where "
+            "the gap is real, because all are judged on the same rows.",
+            partial(draw_losses, comparison),
+        ),
+        Chart(
+            "Time",
+            "Among models that predict about as well, the quicker is the better buy.",
+            partial(draw_times, comparison),
+        ),
+    ]
+    rows, columns = counted(subject.table.n_rows, "row"), counted(subject.table.n_columns, "column")
+    return Page(
+        "compare",
+        subject.source,
+        headline,
+        _advice(best, tied, others),
+        stats_of(best.scores),
+        cautions,
+        [Section("The models", "Each has its default settings.", charts + _listings(comparison))],
+        [
+            ("Data", f"{rows}, {columns}"),
+            ("Scoring", f"{capitalised(subject.method)}, the same for every model."),
+            MARGINS,
+        ],
+    )
+
+
+def _advice(best: Entry, tied: list[Entry], others: list[Entry]) -> list[str]:
+    loss, points = TITLES[best.scores.loss], []
+    if tied:
+        quickest = min(best, *tied, key=lambda each: each.seconds)
+        points.append(
+            f"{capitalised(best.family)} has the lowest {loss}, but its lead over "
+            f"{joined([each.family for each in tied])} could be chance. "
+            f"The quickest of these is {quickest.family}."
+        )
+    elif others:
+        gap = with_margin(others[0].behind.value, others[0].behind.margin)
+        points.append(f"Next is {others[0].family}, whose {loss} is higher by {gap}.")
+    points.append(f"The figures below are for {best.family}. {verdict(best.scores)}")
+    return (
+        points
+        + [f"To keep it, run hornbeam fit with --model {best.family}."]
+        * best.scores.gain.is_positive
+    )
+
+
+def _listings(comparison: Comparison) -> list[Listing]:
+    """Two tables, because one would be wider than a phone."""
+    loss, entries = comparison.entries[0].scores.loss, comparison.entries
+    others = [name for name in entries[0].scores.model if name not in (loss, "mae")]
+    losses = [
+        [
+            each.family,
+            with_margin(each.scores.model[loss], each.scores.margins[loss]),
+            with_margin(each.behind.value, each.behind.margin) if place else "",
+        ]
+        for place, each in enumerate(entries)
+    ]
+    rest = [
+        [
+            each.family,
+            *(rounded(each.scores.model[name], 3) for name in others),
+            duration(each.seconds),
+            file_size(each.n_bytes),
+        ]
+        for each in entries
+    ]
+    return [
+        Listing(
+            "Is the gap real?",
+            "A model is really behind if its gap, taken row by row, is larger than its margin.",
+            ["Model", capitalised(TITLES[loss]), "Behind the best"],
+            losses,
+        ),
+        Listing(
+            "Other measures",
+            "Higher scores are better. The size is that of a saved model.",
+            ["Model", *(capitalised(TITLES[name]) for name in others), "Fit", "Size"],
+            rest,
+        ),
+    ]
