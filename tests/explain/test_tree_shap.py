@@ -166,9 +166,10 @@ def test_no_split_or_no_row_gives_zeros():
 def test_values_depend_on_no_other_row_thread_or_copy(any_thread_count, monkeypatch, tmp_path):
     X, y = mixed(1300)
     model = classifier(n_estimators=5, n_jobs=1).fit(X, classes_of(y, 3))
-    values = model.shap_values(X)
     monkeypatch.setattr(staffing, "_STEPS_PER_THREAD", 1)
-    monkeypatch.setattr(exact, "_CALL_STEPS", 5_000)
+    monkeypatch.setattr(exact, "_RUN_NODES", 200)
+    assert_adds_up(model, X, model.decision_function(X))
+    values = model.shap_values(X)
     assert_array_equal(model.set_params(n_jobs=3).shap_values(X), values)
     assert_array_equal(model.shap_values(X[77:78]), values[77:78])
     model.save(tmp_path / "model")
@@ -187,7 +188,7 @@ def test_working_memory_does_not_grow_with_the_rows():
     assert peak < values.nbytes + 1_500_000
 
 
-def test_ctrl_c_stops_every_thread_within_its_span(any_thread_count, monkeypatch):
+def test_ctrl_c_stops_every_thread_between_jobs(any_thread_count, monkeypatch):
     X, y = numbers(1000)
     model, calls = regressor(n_estimators=300, n_jobs=2).fit(X, y), []
 
@@ -198,7 +199,7 @@ def test_ctrl_c_stops_every_thread_within_its_span(any_thread_count, monkeypatch
         time.sleep(0.005)
 
     monkeypatch.setattr(exact, "add_trees", slowly)
-    monkeypatch.setattr(exact, "_CALL_STEPS", 1_000)
+    monkeypatch.setattr(exact, "_RUN_NODES", 100)
     n_threads = threading.active_count()
     with pytest.raises(KeyboardInterrupt):
         model.shap_values(X)

@@ -24,7 +24,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.explain.survey import Floats, Integers, Survey, branch_shares
-from hornbeam.runtime.float_lanes import lowest_bit
+from hornbeam.runtime.float_lanes import lowest_bit, padded
 from hornbeam.runtime.fused import multiply_add
 from hornbeam.runtime.jit import inlined, short_loop_kernel
 from hornbeam.runtime.lanes import WORD_LANES, Lanes, bits_of, load, repeat, store, where
@@ -67,8 +67,8 @@ def new_stack(survey: Survey, n_columns: int, n_outputs: int, n_rows: int) -> St
     return Stack(
         np.zeros(depth, _SPLIT),
         np.full(n_columns, _NONE, np.int64),
-        np.empty((depth, n_points)),
-        np.empty((depth, n_points)),
+        aligned_zeros((depth, padded(n_points, WORD_LANES)), np.float64),
+        aligned_zeros((depth, padded(n_points, WORD_LANES)), np.float64),
         aligned_zeros((depth, n_rows), np.float64),
         aligned_zeros((depth, n_points * n_rows), np.float64),
         aligned_zeros((2 + depth * n_outputs, n_points * n_rows), np.float64),
@@ -118,10 +118,11 @@ def _open(trees: Trees, points: Floats, stack: Stack, block: Block, depth: int, 
     stack.latest[column] = depth
     split["node"], split["step"], split["earlier"] = index, _LEFT, earlier
     split["passed"], split["left"], split["right"] = passed, left, right
-    for point in range(block.n_points):
-        t = points[block.first_point + point]
-        scale = 1 / (t + passed * (1 - t))
-        stack.known[depth, point], stack.slopes[depth, point] = t * scale, passed * scale * scale
+    for point in range(0, block.n_points, WORD_LANES):
+        t = load(points, block.first_point + point, WORD_LANES)
+        scale, at = 1 / (t + passed * (1 - t)), depth * stack.known.shape[1] + point
+        store(stack.known, at, t * scale)
+        store(stack.slopes, at, passed * scale * scale)
 
     width, first = stack.leans.shape[1], column * block.cells.shape[1] + block.start
     for row in range(0, block.stop - block.start, LANES):

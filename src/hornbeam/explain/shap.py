@@ -6,8 +6,8 @@ import numpy as np
 
 from hornbeam.data.matrix import Matrix
 from hornbeam.errors import InputError
-from hornbeam.explain import exact
 from hornbeam.explain.columns import used_columns
+from hornbeam.explain.exact import tree_explainer
 from hornbeam.explain.sampled import Walks
 from hornbeam.losses.links import Link
 from hornbeam.model.member import Member
@@ -35,7 +35,7 @@ def _walks(model: Model[Any], member: Scorer) -> Walks:
 
 def _expected_scores(model: Model[Any], member: Any) -> Floats:
     if _adds_trees(member):
-        return exact.expected_scores(member)
+        return tree_explainer(member).expected_scores
     return (member if member.family == "linear" else _walks(model, member)).expected_scores
 
 
@@ -49,7 +49,7 @@ def _fill(
 ) -> None:
     for member in model.members:
         if _adds_trees(member):
-            exact.add_values(member, matrix, outputs, out, n_jobs)
+            tree_explainer(member).add_to(out, matrix, outputs, n_jobs)
             continue
         walks = None if member.family == "linear" else _walks(model, member)
         most_rows = max(_SPAN_CELLS // (matrix.n_columns * model.n_outputs), 1)

@@ -7,10 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.runtime.jit import inlined, kernel
+from hornbeam.runtime.lanes import WORD_LANES
 from hornbeam.tree.format import LEAF, Trees
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+
+_SLACK = np.full((2, WORD_LANES), 0.5)  # so that the last rule can be read in whole vectors
 
 
 class Survey(NamedTuple):
@@ -78,7 +81,7 @@ def survey_of(trees: Trees, n_columns: int, n_outputs: int) -> Survey:
     depth = _measure(trees, expected, most_columns, *scratch)
     # With d columns on a path the integrand has degree d − 1, and n points are exact to 2n − 1.
     n_points = np.maximum((most_columns + 1) // 2, 1)
-    sizes = np.union1d(n_points, [1])
-    points, weights = np.hstack([_rule(each) for each in sizes.tolist()])
+    sizes = np.unique(n_points)
+    points, weights = np.hstack([_rule(each) for each in sizes.tolist()] + [_SLACK])
     starts = (np.cumsum(sizes) - sizes)[np.searchsorted(sizes, n_points)]
     return Survey(expected, depth, points, weights, np.column_stack([starts, n_points]))
