@@ -67,7 +67,7 @@ def forests(panels: Panels) -> None:
         for count in counts
     }
     for count, colour in zip((1, 7, 20), COLOURS, strict=False):
-        losses = found[count].oob_loss_curve
+        losses = found[count].loss_curve
         panels[0].semilogx(range(1, 101), losses, c=colour, label=f"max_features={count}")
         panels[0].axhline(found[count].variance_floor, c=colour, ls=":")
     panels[0].set(title="Squared error, and its floor (dotted)", xlabel="trees", ylim=(0, None))

@@ -70,7 +70,7 @@ def test_out_of_bag_rows_get_what_their_trees_predict(monkeypatch, is_number):
 
     expected = (each * is_out[..., None]).sum(axis=1) / is_out.sum(axis=1, keepdims=True)
     truth = y[:, None] if is_number else np.eye(3)[y]
-    curve = forest.diagnostics().oob_loss_curve
+    curve = forest.diagnostics().loss_curve
     assert_allclose(curve[-1], ((expected - truth) ** 2).sum(axis=1).mean())
     assert_allclose(curve[0], ((each[:, 0] - truth) ** 2).sum(axis=1)[is_out[:, 0]].mean())
     if is_number:
@@ -138,7 +138,7 @@ def test_on_new_rows_the_formula_gives_the_forests_loss(name):
 def test_trees_are_added_until_more_could_remove_under_one_percent(name):
     def share_left(forest):
         found = forest.diagnostics()
-        return found.removable_variance / found.oob_loss_curve[-1]
+        return found.removable_variance / found.loss_curve[-1]
 
     kind, rows = getattr(hornbeam, name), _task(name, 600)
     forest = kind().fit(*rows)

@@ -48,9 +48,10 @@ class Coded:
     cells: list[Any]  # Python values; some may not be in use
     codes: NDArray[np.integer]  # each row's place in `cells`, or -1 for missing
     may_be_numbers: bool = False  # its container cannot tell 1.5 from "1.5", or mixes the two
+    is_categorical: bool = False  # by its type, so its cells are levels whatever they look like
 
     def take(self, rows: NDArray[np.intp]) -> "Coded":
-        return Coded(self.cells, self.codes[rows], self.may_be_numbers)
+        return Coded(self.cells, self.codes[rows], self.may_be_numbers, self.is_categorical)
 
     def coded(self) -> "Coded":
         return self
@@ -101,7 +102,7 @@ def _from_arrow(array: Any, what: str) -> Column:
     if kinds.is_dictionary(array.type):
         codes = _arrow_values(array.indices.cast(pa.int32()), np.int32)
         codes = np.where(_arrow_gaps(array.indices), -1, codes) if array.null_count else codes
-        return Coded(array.dictionary.to_pylist(), codes)
+        return Coded(array.dictionary.to_pylist(), codes, is_categorical=not is_text)
     if kinds.is_temporal(stored) and not kinds.is_interval(stored):
         if kinds.is_date(stored) or kinds.is_time(stored):
             array = array.cast(pa.timestamp("ms") if kinds.is_date(stored) else pa.time64("ns"))
@@ -181,7 +182,7 @@ def read_column(raw: Any, what: str) -> Column:
         except pa.ArrowException:
             return _from_cells(raw.to_list(), what)
     if hasattr(raw, "categories"):
-        return Coded(raw.categories.tolist(), raw.codes)
+        return Coded(raw.categories.tolist(), raw.codes, is_categorical=True)
     if hasattr(raw, "to_dense"):  # pandas' sparse columns
         return _from_numpy(raw.to_dense(), what)
     if raw.dtype.kind in "Mm" or (hasattr(raw, "__arrow_array__") and raw.dtype.kind != "O"):

@@ -2,6 +2,7 @@
 
 import datetime
 import numbers
+import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +20,8 @@ from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import UNSEEN
 from hornbeam.data.words import FALSE, MISSING, TRUE
 from hornbeam.errors import InputError
+
+_ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d([T ]|$)")
 
 
 def spell(cell: Any) -> str:
@@ -187,6 +190,20 @@ def _kind_of_mixed(cells: list[Any]) -> Kind:
     return Kind.CATEGORY
 
 
+def _kind_of_text(cells: list[Any]) -> Kind:
+    """Libraries leave a CSV's dates as text. Only 2026-01-31 is taken, as it is never a code."""
+    n_dates = 0
+    with suppress(ValueError):
+        for text in map(spell, cells):
+            if _ISO_DATE.match(text):
+                _as_seconds(text)  # refuses a day that does not exist
+                n_dates += 1
+            elif text.strip().lower() not in MISSING:
+                return Kind.CATEGORY
+        return Kind.DATE if n_dates else Kind.CATEGORY
+    return Kind.CATEGORY
+
+
 def infer_field(name: str, column: Column, is_category: bool) -> Field:
     if isinstance(column, Numbers) and not is_category:
         return Field(name, column.kind, has_missing=bool(np.isnan(column.values.min())))
@@ -194,6 +211,8 @@ def infer_field(name: str, column: Column, is_category: bool) -> Field:
     used = coded.in_use().tolist()
     cells = [coded.cells[place] for place in used if not is_missing(coded.cells[place])]
     has_missing = len(cells) < len(used) or bool(coded.codes.min() < 0)
-    kind = _kind_of_mixed(cells) if coded.may_be_numbers and not is_category else Kind.CATEGORY
+    kind = Kind.CATEGORY
+    if not (is_category or coded.is_categorical):
+        kind = _kind_of_mixed(cells) if coded.may_be_numbers else _kind_of_text(cells)
     levels = sorted(set(map(spell, cells))) if kind is Kind.CATEGORY else []
     return Field(name, kind, tuple(levels), has_missing)

@@ -36,7 +36,7 @@ class Diagnostics:
     correlation: float  # ρ: between two trees' errors, from row to row
     variance_floor: float  # ρσ²: the loss of an endless forest
     removable_variance: float  # (1 − ρ)σ²/B: what more trees could still take off
-    oob_loss_curve: Floats  # the loss after each tree
+    loss_curve: Floats  # the loss after each tree
     tree_accuracy: float | None  # p; this and the rest are for classes
     vote_error_bound: float | None  # what Hoeffding would promise if the trees erred independently
     vote_error: float | None  # the forest's real share of mistakes
