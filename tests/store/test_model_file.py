@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 import safetensors.numpy
+from damage import try_case
 from numpy.testing import assert_array_equal
 from samples import classes_of, classifier, mixed, numbers, regressor, same_trees, start_python
 
@@ -75,6 +76,7 @@ def test_other_files_are_refused_with_the_reason(tmp_path):
     for content, reason in [
         (pickle.dumps(regressor()), "not a model file"),
         (safetensors.numpy.save({"a": np.zeros(1)}), "not a hornbeam model"),
+        (safetensors.numpy.save({}, {"hornbeam": "[" * 10**5}), "damaged"),
         (safetensors.numpy.save({}, {"hornbeam": json.dumps({"format": 99})}), "upgrade"),
     ]:
         path.write_bytes(content)
@@ -104,6 +106,11 @@ def test_a_cycle_or_a_short_array_is_refused_even_with_a_right_checksum(saved, t
         write_file(tmp_path / "m", header, arrays | change)
         with pytest.raises(ModelFileError):
             hornbeam.load(tmp_path / "m")
+
+
+def test_random_damage_with_a_right_checksum_is_refused_or_harmless(tmp_path):
+    opened = [try_case(seed, tmp_path) for seed in range(400)]
+    assert 0.1 < np.mean(opened) < 0.6  # both the checks and the kernels behind them were tried
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs resource limits and signals")

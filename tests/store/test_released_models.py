@@ -16,7 +16,15 @@ MODELS = Path(__file__).parents[1] / "models"
     "name",
     [
         f"format-1-{name}"
-        for name in ("regressor", "classifier", "tree", "forest", "quantiles", "adaboost")
+        for name in (
+            "regressor",
+            "classifier",
+            "tree",
+            "forest",
+            "quantiles",
+            "adaboost",
+            "intervals",
+        )
     ],
 )
 def test_an_old_file_predicts_what_it_did(name):

@@ -18,6 +18,7 @@ from hornbeam.store.arrays import Arrays
 
 FORMAT_VERSION = 1
 _KEY = "hornbeam"
+_NONSENSE = LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError
 
 Header = dict[str, Any]
 FilePath = str | os.PathLike[str]
@@ -62,5 +63,5 @@ def reading_file(path: FilePath) -> Iterator[tuple[Header, Arrays]]:
     except safetensors.SafetensorError as error:
         reason = f"it is cut short, damaged or not a model file ({error})"
         raise ModelFileError(f"Cannot open {path}: {reason}.") from error
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+    except _NONSENSE as error:
         raise ModelFileError(f"Cannot open {path}: it is damaged ({error!r}).") from error

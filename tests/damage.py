@@ -2,13 +2,12 @@
 
 The tests run a few hundred cases. For a longer run, with every index checked:
 
-    NUMBA_BOUNDSCHECK=1 python tests/store/damage.py FIRST_SEED N_CASES
+    NUMBA_BOUNDSCHECK=1 python tests/damage.py FIRST_SEED N_CASES
 """
 
 import contextlib
 import copy
 import faulthandler
-import resource
 import sys
 import tempfile
 import warnings
@@ -22,7 +21,7 @@ from hornbeam import InputError
 from hornbeam.cli.saved import open_model
 from hornbeam.store.file import reading_file, write_file
 
-MODELS = Path(__file__).parents[1] / "models"
+MODELS = Path(__file__).parent / "models"
 WILD_VALUES = [0, 1, -1, 2, 255, 256, 2**31 - 1, -(2**31), 2**62, 1e300, -1e300, 1e-320, 0.5]
 WILD_JSON = [*WILD_VALUES, 10**30, None, True, "", "x", "auto", "linear", "mean", [], [0], {}]
 TYPES = "bool", "uint8", "int8", "int32", "int64", "uint64", "float16", "float32", "float64"
@@ -123,6 +122,8 @@ def try_case(seed, folder):
 
 
 def main(first, count):
+    import resource  # not on Windows
+
     resource.setrlimit(resource.RLIMIT_DATA, (4 * 2**30, 4 * 2**30))
     faulthandler.enable()
     n_opened = 0
