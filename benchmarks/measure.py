@@ -53,10 +53,10 @@ def _seconds(work: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def _typical_seconds(work: Callable[[], Any], first: float | None = None) -> float:
-    """The median of up to 9 runs, stopping after about a second."""
+def typical_seconds(work: Callable[[], Any], first: float | None = None, effort: float = 1) -> float:
+    """The median of up to 9 runs, stopping after about `effort` seconds."""
     times = [first or _seconds(work)]
-    while len(times) < 9 and sum(times) < 1:
+    while len(times) < 9 and sum(times) < effort:
         times.append(_seconds(work))
     return float(np.median(times))
 
@@ -102,7 +102,7 @@ def measure(
     before = _resident("VmRSS")
     first = _seconds(lambda: model.fit(X, split.y))
     peak = _resident("VmHWM")
-    fit = _typical_seconds(lambda: model.fit(X, split.y), first)
+    fit = typical_seconds(lambda: model.fit(X, split.y), first)
 
     predict = model.predict if split.is_regression else model.predict_proba
     predicted = np.asarray(predict(X_test), np.float64)
@@ -119,8 +119,8 @@ def measure(
     rows = rows[: max(3, int(0.3 / _seconds(lambda: predict(rows[0]))))]
     return Result(
         fit=fit,
-        batch=_typical_seconds(lambda: predict(batch)),
-        row=_typical_seconds(lambda: [predict(row) for row in rows]) / len(rows),
+        batch=typical_seconds(lambda: predict(batch)),
+        row=typical_seconds(lambda: [predict(row) for row in rows]) / len(rows),
         memory_growth=peak - before,
         memory_peak=peak,
         is_regression=split.is_regression,

@@ -1,0 +1,1 @@
+"""Every family, on awkward shapes and through each interface, beside its peers."""
