@@ -53,7 +53,9 @@ def _seconds(work: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def typical_seconds(work: Callable[[], Any], first: float | None = None, effort: float = 1) -> float:
+def typical_seconds(
+    work: Callable[[], Any], first: float | None = None, effort: float = 1
+) -> float:
     """The median of up to 9 runs, stopping after about `effort` seconds."""
     times = [first or _seconds(work)]
     while len(times) < 9 and sum(times) < effort:

@@ -17,7 +17,7 @@ import pandas as pd
 import hornbeam
 from benchmarks import tables
 from benchmarks.boosting import CONTENDERS
-from benchmarks.measure import _take, _typical_seconds
+from benchmarks.measure import _take, typical_seconds
 from benchmarks.report import OURS, markdown, number
 
 ROWS = 5_000
@@ -57,7 +57,7 @@ def _times(explain, X):
     batch, row = _take(X, np.arange(ROWS) % len(X)), _take(X, slice(1))
     explain(row)
     time.sleep(0.05)  # until the last library's threads have stopped spinning
-    return _typical_seconds(lambda: explain(batch)), _typical_seconds(lambda: explain(row))
+    return typical_seconds(lambda: explain(batch)), typical_seconds(lambda: explain(row))
 
 
 def against_peers(table, folder, names, threads):

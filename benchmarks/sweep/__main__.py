@@ -1,19 +1,15 @@
 """Time every family on every shape: python -m benchmarks.sweep"""
 
 import argparse
-import multiprocessing
 import sys
-import warnings
-from contextlib import suppress
-from dataclasses import replace
 from math import inf, isfinite, nan
 from time import monotonic
 
 from benchmarks.report import OURS, markdown, number
 from benchmarks.sweep.families import FAMILIES
-from benchmarks.sweep.operations import OPERATIONS, operate
+from benchmarks.sweep.operations import OPERATIONS
 from benchmarks.sweep.runner import STOPPED, Runner
-from benchmarks.sweep.shapes import SHAPES, generate
+from benchmarks.sweep.shapes import SHAPES
 
 LEAST_PATIENCE, PATIENCE = 4.0, 3  # a peer is stopped after so many seconds, and times our fit
 

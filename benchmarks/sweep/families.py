@@ -33,7 +33,10 @@ def _on_codes(module, name, shape, fills=False, **settings):
 
 
 def _on_indicators(module, name, shape, scales=False, **settings):
-    estimator, encoder = _named(module, name, shape, **settings), OneHotEncoder(handle_unknown="ignore")
+    estimator, encoder = (
+        _named(module, name, shape, **settings),
+        OneHotEncoder(handle_unknown="ignore"),
+    )
     return _prepared(estimator, shape, encoder, fills=True, scales=scales)
 
 

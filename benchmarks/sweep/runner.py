@@ -1,18 +1,14 @@
 """A contender in a process of its own, which can be stopped."""
 
-import argparse
 import multiprocessing
 import sys
 import warnings
 from contextlib import suppress
 from dataclasses import replace
-from math import inf, isfinite, nan
-from time import monotonic
 
-from benchmarks.report import OURS, markdown, number
 from benchmarks.sweep.families import FAMILIES
-from benchmarks.sweep.operations import OPERATIONS, operate
-from benchmarks.sweep.shapes import SHAPES, generate
+from benchmarks.sweep.operations import operate
+from benchmarks.sweep.shapes import generate
 
 STOPPED = "stopped"
 
@@ -23,7 +19,9 @@ def _serve(family, name, pipe):
     build = FAMILIES[family][name]
     while shape := pipe.recv():
         try:
-            small = replace(shape, n_rows=min(shape.n_rows, 600), n_columns=min(shape.n_columns, 99))
+            small = replace(
+                shape, n_rows=min(shape.n_rows, 600), n_columns=min(shape.n_columns, 99)
+            )
             for _ in operate(build(small), generate(small), effort=0):
                 pass
             case = generate(shape)
@@ -64,5 +62,3 @@ class Runner:
             self._process.kill()
             self._process.join()
         self._process = None
-
-
