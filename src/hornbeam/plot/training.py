@@ -90,8 +90,8 @@ def variance_floor(
 
 def draw_variance_floor(found: Diagnostics, ax: Axes | None = None) -> Axes:
     ax = graph(ax, "Trees", "Mean squared error" if found.vote_error is None else "Brier score")
-    curve = _draw_curve(ax, found.oob_loss_curve, MAIN)
-    floor = reference(ax, [1, len(found.oob_loss_curve)], [found.variance_floor] * 2)
+    curve = _draw_curve(ax, found.loss_curve, MAIN)
+    floor = reference(ax, [1, len(found.loss_curve)], [found.variance_floor] * 2)
     ax.set_ylim(bottom=min(found.variance_floor, 0))
     legend(ax, [curve, floor], ["the forest", "endless forest"])
     return ax
