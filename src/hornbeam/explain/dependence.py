@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hornbeam.data.fields import Field
 from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import Matrix
-from hornbeam.explain.columns import with_column
+from hornbeam.explain.probing import predictions, with_column
 from hornbeam.explain.rows import Floats, weighted_sample
 from hornbeam.model.model import Model
 from hornbeam.runtime.blocks import spans
@@ -54,7 +54,7 @@ def _spread_numbers(values: Floats, weights: Floats, most: int) -> tuple[Floats,
     return chosen, np.bincount(nearest, shares).astype(np.float64)
 
 
-def in_users_terms(field: Field, encoded: Floats) -> NDArray[Any]:
+def _in_users_terms(field: Field, encoded: Floats) -> NDArray[Any]:
     """Cells that are present and known, as the user would have given them."""
     if field.kind is Kind.CATEGORY:
         return np.array([field.levels[int(code)] for code in encoded.tolist()], dtype=object)
@@ -89,14 +89,13 @@ def partial_dependence(
     for start, stop in spans(len(tried), max(1, _BATCH_CELLS // (len(rows) * width))):
         copies = matrix.take(np.tile(rows, stop - start))
         copies = with_column(copies, column, tried[start:stop].repeat(len(rows)))
-        scores = model.scores(copies, None, n_jobs)
-        predicted = (model.prediction if model.classes is None else model.probabilities)(scores)
+        predicted = predictions(model, model.scores(copies, None, n_jobs))
         by_value = predicted.reshape(stop - start, len(rows), *average.shape[1:])
         average[start:stop] = np.einsum("r,vr...->v...", row_shares, by_value)
     return Dependence(
         field.name,
         field.kind,
-        in_users_terms(field, grid),
+        _in_users_terms(field, grid),
         average[: len(grid)],
         shares,
         average[-1] if missing_share else None,

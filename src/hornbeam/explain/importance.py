@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.matrix import Matrix
-from hornbeam.explain.columns import used_columns, with_column
+from hornbeam.explain.probing import predictions, used_columns, with_column
 from hornbeam.explain.rows import Floats, drawn_by_weight, weighted_sample
 from hornbeam.model.model import Model
-from hornbeam.validation.scores import PROBABILITY_FLOOR, UNKNOWN_CLASS
+from hornbeam.validation.scores import row_losses
 
 # Past this many shuffled rows, another repeat hardly narrows the error.
 _ENOUGH_ROWS, _MOST_REPEATS = 5_000, 10
@@ -69,12 +69,8 @@ class Shuffling:
         self.losses = self._row_losses(self._matrix)
 
     def _row_losses(self, matrix: Matrix) -> Floats:
-        model, targets = self._model, self._targets
-        scores = model.scores(matrix, self._offset, self._n_jobs)
-        if model.classes is None:
-            return (model.prediction(scores) - targets) ** 2
-        given = model.probabilities(scores)[np.arange(len(targets)), targets.astype(np.intp)]
-        return -np.log(np.maximum(np.where(targets == UNKNOWN_CLASS, 0, given), PROBABILITY_FLOOR))
+        scores = self._model.scores(matrix, self._offset, self._n_jobs)
+        return row_losses(self._targets, predictions(self._model, scores))
 
     def rises(self, column: int) -> Floats:
         """For each of `rows`: how far its squared error or log loss rises, over the shuffles."""
@@ -96,8 +92,8 @@ class Shuffling:
         return Importance(names, mean, error, metric, loss, len(self.rows))
 
 
-def _loss_and_pulls(row_losses: Floats, shares: Floats, is_root: bool) -> tuple[float, Floats]:
+def _loss_and_pulls(losses: Floats, shares: Floats, is_root: bool) -> tuple[float, Floats]:
     """The loss of all the rows, and how far each row pulls it, to first order."""
-    mean = float(np.sum(shares * row_losses))
-    pulls = shares * (row_losses - mean)
+    mean = float(np.sum(shares * losses))
+    pulls = shares * (losses - mean)
     return (mean**0.5, pulls / (2 * mean**0.5 or 1)) if is_root else (mean, pulls)

@@ -6,7 +6,7 @@ import numpy as np
 
 from hornbeam.data.matrix import Matrix
 from hornbeam.errors import InputError
-from hornbeam.explain.columns import used_columns
+from hornbeam.explain.probing import used_columns
 from hornbeam.explain.exact import tree_explainer
 from hornbeam.explain.sampled import Walks
 from hornbeam.losses.links import Link

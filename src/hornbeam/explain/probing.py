@@ -1,4 +1,4 @@
-"""Which of the user's columns a model reads, and tables with one of them changed."""
+"""Probing a model: which columns it reads, and what it predicts once one is changed."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hornbeam.data.matrix import Matrix
 from hornbeam.model.member import Member
-from hornbeam.model.model import Model
+from hornbeam.model.model import Model, Scores
 from hornbeam.tree.format import LEAF
 
 
@@ -27,3 +27,8 @@ def used_columns(model: Model[Any]) -> NDArray[np.intp]:
 
 def with_column(matrix: Matrix, column: int, values: NDArray[np.floating]) -> Matrix:
     return replace(matrix, loose=matrix.loose | {column: values})
+
+
+def predictions(model: Model[Any], scores: Scores) -> Scores:
+    """A value in the target's units for each row, or a probability for each row and class."""
+    return model.prediction(scores) if model.classes is None else model.probabilities(scores)
