@@ -21,7 +21,7 @@ from benchmarks.measure import _take, typical_seconds
 from benchmarks.report import OURS, markdown, number
 
 ROWS = 5_000
-TABLES = ["generated_100k", "adult", "california_housing", "diamonds", "spambase", "covertype"]
+TABLES = ["generated_100k", "adult", "california_housing", "diamonds", "spambase", "dna"]
 FAMILIES = ["GradientBoosting", "RandomForest", "DecisionTree", "AdaBoost", "MixtureOfExperts"]
 
 
@@ -65,7 +65,7 @@ def against_peers(table, folder, names, threads):
     for name in names:
         fitter, explainer_of = EXPLAINERS[name]
         if name == "woodelf" and not split.is_regression and split.y.max() > 1:
-            times[name] = np.nan, np.nan  # it has no values by class
+            times[name] = np.nan, np.nan  # it explains only the first of many classes
             continue
         if fitter not in models:
             model = CONTENDERS[fitter].build(split.is_regression, threads)

@@ -8,6 +8,8 @@ Each reference is walked in a random order and in its reverse, which is exact fo
 column or two. Every row gets the same walks, so its values do not depend on the other rows.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -94,10 +96,9 @@ class Walks:
         return self._starts.mean(axis=0)
 
     def _scores(self, rows: Floats, n_jobs: int | None) -> Floats:
-        loose = {index: rows[:, index].copy() for index in self._schema.categories}
-        return np.ascontiguousarray(
-            self._member.scores(Matrix(len(rows), rows.shape[1], rows, loose), None, n_jobs)
-        )
+        codes: dict[int, Any] = {each: rows[:, each].copy() for each in self._schema.categories}
+        matrix = Matrix(len(rows), rows.shape[1], rows, codes)
+        return np.ascontiguousarray(self._member.scores(matrix, None, n_jobs))
 
     def values(self, rows: Floats, n_jobs: int | None) -> Floats:
         (n_rows, n_columns), n_outputs = rows.shape, self._member.n_outputs

@@ -6,8 +6,8 @@ import numpy as np
 
 from hornbeam.data.matrix import Matrix
 from hornbeam.errors import InputError
-from hornbeam.explain.probing import used_columns
 from hornbeam.explain.exact import tree_explainer
+from hornbeam.explain.probing import used_columns
 from hornbeam.explain.sampled import Walks
 from hornbeam.losses.links import Link
 from hornbeam.model.member import Member
