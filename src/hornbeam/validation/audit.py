@@ -68,11 +68,20 @@ def _find_ids(columns: list[Ranked], target: Target, trusted: Collection[str]) -
     ids = []
     for column in suspects:
         reason = why_a_row_id(column.take(rows), target.take(rows))
-        is_named = is_named_as_id(column.name) and column.n_distinct > ROWS_PER_LEVEL
-        if reason or is_named:
-            ids.append(Flag(column.name, reason or "it is named as an id"))
+        if not reason and is_named_as_id(column.name) and column.n_distinct > ROWS_PER_LEVEL:
+            reason = "it is named as an id"
+        if not reason and _is_saved_index(column, columns):
+            reason = "it only numbers the rows"
+        if reason:
+            ids.append(Flag(column.name, reason))
     is_only_input = len(columns) == 1 and columns[0].is_ordered  # as x is, in a table of x and y
     return [] if is_only_input and not is_named_as_id(columns[0].name) else ids
+
+
+def _is_saved_index(column: Ranked, columns: list[Ranked]) -> bool:
+    """pandas and R write the rows' labels first, under no name, beside columns that have names."""
+    is_unnamed = [each.name for each in columns if each.name.startswith("column_")] == ["column_1"]
+    return is_unnamed and column.name == "column_1" and column.n_distinct == len(column.values)
 
 
 def _advice(columns: list[Ranked], copies: Rows | None) -> list[str]:

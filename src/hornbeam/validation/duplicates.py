@@ -14,7 +14,10 @@ from hornbeam.validation.findings import Floats, Rows
 from hornbeam.validation.ranked import Ranked, ranks_of
 
 _BY_CHANCE = 2.0  # a combination that chance would give this many rows repeats by nature
-_MANY_ROWS, _INCREDIBLE = 20, 1e-6  # so does a commoner one, unless chance is this far short
+# Related columns make a combination commoner than it seems. So one of many rows is natural too,
+# unless chance falls this far short of it: further, if most combinations have many rows.
+_MANY_ROWS, _SHORT, _FAR_SHORT = 20, 1e-2, 1e-9
+_UNLIKELY = 0.1  # the chance that two rows of one combination share a target
 _FINE = 32  # with more distinct numbers than this, a column is a measurement
 _DISCORD = 0.25  # the share of repeated combinations with several targets that shows nature at work
 _MOST_REPEATS = 10  # of a whole table
@@ -44,13 +47,15 @@ def find_copies(columns: list[Ranked], targets: Floats) -> Rows | None:
     twins = combinations([cells, answers], n_rows)
     n_alike, n_twins = np.bincount(cells)[cells], np.bincount(twins)[twins]
 
-    is_rare = (n_alike > 1) & _is_beyond_chance(columns, n_alike)
+    is_rare = (n_alike > 1) & _is_beyond_chance(columns, cells)
+    # Where rows are alike by nature, an improbable target still marks a copy.
+    n_answered = np.bincount(answers)[answers]
+    is_telling = (n_answered == n_twins) & (2 * n_twins <= n_alike)
+    is_telling |= is_rare & (n_alike * n_answered < _UNLIKELY * n_rows)
+    is_telling &= (answers.max() > _FINE) & (n_twins <= _MOST_REPEATS)
     discordant = np.unique(cells[is_rare & (n_twins < n_alike)])
     if len(discordant) > _DISCORD * len(np.unique(cells[is_rare])):
         is_rare[:] = False
-    # Among rows that are alike by nature, a target found nowhere else still marks a copy.
-    is_telling = (np.bincount(answers)[answers] == n_twins) & (2 * n_twins <= n_alike)
-    is_telling &= (answers.max() > _FINE) & (n_twins <= _MOST_REPEATS)
     # A rare cell stays whole: without its rows of one class, a model would learn the other.
     has_twins = np.bincount(cells, n_twins > 1)[cells] > 0
     keys = np.select(
@@ -60,15 +65,16 @@ def find_copies(columns: list[Ranked], targets: Floats) -> Rows | None:
     return copies if 0 < copies.max() < n_rows - 1 else None
 
 
-def _is_beyond_chance(columns: list[Ranked], n_alike: Rows) -> NDArray[np.bool_]:
+def _is_beyond_chance(columns: list[Ranked], cells: Rows) -> NDArray[np.bool_]:
     """Whether a row's combination would be rare, if the columns were drawn independently."""
-    n_rows = len(n_alike)
+    n_rows, sizes = len(cells), np.bincount(cells)
+    n_alike, short = sizes[cells], _FAR_SHORT if np.median(sizes) > _MANY_ROWS else _SHORT
     expected = np.full(n_rows, float(n_rows))
     for column in columns:
         counts = column.counts[column.ranks]
         is_fine = column.is_ordered and len(column.counts) > _FINE
         expected *= (counts - n_alike if is_fine else counts) / n_rows
-    return expected < np.where(n_alike > _MANY_ROWS, _INCREDIBLE * n_alike, _BY_CHANCE)
+    return expected < np.where(n_alike > _MANY_ROWS, short * n_alike, _BY_CHANCE)
 
 
 def _repeats(twins: Rows) -> Rows:

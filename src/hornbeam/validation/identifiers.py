@@ -21,6 +21,7 @@ _MEASURING_WORDS = {
     *("years", "months", "weeks", "days", "hours", "minutes", "seconds", "ms"),
     *("time", "timestamp", "epoch", "age", "duration", "dose", "temperature", "temp", "speed"),
     *("depth", "height", "length", "width", "distance", "area", "size", "weight", "volume"),
+    *("altitude", "elevation", "pressure", "frequency", "sqft", "km", "cm", "mm", "kg", "mg"),
     *("price", "cost", "amount", "income", "salary", "revenue", "population", "mileage"),
 }
 _NEARLY_ALL = 0.95

@@ -21,12 +21,20 @@ _MOST_ADDENDS = 200
 
 def find_leaks(columns: list[Ranked], target: Target) -> list[Flag]:
     """The rows must come in random order, and without copies."""
-    if len(target.values) < _FEWEST_ROWS or not np.ptp(target.values):
-        return []
-    why = _why_classes_leak if target.is_class else _why_numbers_leak
-    reasons = ((each.name, why(each, target.values)) for each in columns if len(each.counts) > 1)
+    reasons = ((each.name, _why_a_leak(each, target)) for each in columns)
     leaks = [Flag(name, reason) for name, reason in reasons if reason]
     return leaks if leaks or target.is_class else _addends(columns, target.values)
+
+
+def _why_a_leak(column: Ranked, target: Target) -> str | None:
+    if len(target.values) < _FEWEST_ROWS or not np.ptp(target.values) or len(column.counts) < 2:
+        return None
+    reason = (_why_classes_leak if target.is_class else _why_numbers_leak)(column, target.values)
+    filled = np.flatnonzero(np.isfinite(column.values))
+    if not reason and len(target.values) / 10 <= len(filled) < len(target.values):
+        reason = _why_a_leak(column.take(filled), target.take(filled))
+        return reason and f"{reason}, wherever it has a value"
+    return reason
 
 
 def _neighbours(column: Ranked, n_levels: int) -> tuple[Rows, Rows]:
@@ -36,8 +44,8 @@ def _neighbours(column: Ranked, n_levels: int) -> tuple[Rows, Rows]:
     """
     order = np.argsort(column.ranks, kind="stable")
     ranks, places = column.ranks[order], np.arange(len(order))
-    is_coded = not column.is_ordered or len(column.counts) <= n_levels
-    is_level = is_coded | (column.counts[ranks] >= _COMMON * len(order))
+    fewest = 2 if len(column.counts) <= n_levels else _COMMON * len(order)
+    is_level = column.counts[ranks] >= (fewest if column.is_ordered else 0)
     partners = np.where(is_level, places + 1, column.counts.cumsum()[ranks])
     is_paired = np.append(ranks, -1)[partners] == np.where(is_level, ranks, ranks + 1)
     return order[is_paired], order[partners[is_paired]]
@@ -63,7 +71,7 @@ def _why_classes_leak(column: Ranked, targets: Floats) -> str | None:
     n_wrong = np.bincount(classes[first], is_wrong, len(sizes))
     n_wrong -= column.is_ordered & (n_wrong > 0)  # the step from one class's range to the next
     n_tried = np.bincount(classes[first], minlength=len(sizes))
-    left_by_class = (n_wrong + 0.25) / (n_tried + 0.25) / by_chance
+    left_by_class = (n_wrong + 0.5) / (n_tried + 0.5) / by_chance
     if left_by_class[is_judged].mean() <= CLASSES_LEFT:
         return "it alone tells the class of nearly every row"
     return None
@@ -83,11 +91,9 @@ def _agreement(levels: Rows, classes: Rows) -> Floats:
 
 
 def _why_numbers_leak(column: Ranked, targets: Floats) -> str | None:
-    is_finite = np.isfinite(column.values)
-    if column.is_ordered and is_finite.sum() >= max(_FEWEST_ROWS, len(targets) / 10):
-        reason = _why_alike(column.values[is_finite].astype(np.float64), targets[is_finite])
-        if reason:
-            return reason + ("" if is_finite.all() else ", wherever it has a value")
+    is_complete = column.is_ordered and np.isfinite(column.values).all()
+    if is_complete and (reason := _why_alike(column.values.astype(np.float64), targets)):
+        return reason
     if column.is_ordered and len(column.counts) > _FEW_LEVELS:
         return None
     if _is_banded(column.ranks, targets):
@@ -139,7 +145,7 @@ def _addends(columns: list[Ranked], targets: Floats) -> list[Flag]:
     """Two columns whose sum or difference is the target."""
     usable = [each for each in columns if each.is_ordered and np.isfinite(each.values).all()]
     usable = sorted(usable, key=lambda each: -len(each.counts))[:_MOST_ADDENDS]
-    if len(usable) < 2:
+    if len(usable) < 2 or len(targets) < _FEWEST_ROWS or not np.ptp(_without_tails(targets)):
         return []
     parts: NDArray[np.float64] = np.array([each.values for each in usable], np.float64)
     tolerance = 1e-6 * np.ptp(_without_tails(targets))

@@ -17,12 +17,18 @@ CONFIDENCE = 0.95
 UNDEFINED = Estimate(math.nan, math.nan)
 
 
+def count_in_effect(units: Rows) -> float:
+    """The number of units of equal size that would tell as much as these."""
+    sizes = np.bincount(units).astype(np.float64)
+    return float(sizes.sum() ** 2 / (sizes @ sizes))
+
+
 def margin_of(influence: Floats, units: Rows) -> float:
-    n_units = np.count_nonzero(np.bincount(units))
-    if n_units < 2:
+    if not np.ptp(units):
         return math.nan
-    error = np.linalg.norm(np.bincount(units, influence)) * math.sqrt(n_units / (n_units - 1))
-    return float(stdtrit(n_units - 1, (1 + CONFIDENCE) / 2) * error)
+    freedom = max(count_in_effect(units) - 1, 1)
+    error = np.linalg.norm(np.bincount(units, influence)) * math.sqrt(1 + 1 / freedom)
+    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2) * error)
 
 
 def ratio_of(tops: Floats, bottoms: Floats, units: Rows) -> Estimate:
@@ -48,5 +54,4 @@ def share_of(is_hit: NDArray[np.bool_], weights: Floats, units: Rows) -> Estimat
     share = mean_of(is_hit[is_tried], weights[is_tried], units[is_tried])
     if share.value not in (0, 1):
         return share
-    n_units = np.count_nonzero(np.bincount(units[is_tried]))
-    return Estimate(share.value, float(1 - (1 - CONFIDENCE) ** (1 / n_units)))
+    return Estimate(share.value, 1 - (1 - CONFIDENCE) ** (1 / count_in_effect(units[is_tried])))

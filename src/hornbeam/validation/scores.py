@@ -50,6 +50,11 @@ def rise_in_loss(predictions: Predictions, losses: Floats) -> Estimate:
     return Estimate(float(rise.value / roots), float(rise.margin / roots))
 
 
+def share_between(predictions: Predictions, lower: Floats | float, upper: Floats) -> Estimate:
+    is_within = (lower <= predictions.targets) & (predictions.targets <= upper)
+    return share_of(is_within, predictions.weights, predictions.units)
+
+
 def score(predictions: Predictions, classes: NDArray[Any] | None) -> Scorecard:
     targets, weights, units = predictions.targets, predictions.weights, predictions.units
     guessed = replace(predictions, predicted=predictions.constant)

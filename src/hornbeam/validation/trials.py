@@ -9,6 +9,7 @@ import numpy as np
 
 from hornbeam.runtime.stopwatch import Stopwatch
 from hornbeam.validation.findings import Floats, Fold, Predictions, Rows
+from hornbeam.validation.margins import count_in_effect
 from hornbeam.validation.scores import constant_guess
 from hornbeam.validation.splits import Splitter
 
@@ -56,7 +57,7 @@ def _folds_needed(splitter: Splitter) -> int:
         n_uncommon = splitter.n_rows - np.bincount(splitter.classes).max()
         share = max(share, UNCOMMON_ROWS_TO_JUDGE / max(n_uncommon, 1))
     if splitter.groups is not None:
-        share = max(share, GROUPS_TO_JUDGE / (splitter.groups.max() + 1))
+        share = max(share, GROUPS_TO_JUDGE / count_in_effect(splitter.groups))
     return min(math.ceil(share * N_FOLDS), N_FOLDS)
 
 
