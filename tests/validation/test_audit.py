@@ -44,8 +44,8 @@ IDS = {
 @pytest.mark.parametrize("is_class", [False, True])
 @pytest.mark.parametrize("is_sorted", [False, True])
 @pytest.mark.parametrize("kind", IDS)
-def test_an_id_is_left_out_under_any_name(kind, is_sorted, is_class, n, seed=0):
-    rng = np.random.default_rng(seed)
+def test_an_id_is_left_out_under_any_name(kind, is_sorted, is_class, n):
+    rng = np.random.default_rng(0)
     frame, y = signal(rng, n)
     y = np.sort(y) if is_sorted else y
     problem = posed(frame | {"foo": IDS[kind](rng, n)}, y > 0 if is_class else y, is_class)
@@ -55,8 +55,8 @@ def test_an_id_is_left_out_under_any_name(kind, is_sorted, is_class, n, seed=0):
 
 @pytest.mark.parametrize("is_shuffled", [False, True])
 @pytest.mark.parametrize("is_class", [False, True])
-def test_an_id_with_wide_gaps_that_follows_the_target_is_left_out(is_class, is_shuffled, seed=0):
-    rng = np.random.default_rng(seed)
+def test_an_id_with_wide_gaps_that_follows_the_target_is_left_out(is_class, is_shuffled):
+    rng = np.random.default_rng(0)
     frame, y = signal(rng, 1000)
     frame["foo"], y = np.cumsum(rng.integers(1, 40, 1000)), np.sort(y)
     rows = rng.permutation(1000) if is_shuffled else np.arange(1000)
@@ -77,8 +77,8 @@ MEASUREMENTS = {
 @pytest.mark.parametrize("is_class", [False, True])
 @pytest.mark.parametrize("is_sorted", [False, True])
 @pytest.mark.parametrize("kind", MEASUREMENTS)
-def test_a_distinct_or_sorted_measurement_stays(kind, is_sorted, is_class, n, seed=0):
-    rng = np.random.default_rng(seed)
+def test_a_distinct_or_sorted_measurement_stays(kind, is_sorted, is_class, n):
+    rng = np.random.default_rng(0)
     frame, y = signal(rng, n)
     foo = MEASUREMENTS[kind](rng, n)
     foo = np.sort(foo) if is_sorted else foo
@@ -138,8 +138,8 @@ NUMBER_LEAKS = {
 @pytest.mark.parametrize("n", SIZES)
 @pytest.mark.parametrize("is_skewed", [False, True])
 @pytest.mark.parametrize("kind", NUMBER_LEAKS)
-def test_a_leak_of_a_number_is_named(kind, is_skewed, n, seed=0):
-    rng = np.random.default_rng(seed)
+def test_a_leak_of_a_number_is_named(kind, is_skewed, n):
+    rng = np.random.default_rng(0)
     frame, y = signal(rng, n)
     y = np.exp(y / 2) if is_skewed else y
     assert flagged(posed(frame | {"foo": NUMBER_LEAKS[kind](rng, y)}, y).subject.audit.leaks) == [
@@ -163,8 +163,8 @@ CLASS_LEAKS = {
 @pytest.mark.parametrize("n", SIZES)
 @pytest.mark.parametrize("cuts", [[0], [1.8], [-0.6, 0.6]])
 @pytest.mark.parametrize("kind", CLASS_LEAKS)
-def test_a_leak_of_a_class_is_named(kind, cuts, n, seed=0):
-    rng = np.random.default_rng(seed)
+def test_a_leak_of_a_class_is_named(kind, cuts, n):
+    rng = np.random.default_rng(0)
     frame, y = signal(rng, n)
     y = np.digitize(y, cuts)
     audit = posed(frame | {"foo": CLASS_LEAKS[kind](rng, y)}, y, is_class=True).subject.audit
@@ -206,16 +206,16 @@ def _per_customer(rng, y):
 
 @pytest.mark.parametrize("n", SIZES)
 @pytest.mark.parametrize("kind", STRONG)
-def test_an_honest_column_is_no_leak(kind, n, seed=0):
-    rng = np.random.default_rng(seed)
+def test_an_honest_column_is_no_leak(kind, n):
+    rng = np.random.default_rng(0)
     (frame, y), (is_class, make) = signal(rng, n), STRONG[kind]
     frame["foo"] = make(rng, y)
     assert not posed(frame, y > 0 if is_class else y, is_class).subject.audit.leaks
 
 
 @pytest.mark.parametrize(("n", "n_positive"), [(20, 10), (30, 5), (1000, 2), (5000, 10)])
-def test_chance_makes_no_leak_among_many_columns(n, n_positive, seed=0):
-    rng = np.random.default_rng(seed)
+def test_chance_makes_no_leak_among_many_columns(n, n_positive):
+    rng = np.random.default_rng(0)
     frame = {f"n{each}": rng.normal(size=n) for each in range(100)}
     frame |= {f"f{each}": rng.random(n) < n_positive / n for each in range(100)}
     assert not posed(frame, np.arange(n) < n_positive, is_class=True).subject.audit.leaks
@@ -252,8 +252,8 @@ COPYING = {
 @pytest.mark.parametrize("is_class", [False, True])
 @pytest.mark.parametrize("copying", COPYING)
 @pytest.mark.parametrize("kind", ORIGINALS)
-def test_no_split_parts_a_row_from_its_copy(kind, copying, is_class, seed=0):
-    rng = np.random.default_rng(seed)
+def test_no_split_parts_a_row_from_its_copy(kind, copying, is_class):
+    rng = np.random.default_rng(0)
     frame, y = pd.DataFrame(ORIGINALS[kind](rng, 400)), rng.normal(size=400)
     origins = COPYING[copying](rng, 400)
     problem = posed(frame.iloc[origins], (y > 0 if is_class else y)[origins], is_class)
@@ -278,8 +278,8 @@ NATURAL = {
 
 @pytest.mark.parametrize("noise", ["classes", "counts", "numbers"])
 @pytest.mark.parametrize("kind", NATURAL)
-def test_rows_that_repeat_by_nature_are_no_copies(kind, noise, seed=0):
-    rng = np.random.default_rng(seed)
+def test_rows_that_repeat_by_nature_are_no_copies(kind, noise):
+    rng = np.random.default_rng(0)
     frame = pd.DataFrame(NATURAL[kind](rng, 2000))
     cells = frame.groupby(list(frame)).ngroup().to_numpy()
     chances = rng.uniform(0.1, 0.9, cells.max() + 1)[cells]
@@ -294,8 +294,8 @@ def test_rows_that_repeat_by_nature_are_no_copies(kind, noise, seed=0):
 
 
 @pytest.mark.parametrize("kind", ["one category", "three categories", "nested", "said four ways"])
-def test_a_rule_over_a_few_categories_is_no_copying(kind, seed=0):
-    frame = pd.DataFrame(NATURAL[kind](np.random.default_rng(seed), 2000))
+def test_a_rule_over_a_few_categories_is_no_copying(kind):
+    frame = pd.DataFrame(NATURAL[kind](np.random.default_rng(0), 2000))
     y = frame.groupby(list(frame)).ngroup() % 2
     problem = posed(frame, y, is_class=True)
     assert problem.splitter.groups is None

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from hornbeam.cli import asking, options
+from hornbeam.cli import asking, options, reporting
 from hornbeam.cli.families import Family, new_estimator
 from hornbeam.cli.output import print_json
 
@@ -26,11 +26,13 @@ def compare(
     use: options.Use = None,
     group: asking.Group = None,
     time: asking.Time = None,
+    report: reporting.ReportPath = None,
     as_json: options.AsJson = False,
     *,
     reading: "ReadOptions",
 ) -> None:
     """Score every kind of model on the same held-out rows, and say which differences are real."""
+    reporting.check_report(report, [table])
     lists = categorical or [], ignore or [], use or []
     request = asking.Request(target, task, weight, group, time, *lists)
 
@@ -45,6 +47,8 @@ def compare(
     }
     with fitting.working_on(job, len(job.problem.plan.splits) * len(estimators)) as show:
         comparison = judging.compare(estimators, job.problem, show)
+    if report:
+        reporting.write_comparison(comparison, report)
 
     if as_json:
         print_json(
@@ -55,3 +59,5 @@ def compare(
         return
     summary.print_task(comparison.subject, job.reason)
     summary.print_comparison(comparison)
+    if report:
+        print(f"Wrote {report}.")

@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from hornbeam.cli import asking, options
-from hornbeam.cli.output import counted, note, print_json
+from hornbeam.cli import asking, options, reporting
+from hornbeam.cli.output import note, print_json
 from hornbeam.data.kinds import Kind
+from hornbeam.data.phrases import counted
 from hornbeam.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ def evaluate(
     ] = None,
     weight: options.Weight = None,
     group: asking.Group = None,
+    report: reporting.ReportPath = None,
     as_json: options.AsJson = False,
     *,
     reading: "ReadOptions",
@@ -39,9 +41,10 @@ def evaluate(
     from hornbeam.cli.saved import has_target, open_model
     from hornbeam.cli.target import known_classes
     from hornbeam.data.fields import Field
-    from hornbeam.validation.evaluation import evaluate_on
+    from hornbeam.validation.evaluation import COVERAGE, coverage_of, evaluate_on
     from hornbeam.validation.findings import Subject
 
+    reporting.check_report(report, [model_path, table])
     model = open_model(model_path)
     if not has_target(model):
         raise InputError(f"{model_path} has no target to be scored on. Apply it with predict.")
@@ -74,13 +77,22 @@ def evaluate(
         None if weights is None else weights[rows],
         read_groups(file, group, rows),
     )
-    duplicates = finding.subject.audit.duplicates
+    duplicates, coverage = finding.subject.audit.duplicates, None
     if duplicates:
         note(f"Found {counted(duplicates, 'duplicate row')}. They do not narrow the margins.")
+    if model.intervals and finding.predictions:
+        coverage = coverage_of(model.intervals.settled(), matrix, finding.predictions)
+    if report:
+        reporting.write_evaluation(finding, model_path, report)
 
     if as_json:
-        facts = {"duplicates": duplicates, "verdict": summary.verdict_on(finding)}
-        print_json({"target": target, **vars(finding.scores), **facts})
-    else:
-        print(f"Score for {target!r} on {counted(len(rows), 'row')} of {file.name}:")
-        summary.print_finding(finding)
+        facts = {"duplicates": duplicates, "interval_coverage": coverage}
+        verdict = summary.verdict_on(finding)
+        print_json({"target": target, **vars(finding.scores), **facts, "verdict": verdict})
+        return
+    print(f"Score for {target!r} on {counted(len(rows), 'row')} of {file.name}:")
+    summary.print_finding(finding)
+    if coverage:
+        print(f"Its {COVERAGE:.0%} intervals hold {coverage.value:.1%} of these rows.")
+    if report:
+        print(f"Wrote {report}.")

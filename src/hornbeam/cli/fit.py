@@ -1,15 +1,15 @@
 """`hornbeam fit`"""
 
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from hornbeam.cli import asking, families, options
+from hornbeam.cli import asking, families, options, reporting
 from hornbeam.cli.families import Family
-from hornbeam.cli.output import check_destination, check_model_name, counted, print_json
+from hornbeam.cli.output import check_destination, check_model_name, print_json
+from hornbeam.data.phrases import by_kind, counted
 
 if TYPE_CHECKING:
     from hornbeam.data.files import ReadOptions
@@ -35,6 +35,7 @@ def fit(
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="A parameter of the model. Repeatable."),
     ] = None,
+    report: reporting.ReportPath = None,
     as_json: options.AsJson = False,
     *,
     reading: "ReadOptions",
@@ -44,6 +45,7 @@ def fit(
     output = output or Path(f"{name}.hornbeam")
     check_destination(output, table)
     check_model_name(output, "-o", name)
+    reporting.check_report(report, [table], [output])
     parameters = families.parse_settings(settings or [])
     is_implied = task is None and families.is_only_for_numbers(parameters)
     task = asking.Task.REGRESS if is_implied else task
@@ -60,8 +62,11 @@ def fit(
     fitted, subject = finding.model, finding.subject
     fields = fitted.model_.schema.fields
     fitting.note_numbers_read_as_text(fitted.model_.schema, fitted.categorical_features or [])
+    summary.note_quantile(finding)
     fitted.model_ = replace(fitted.model_, blanks=job.file.blanks)
     fitted.save(output)
+    if report:
+        reporting.write_finding(finding, report)
 
     parts, count = families.size_of(model, fitted)
     if as_json:
@@ -72,11 +77,12 @@ def fit(
             | {"verdict": summary.verdict_on(finding), "model": str(output)}
         )
         return
-    kinds = Counter(field.kind for field in fields).most_common()
-    kinds_counted = ", ".join(f"{n_columns:,} {kind}" for kind, n_columns in kinds)
-    summary.print_task(subject, "--set implies it" if is_implied else job.reason, kinds_counted)
+    reason = "--set implies it" if is_implied else job.reason
+    summary.print_task(subject, reason, by_kind(field.kind for field in fields))
     if finding.scores:
         print(f"\nScore on {counted(finding.scores.rows, 'held-out row')} ({subject.method}):")
     summary.print_finding(finding)
     size = counted(count, parts.removesuffix("s"))
     print(f"\nSaved {output}: {model}, {size}, fitted on every row.")
+    if report:
+        print(f"Wrote {report}.")

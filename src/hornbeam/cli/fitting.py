@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.cli.asking import Request, Task
-from hornbeam.cli.output import counted, note, warn
+from hornbeam.cli.output import note, warn
 from hornbeam.cli.reading import (
     blaming,
     read_and_note,
@@ -24,6 +24,7 @@ from hornbeam.cli.target import holds_classes, read_target, spelled_classes
 from hornbeam.data.columns import read_column
 from hornbeam.data.files import ReadOptions, TableFile
 from hornbeam.data.kinds import Kind
+from hornbeam.data.phrases import counted
 from hornbeam.data.schema import Schema
 from hornbeam.data.table import as_table
 from hornbeam.errors import InputError

@@ -10,6 +10,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from hornbeam.data.phrases import counted as counted
 from hornbeam.errors import InputError
 
 _TABLE_SUFFIXES = ".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".xlsx"
@@ -21,14 +22,6 @@ def note(text: str) -> None:
 
 def warn(text: str) -> None:
     print(f"Warning: {text}", file=sys.stderr)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def figure(value: float) -> str:
-    return f"{value:,.0f}" if 10**4 <= abs(value) < 10**12 else f"{value:.5g}"
 
 
 def print_table(rows: list[list[str]]) -> None:

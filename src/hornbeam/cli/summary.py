@@ -5,34 +5,18 @@ from dataclasses import asdict
 from typing import Any
 
 from hornbeam.cli.asking import Task
-from hornbeam.cli.output import counted, print_table
+from hornbeam.cli.output import note, print_table
+from hornbeam.data.phrases import counted, decimals_for, duration, file_size, rounded, with_margin
 from hornbeam.validation.findings import Comparison, Estimate, Finding, Scorecard, Subject
-from hornbeam.validation.scores import TITLES
+from hornbeam.validation.scores import TITLES, share_between
 from hornbeam.validation.verdict import doubts, verdict, verdict_among
 
 _MOST_CLASSES = 10
 _MOST_COLUMNS = 5
 
 
-def _decimals(value: float, margin: float) -> int:
-    """Enough to show two digits of the margin, or four of a value that has none."""
-    scale = margin if margin > 0 else abs(value) / 100
-    return max(1 - math.floor(math.log10(scale)), 0) if 0 < scale < math.inf else 0
-
-
-def _number(value: float, decimals: int) -> str:
-    if math.isnan(value):
-        return "-"
-    return f"{value:,.{decimals}f}" if decimals <= 6 and abs(value) < 1e12 else f"{value:.4g}"
-
-
-def _estimate(value: float, margin: float) -> str:
-    decimals = _decimals(value, margin)
-    return _number(value, decimals) + f" ± {_number(margin, decimals)}" * (margin == margin)
-
-
 def _share(share: Estimate) -> str:
-    return _number(share.value, 3) + f" ± {share.margin:.3f}" * (share.margin == share.margin)
+    return rounded(share.value, 3) + f" ± {share.margin:.3f}" * (share.margin == share.margin)
 
 
 def facts_of(subject: Subject) -> dict[str, Any]:
@@ -61,13 +45,22 @@ def verdict_on(finding: Finding) -> str:
     return " ".join([verdict(finding.scores), *doubts(finding.subject.audit)])
 
 
+def note_quantile(finding: Finding) -> None:
+    if finding.predictions and getattr(finding.model, "loss", None) == "quantile":
+        share = share_between(finding.predictions, -math.inf, finding.predictions.predicted)
+        note(
+            "The scores judge a prediction of the mean, and so are hard on a quantile. "
+            f"{share.value:.1%} of the held-out targets are at or below the prediction."
+        )
+
+
 def print_finding(finding: Finding) -> None:
     if scores := finding.scores:
         rows = [["", "model", "constant guess"]]
         for name, value in scores.model.items():
-            decimals = _decimals(value, scores.margins[name])
-            own = _estimate(value, scores.margins[name])
-            rows.append([TITLES[name], own, _number(scores.constant[name], decimals)])
+            decimals = decimals_for(value, scores.margins[name])
+            own = with_margin(value, scores.margins[name])
+            rows.append([TITLES[name], own, rounded(scores.constant[name], decimals)])
         print_table(rows)
         if scores.is_imbalanced:
             _print_classes(scores)
@@ -75,7 +68,7 @@ def print_finding(finding: Finding) -> None:
     leading = [each for each in finding.importances if each.rise.is_positive][:_MOST_COLUMNS]
     if scores and leading and len(finding.importances) > 1:
         print(f"\nWhat matters most (the rise in {TITLES[scores.loss]} if it is shuffled):")
-        print_table([[e.column, _estimate(e.rise.value, e.rise.margin)] for e in leading])
+        print_table([[e.column, with_margin(e.rise.value, e.rise.margin)] for e in leading])
 
 
 def _print_classes(scores: Scorecard) -> None:
@@ -89,10 +82,6 @@ def _print_classes(scores: Scorecard) -> None:
     print_table([["", "rows", "precision", "recall", "AUC"], *rows])
 
 
-def _size(n_bytes: int) -> str:
-    return f"{n_bytes / 1e6:,.1f} MB" if n_bytes >= 1e6 else f"{math.ceil(n_bytes / 1e3)} kB"
-
-
 def print_comparison(comparison: Comparison) -> None:
     subject, best = comparison.subject, comparison.entries[0].scores
     print(f"\nScores on {counted(best.rows, 'held-out row')} ({subject.method}):")
@@ -104,16 +93,16 @@ def print_comparison(comparison: Comparison) -> None:
         rows.append(
             [
                 entry.family,
-                _estimate(scores.model[best.loss], scores.margins[best.loss]),
-                _estimate(behind.value, behind.margin) if place else "",
-                *(_number(scores.model[name], 3) for name in others),
-                f"{entry.seconds:,.{_decimals(entry.seconds, entry.seconds)}f} s",
-                _size(entry.n_bytes),
+                with_margin(scores.model[best.loss], scores.margins[best.loss]),
+                with_margin(behind.value, behind.margin) if place else "",
+                *(rounded(scores.model[name], 3) for name in others),
+                duration(entry.seconds),
+                file_size(entry.n_bytes),
             ]
         )
-    decimals = _decimals(best.model[best.loss], best.margins[best.loss])
-    guesses = (_number(best.constant[name], 3) for name in others)
-    rows.append(["constant guess", _number(best.constant[best.loss], decimals), "", *guesses])
+    decimals = decimals_for(best.model[best.loss], best.margins[best.loss])
+    guesses = (rounded(best.constant[name], 3) for name in others)
+    rows.append(["constant guess", rounded(best.constant[best.loss], decimals), "", *guesses])
     print_table(rows)
     for family, reason in comparison.refusals.items():
         print(f"  {family} has no score. {reason}")

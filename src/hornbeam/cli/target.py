@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hornbeam.cli.output import counted, note
+from hornbeam.cli.output import note
 from hornbeam.data.columns import read_column
 from hornbeam.data.fields import Field, infer_field, spell
 from hornbeam.data.files import TableFile
 from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import UNSEEN
+from hornbeam.data.phrases import counted
 from hornbeam.data.words import FALSE, MISSING, TRUE
 from hornbeam.errors import InputError
 

@@ -7,9 +7,12 @@ import numpy as np
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.schema import Schema
 from hornbeam.validation.duplicates import count_duplicates, find_copies, kept_together
-from hornbeam.validation.findings import Audit, Finding, Floats, Predictions, Subject
+from hornbeam.validation.findings import Audit, Estimate, Finding, Floats, Predictions, Subject
+from hornbeam.validation.intervals import Intervals
 from hornbeam.validation.ranked import Ranked
-from hornbeam.validation.scores import constant_guess, score
+from hornbeam.validation.scores import constant_guess, score, share_between
+
+COVERAGE = 0.9
 
 
 def evaluate_on(
@@ -35,3 +38,10 @@ def evaluate_on(
     )
     subject = replace(subject, audit=Audit(duplicates=count_duplicates(copies, targets)))
     return Finding(subject, None, predictions, score(predictions, subject.classes))
+
+
+def coverage_of(intervals: Intervals, matrix: Matrix, predictions: Predictions) -> Estimate | None:
+    """The share of rows inside their intervals. None if too few rows were behind those."""
+    if intervals.coverages[-1] < COVERAGE:
+        return None
+    return share_between(predictions, *intervals.around(predictions.predicted, matrix, COVERAGE).T)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hornbeam.runtime.random import uniforms
 
 TIME_STEPS = 16  # a target statistic is brought up to date this many times
-_GROUPS_TO_STRATIFY = 100  # fewer could not be shared evenly among the folds, class by class
+_GROUPS_TO_STRATIFY = 25  # fewer could not be shared evenly among the folds, class by class
 
 
 def _ranks_in_class(
