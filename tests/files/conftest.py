@@ -1,6 +1,6 @@
 import pytest
 
-from hornbeam.data.files import ReadOptions, read_table
+from hornbeam.data.files import ReadOptions, read_file
 
 
 @pytest.fixture
@@ -10,6 +10,6 @@ def read(tmp_path):
     def read(content, *, kinds=None, only=None, **options):
         path = tmp_path / "table.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, ReadOptions(**options), kinds=kinds, only=only)
+        return read_file(path, ReadOptions(**options), kinds=kinds, only=only)
 
     return read

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from hornbeam.data.files import ReadOptions, read_table
+from hornbeam.data.files import ReadOptions, read_file
 from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
 
@@ -102,7 +102,7 @@ def test_refusals_name_the_file_and_the_cause(read, content, message):
 
 def test_a_file_that_is_not_there(tmp_path):
     with pytest.raises(InputError, match=r"absent\.csv cannot be read"):
-        read_table(tmp_path / "absent.csv")
+        read_file(tmp_path / "absent.csv")
 
 
 @pytest.mark.parametrize("irregularity", ["", ",,,,\n"])
@@ -154,7 +154,7 @@ def test_cells_and_rows_of_any_length(read):
 
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
-    assert read_table("-").table.to_pydict() == TABLE
+    assert read_file("-").table.to_pydict() == TABLE
 
 
 def test_parquet_stays_as_stored_unless_text_is_asked_to_be_more(tmp_path):
@@ -167,22 +167,22 @@ def test_parquet_stays_as_stored_unless_text_is_asked_to_be_more(tmp_path):
     )
     path = tmp_path / "table.dat"
     pq.write_table(stored, path)
-    assert read_table(path).table.equals(stored)
+    assert read_file(path).table.equals(stored)
 
-    file = read_table(path, ReadOptions(), kinds={"price": Kind.NUMBER, "code": Kind.CATEGORY})
+    file = read_file(path, ReadOptions(), kinds={"price": Kind.NUMBER, "code": Kind.CATEGORY})
     assert file.table.to_pydict() == {"small": [1, 2], "code": [" 1", ""], "price": [1.5, None]}
     assert file.spelled("price").to_pylist() == ["1.5", "NA"]
     with pytest.raises(InputError, match=r"'1\.5' on row 1 is not a date"):
-        read_table(path, kinds={"price": Kind.DATE})
+        read_file(path, kinds={"price": Kind.DATE})
 
 
 def test_no_heavy_library_is_imported(tmp_path):
     (tmp_path / "a.csv").write_text('a,b,c,d\n1.5,"=x\ny",4 May 2026,yes\n\n$2,z,NA,no\n')
     script = """
 import sys
-from hornbeam.data.files import read_table, write_table
-write_table(read_table("a.csv").table, "a.parquet")
-write_table(read_table("a.parquet").table, None)
+from hornbeam.data.files import read_file, write_table
+write_table(read_file("a.csv").table, "a.parquet")
+write_table(read_file("a.parquet").table, None)
 assert not {"numba", "pandas", "scipy", "sklearn"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from hornbeam.data.files import read_table, write_table
+from hornbeam.data.files import read_file, write_table
 from hornbeam.errors import InputError
 
 
@@ -44,7 +44,7 @@ def test_a_table_of_several_batches_reads_back_exactly(tmp_path):
     numbers = np.random.default_rng(0).normal(size=70_000)
     table = pa.table({"x": numbers, "sign": numbers > 0, "id": 2**60 + np.arange(len(numbers))})
     write_table(table, tmp_path / "out.csv")
-    assert read_table(tmp_path / "out.csv").table.equals(table)
+    assert read_file(tmp_path / "out.csv").table.equals(table)
 
 
 def test_a_failure_leaves_the_old_file(tmp_path):

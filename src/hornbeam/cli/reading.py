@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hornbeam.cli.output import counted, note
 from hornbeam.data.columns import read_column
 from hornbeam.data.fields import Field
-from hornbeam.data.files import ReadOptions, TableFile, read_table
+from hornbeam.data.files import ReadOptions, TableFile, read_file
 from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import UNSEEN, Matrix
 from hornbeam.data.schema import listed
@@ -28,7 +28,7 @@ def read_and_note(
     path: str, options: ReadOptions, kinds: dict[str, Kind], needs: Sequence[str] = ()
 ) -> TableFile:
     """A whole file, with its notes shown. `needs` helps to find the sheet and the header."""
-    file = read_table(path, options, kinds=kinds)
+    file = read_file(path, options, kinds=kinds)
     for text in file.notes:
         note(text)
     return file
@@ -108,7 +108,7 @@ def read_for_model(
     for field in schema.fields if schema.has_names else ():
         kinds |= {_name_in_text_file(field.name): field.kind, field.name: field.kind}
     only = kinds if schema.has_names else None
-    file = read_table(path, options, kinds=kinds, only=only, blanks=model.blanks)
+    file = read_file(path, options, kinds=kinds, only=only, blanks=model.blanks)
     for text in file.notes:
         note(text)
 

@@ -1,9 +1,19 @@
 """Table files as people save or type them, read into Arrow tables and written back."""
 
 from hornbeam.data.files.options import ReadOptions
-from hornbeam.data.files.reading import read_table
-from hornbeam.data.files.reading import read_table as read_file
+from hornbeam.data.files.reading import OpenTable, open_table, read_file
+from hornbeam.data.files.reading import read_file as read_table
 from hornbeam.data.files.table_file import TableFile
-from hornbeam.data.files.writing import is_parquet, write_table
+from hornbeam.data.files.writing import is_parquet, write_table, writing
 
-__all__ = ["ReadOptions", "TableFile", "is_parquet", "read_file", "read_table", "write_table"]
+__all__ = [
+    "OpenTable",
+    "ReadOptions",
+    "TableFile",
+    "is_parquet",
+    "open_table",
+    "read_file",
+    "read_table",
+    "write_table",
+    "writing",
+]

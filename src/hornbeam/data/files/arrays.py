@@ -1,9 +1,10 @@
 """Small Arrow operations that the readers and the writer share.
 
 Given a Python or NumPy value, pyarrow imports pandas if it is installed, which takes 0.2 s.
-So this package makes its constants from buffers, with `texts` and `integers`.
+So this package makes its constants from buffers, with `texts` and `from_numpy`.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,29 +16,46 @@ matches = pc.match_substring_regex
 replace = pc.replace_substring_regex
 
 
-def texts(*values: str) -> pa.Array:
-    encoded = [value.encode() for value in values]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.string(), len(values), buffers)
+def texts(*values: str | None) -> pa.Array:
+    encoded = [value.encode(errors="replace") if value else b"" for value in values]
+    offsets = np.cumsum([0, *map(len, encoded)])
+    valid = np.array([value is not None for value in values]) if None in values else None
+    buffers = [_bits(valid), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(values), buffers).cast(pa.string())
 
 
+@lru_cache(256)
 def text(value: str) -> pa.Scalar:
     return texts(value)[0]
 
 
-def integers(values: NDArray[np.int64], valid: NDArray[np.bool_]) -> pa.Array:
-    buffers = [pa.py_buffer(np.packbits(valid, bitorder="little")), pa.py_buffer(values)]
-    return pa.Array.from_buffers(pa.int64(), len(values), buffers)
-
-
-def from_numpy(values: NDArray[Any]) -> pa.Array:
-    """Numbers, booleans or text, with no nulls."""
-    if values.dtype == object:
+def from_numpy(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> pa.Array:
+    """Numbers, booleans, times or text; null where `valid` is false."""
+    if values.dtype.kind in "OU":
         return texts(*values)
-    stored = np.packbits(values, bitorder="little") if values.dtype == bool else values
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(stored))]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+    stored = np.ascontiguousarray(values)
+    data = _bits(stored) if values.dtype == bool else pa.py_buffer(stored.view(np.uint8))
+    return pa.Array.from_buffers(
+        pa.from_numpy_dtype(values.dtype), len(values), [_bits(valid), data]
+    )
+
+
+def _bits(flags: NDArray[np.bool_] | None) -> pa.Buffer | None:
+    return None if flags is None else pa.py_buffer(np.packbits(flags, bitorder="little"))
+
+
+def bytes_of(cells: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
+    """The bytes of some text, and where each cell starts in them, and then where the last ends."""
+    _, offsets, data = cells.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    start, stop = bounds[0], bounds[-1]
+    return np.frombuffer(data or b"", np.uint8)[start:stop], bounds - start if start else bounds
+
+
+def chunks_of(cells: pa.Array | pa.ChunkedArray) -> list[pa.Array]:
+    """Those that hold anything."""
+    chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
+    return [chunk for chunk in chunks if chunk.null_count < len(chunk)]
 
 
 def to_numpy(values: pa.Array) -> NDArray[np.int64]:
@@ -45,7 +63,7 @@ def to_numpy(values: pa.Array) -> NDArray[np.int64]:
     filled = pc.coalesce(values.cast(pa.int64()), text("0").cast(pa.int64()))
     if isinstance(filled, pa.ChunkedArray):
         filled = filled.combine_chunks()
-    return np.frombuffer(filled.buffers()[1], np.int64, len(filled), 8 * filled.offset)
+    return np.frombuffer(filled.buffers()[1] or b"", np.int64, len(filled), 8 * filled.offset)
 
 
 def count(mask: pa.Array) -> int:
@@ -69,13 +87,30 @@ def is_text(dtype: pa.DataType) -> bool:
 
 def trimmed(cells: pa.Array) -> pa.Array:
     """Text without its padding, and null where nothing is left."""
+    if cells.type == pa.string() and not any(map(_may_be_padded, chunks_of(cells))):
+        return cells
     cells = pc.utf8_trim_whitespace(cells)
     empty = pc.equal(cells, text(""))
     return only_where(pc.invert(empty), cells) if count(empty) else cells
 
 
-def arrow_reader(content: bytes | memoryview) -> pa.BufferReader:
+def _may_be_padded(cells: pa.Array) -> bool:
+    """Judging by the ends of each cell, at a fifth of the cost of trimming it."""
+    data, bounds = bytes_of(cells)
+    if np.count_nonzero(bounds[1:] == bounds[:-1]) > cells.null_count:
+        return True
+    if data.min() <= ord(" "):
+        firsts, lasts = data.take(bounds, mode="clip"), data.take(bounds - 1, mode="clip")
+        if min(firsts.min(), lasts.min()) <= ord(" "):
+            return True
+    # Every other space starts with one of these bytes.
+    return bool(data.max() >= 0xC2 and ((data == 0xC2) | ((data >= 0xE1) & (data <= 0xE3))).any())
+
+
+def arrow_reader(*parts: bytes) -> pa.BufferReader:
     """Over a copy that Arrow owns: if its threads let go of Python's bytes at exit, they abort."""
-    buffer = pa.allocate_buffer(len(content))
-    pa.FixedSizeBufferWriter(buffer).write(content)
+    buffer = pa.allocate_buffer(sum(map(len, parts)))
+    writer = pa.FixedSizeBufferWriter(buffer)
+    for part in parts:
+        writer.write(part)
     return pa.BufferReader(buffer)

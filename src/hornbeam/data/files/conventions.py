@@ -1,40 +1,65 @@
 """Choose between the two readings of a cell such as 1,234 or 03/04/2026."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from threading import Lock
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hornbeam.data.files.arrays import count, only_where, texts, trimmed
+from hornbeam.data.files import arrays
+from hornbeam.data.files.arrays import count, is_text, matches, only_where, texts, trimmed
+from hornbeam.data.files.blocks import Block, Lookahead
 from hornbeam.data.files.dates import read_dates
 from hornbeam.data.files.numbers import read_numbers
 from hornbeam.data.files.options import ReadOptions
-from hornbeam.data.files.table_file import TableFile
+from hornbeam.data.files.stored import EXACT
+from hornbeam.data.files.table_file import Origin
 from hornbeam.data.kinds import Kind
 from hornbeam.data.words import MISSING
+from hornbeam.errors import InputError
 
 Readings = dict[str, pa.Array]  # the same cells under each of two conventions
 
-_WITNESS_ROWS = 1000
+_MISSING = [*MISSING, "NaN"]
+_MISSING_WORDS = texts(*_MISSING, *map(str.lower, _MISSING), *map(str.upper, _MISSING))
+_FULL_WIDTH = {code: code - ord("！") + ord("!") for code in range(ord("！"), ord("～") + 1)}
 
 
 class Notation(NamedTuple):
     read: Callable[[pa.Array], Readings]
+    option: str
     question: str
 
 
 NOTATIONS = {
     Kind.NUMBER: Notation(
         read_numbers,
+        "decimal",
         "may have a decimal mark or a thousands separator.\n"
         "Name the file's decimal mark: --decimal . or --decimal ,",
     ),
     Kind.DATE: Notation(
         read_dates,
+        "date_order",
         "may have the day or the month first.\nSay which: --date-order dmy or --date-order mdy",
     ),
 }
+
+
+def normalised(cells: pa.Array) -> pa.Array:
+    """Cells as the readers take them: unpadded, in lower case, null where missing."""
+    cells = pc.utf8_lower(trimmed(arrays.replace(cells, f"(\\.\\d+){EXACT}$", r"\10")))
+    if count(matches(cells, "[！-～]")):
+        cells = texts(*(cell and cell.translate(_FULL_WIDTH) for cell in cells.to_pylist()))
+    return without_missing(cells)
+
+
+def without_missing(cells: pa.Array) -> pa.Array:
+    """Null where a cell is a word for "missing", unpadded and in a usual letter case."""
+    return only_where(pc.invert(pc.is_in(cells, _MISSING_WORDS)), cells)
 
 
 def shown_by(readings: Readings) -> set[str]:
@@ -47,47 +72,101 @@ def shown_by(readings: Readings) -> set[str]:
     }
 
 
+class Doubt(NamedTuple):
+    """Cells that fit both conventions, and mean something else in each."""
+
+    example: str
+    is_dotted: bool  # all are written with dots, as 1.234 or 03.04.2026
+
+
+@dataclass
+class _Evidence:
+    shown: set[str] = field(default_factory=set)
+    doubt: Doubt | None = None
+    is_complete: bool = False  # nothing more will be shown
+
+
 class Conventions:
-    """What the user, the rest of the file and custom say about how cells are written."""
+    """What the user, a column's own cells, the rest of the file and custom say, in that order.
 
-    def __init__(self, file: TableFile, options: ReadOptions) -> None:
-        self._file = file
-        words = [*MISSING, "NaN"]
-        self._missing = texts(*words, *map(str.lower, words), *map(str.upper, words))
-        self._stated = {Kind.NUMBER: options.decimal, Kind.DATE: options.date_order}
+    Where a file is read in blocks, `coming` has those that follow the present one.
+    """
+
+    def __init__(
+        self, origin: Origin, head: pa.Table, options: ReadOptions, coming: Lookahead | None = None
+    ) -> None:
+        self._origin, self._head, self._options, self._coming = origin, head, options, coming
         # Where cells are split by semicolons, 1.234 is as likely to be over a thousand.
-        self._with_dots = {Kind.NUMBER: None if file.separator == ";" else ".", Kind.DATE: "dmy"}
-        self._shown_by_file: dict[Kind, set[str]] = {}
+        self._with_dots = {Kind.NUMBER: None if origin.separator == ";" else ".", Kind.DATE: "dmy"}
+        self._evidence: dict[tuple[str, Kind], _Evidence] = defaultdict(_Evidence)
+        self._shown_by_head: dict[Kind, set[str]] = {}
+        self._lock = Lock()
 
-    def normalised(self, cells: pa.Array) -> pa.Array:
-        """Cells as the readers take them: unpadded, in lower case, null where missing."""
-        return self.without_missing(pc.utf8_lower(trimmed(cells)))
+    def stated(self, kind: Kind) -> str | None:
+        return getattr(self._options, NOTATIONS[kind].option)
 
-    def without_missing(self, cells: pa.Array) -> pa.Array:
-        """Null where a cell is a word for "missing", unpadded and in a usual letter case."""
-        return only_where(pc.invert(pc.is_in(cells, self._missing)), cells)
+    def minds_doubt(self, column: str, mark: str) -> bool:
+        """Whether a number such as 1.234 could matter, among cells that show the decimal `mark`."""
+        evidence = self._evidence[column, Kind.NUMBER]
+        if stated := self.stated(Kind.NUMBER):
+            return stated != mark
+        return self._coming is not None and evidence.doubt is None
 
-    def choose(self, kind: Kind, shown: set[str], dotted: bool) -> str | None:
-        """The convention of a column whose own cells have `shown` these; None if it is open.
+    def choose(self, column: str, kind: Kind, shown: set[str], doubt: Doubt | None) -> str | None:
+        """The convention for more cells of a column; None while no cell has been in doubt."""
+        evidence = self._evidence[column, kind]
+        evidence.shown |= shown
+        if doubt and (not evidence.doubt or evidence.doubt.is_dotted > doubt.is_dotted):
+            evidence.doubt = doubt
+        if evidence.doubt is None or self.stated(kind):
+            return evidence.doubt and self.stated(kind)
+        if not evidence.shown and len(elsewhere := self._shown_elsewhere(kind)) == 1:
+            evidence.shown |= elsewhere
+        if not evidence.shown and self._coming is not None and not evidence.is_complete:
+            self._coming.find(lambda block: self._look(block, column, kind))
+            evidence.is_complete = True
+        if len(evidence.shown) == 1:
+            return next(iter(evidence.shown))
+        if not evidence.shown and evidence.doubt.is_dotted and self._with_dots[kind]:
+            return self._with_dots[kind]
+        raise InputError(
+            f"{self._origin.name}, column {column!r}: {evidence.doubt.example} "
+            + NOTATIONS[kind].question
+        )
 
-        `dotted` says that the cells in doubt are written with dots, as 1.234 or 03.04.2026.
-        """
-        if self._stated[kind]:
-            return self._stated[kind]
-        if len(shown) > 1:
-            return None
-        if len(shown := shown or self._shown_elsewhere(kind)) == 1:
-            return next(iter(shown))
-        return self._with_dots[kind] if dotted else None
+    def overruled(self, column: str, kind: Kind) -> Doubt | None:
+        """Cells that were read as the user said, though all others in their column disagree."""
+        evidence, stated = self._evidence[column, kind], self.stated(kind)
+        return (
+            evidence.doubt if stated and evidence.shown and stated not in evidence.shown else None
+        )
+
+    def settled(self) -> ReadOptions:
+        """The options, with the header and each convention on which the columns agree."""
+        options = replace(self._options, header=self._origin.has_header)
+        for kind, notation in NOTATIONS.items():
+            columns = [each for (_, own), each in self._evidence.items() if own == kind]
+            if len(shown := set().union(*(each.shown for each in columns))) == 1:
+                options = replace(options, **{notation.option: self.stated(kind) or shown.pop()})
+        return options
+
+    def _look(self, block: Block, column: str, kind: Kind) -> set[str]:
+        evidence = self._evidence[column, kind]
+        if is_text(block.cells[column].type):
+            evidence.shown |= shown_by(NOTATIONS[kind].read(_distinct(block.cells[column])))
+        return evidence.shown
 
     def _shown_elsewhere(self, kind: Kind) -> set[str]:
-        if kind not in self._shown_by_file:
-            shown: set[str] = set()
-            for name in self._file.text_columns():
-                head = self._file.cells[name][:_WITNESS_ROWS].cast(pa.string())
-                cells = self.normalised(pc.unique(head))
-                readings = NOTATIONS[kind].read(cells)
-                if pc.coalesce(*readings.values()).null_count == cells.null_count:
-                    shown |= shown_by(readings)
-            self._shown_by_file[kind] = shown
-        return self._shown_by_file[kind]
+        with self._lock:
+            if kind not in self._shown_by_head:
+                shown: set[str] = set()
+                for column in (each for each in self._head.columns if is_text(each.type)):
+                    readings = NOTATIONS[kind].read(cells := _distinct(column))
+                    if pc.coalesce(*readings.values()).null_count == cells.null_count:
+                        shown |= shown_by(readings)
+                self._shown_by_head[kind] = shown
+            return self._shown_by_head[kind]
+
+
+def _distinct(cells: pa.ChunkedArray) -> pa.Array:
+    return normalised(pc.unique(cells.cast(pa.string())))

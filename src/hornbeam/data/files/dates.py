@@ -5,7 +5,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hornbeam.data.files.arrays import count, integers, matches, only_where, texts, to_numpy
+from hornbeam.data.files.arrays import (
+    count,
+    from_numpy,
+    matches,
+    only_where,
+    replace,
+    texts,
+    to_numpy,
+)
 
 _MONTHS = "january february march april may june july august september october november december"
 _ABBREVIATIONS = [month[:3] for month in _MONTHS.split()]
@@ -32,6 +40,8 @@ _DATE = rf"^{_WEEKDAY}(?:{'|'.join(_SHAPES)})(?:$|[t, ])"
 
 def read_dates(cells: pa.Array) -> dict[str, pa.Array]:
     """For each order of day and month, lower-case `cells` as times; null where they do not fit."""
+    if count(pc.match_substring(cells, "年")):
+        cells = replace(cells, r"^(\d{4})年(\d\d?)月(\d\d?)日", r"\1-\2-\3")
     cells = only_where(matches(cells, _DATE), cells)
     if cells.null_count == len(cells):
         return dict.fromkeys(("dmy", "mdy"), pa.nulls(len(cells), pa.timestamp("us")))
@@ -56,7 +66,7 @@ def read_dates(cells: pa.Array) -> dict[str, pa.Array]:
         exists = (month >= 1) & (month <= 12) & (days.astype(months.dtype) == months)
         instants = days.astype("datetime64[us]").view(np.int64) + clock
         dtype = pa.timestamp("us", "UTC" if zoned else None)
-        readings[order] = integers(instants, exists & valid_clock).cast(dtype)
+        readings[order] = from_numpy(instants, exists & valid_clock).cast(dtype)
     return readings
 
 

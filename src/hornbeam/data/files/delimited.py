@@ -2,151 +2,128 @@
 
 import csv
 import io
-import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from numpy.typing import NDArray
 
-from hornbeam.data.files.arrays import count, from_numpy, matches, to_numpy, trimmed
-from hornbeam.data.files.layout import Layout, find_layout, records
-from hornbeam.data.files.table_file import TableFile, distinct_names
+from hornbeam.data.files.arrays import arrow_reader, to_numpy
+from hornbeam.data.files.blocks import Block, Lines, in_parallel
+from hornbeam.data.files.heading import Heading, Record
+from hornbeam.data.files.layout import BLANKS, Layout, records
+from hornbeam.data.files.quotes import end_of_rows, has_padded_quote, quotes_are_paired
+from hornbeam.data.files.text import Piece, pieces, unclosed_quote
 from hornbeam.errors import InputError
 
-_BLOCK_BYTES = 1 << 22
-_TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.IGNORECASE)
-
-Lines = NDArray[np.int64]
+_MOST_UNNAMED = 100  # columns after the last that has a name
 
 
-def read_delimited(name: str, content: bytes, separator: str | None) -> TableFile:
-    """`content` is UTF-8, and its lines end in line feeds."""
-    layout = find_layout(content, separator)
-    if layout is None:
-        raise InputError(f"{name} is empty.")
-    header = layout.header
-    notes = [
-        f"Skipped line {title.line}, above the column names: {' '.join(title.cells).strip()!r:.60}"
-        for title in layout.titles
-    ]
-    if header.n_figures > header.extent / 2:
-        notes.append(
-            f"Line {header.line} gives the column names, but looks like data. "
-            "If it is, add a line of names above it."
-        )
-
-    cells, lines = _parse_regular(content, layout) or _parse_irregular(name, content, layout)
-    if count(empty := _empty_rows(cells)):
-        is_empty = to_numpy(empty).astype(bool)
-        if layout.width == 1:  # an empty line among the others is how a lone cell goes missing
-            is_empty &= lines > content.rstrip().count(b"\n") + 1
-        cells, lines, skipped = (
-            cells.filter(from_numpy(~is_empty)),
-            lines[~is_empty],
-            lines[is_empty],
-        )
-        if n_inside := np.count_nonzero(skipped < lines.max(initial=0)):
-            notes.append(f"Skipped {n_inside} empty row(s), the first on line {skipped[0]}.")
-
-    names = [cell.strip() for cell in header.cells[: header.extent]]
-    names += [""] * (layout.width - len(names))
-    used = [i for i, name in enumerate(names) if name or count(trimmed(cells[i]).is_valid())]
-    cells = cells.select(used).rename_columns(distinct_names([names[i] for i in used], notes))
-    if len(cells) and any(_TOTAL.fullmatch(column[-1].as_py() or "") for column in cells.columns):
-        notes.append(f"Line {lines[-1]} is read as data. If it is a row of totals, delete it.")
-    return TableFile(name, cells, notes, cells, layout.separator, lines)
+def delimited_blocks(
+    name: str, text: Iterator[bytes], layout: Layout, heading: Heading
+) -> Iterator[Block]:
+    """The rows below the heading, but for empty lines."""
+    n_names = len(heading.names)
+    n_headed = len(heading.header.cells) if heading.header else layout.width
+    n_columns = max(n_names, min(n_headed, layout.width, n_names + _MOST_UNNAMED))
+    parser = _Parser(name, layout.separator, n_names, n_columns, max(layout.width, n_columns))
+    cut = partial(end_of_rows, separator=layout.separator)
+    if layout.separator == BLANKS:
+        text = (chunk.replace(b"\t", b" ") for chunk in text)
+    return in_parallel(parser.parse, pieces(name, text, cut, heading.first_line))
 
 
-def _parse_regular(content: bytes, layout: Layout) -> tuple[pa.Table, Lines] | None:
-    """The rows below the header and their lines, if pyarrow can be trusted with the text."""
-    stream = io.BytesIO(content)
-    for _ in range(layout.header.last_line):
-        stream.readline()
-    start = stream.tell()
-    body = pa.py_buffer(content)[start:]
-    quoted = content.find(b'"', start) >= 0
-    if quoted and f'{layout.separator} "'.encode() in content[start : start + _BLOCK_BYTES]:
-        return None  # pyarrow takes a quote that follows padding for part of the cell
-    try:
-        cells = _arrow_parse(body, layout, _BLOCK_BYTES, quoted)
-    except pa.ArrowInvalid:
-        return None
-    if len(layout.header.cells) < layout.width and cells[-1].null_count < len(cells):
-        return None  # the rows have more cells than the header
+@dataclass(frozen=True)
+class _Parser:
+    name: str
+    separator: str
+    n_names: int  # a row has at least this many cells
+    n_columns: int  # and any past this many are empty
+    width: int  # cells in a usual row
 
-    lines = layout.header.last_line + 1 + np.arange(len(cells))
-    if quoted and content.count(b"\n", start, -1) >= len(cells):  # some cells span lines
-        if not _quotes_are_paired(body, layout.separator):
+    def parse(self, piece: Piece) -> Block:
+        if self.separator == BLANKS and b'"' not in piece.text:
+            rows = (b" ".join(line.split()) for line in piece.text.split(b"\n"))
+            piece = piece._replace(text=b"\n".join(rows))
+        regular = self._regular(piece)
+        return self._irregular(piece) if regular is None else regular
+
+    def _regular(self, piece: Piece) -> Block | None:
+        """None unless pyarrow can be trusted with the text."""
+        text, is_quoted = piece.text, b'"' in piece.text
+        if is_quoted and (self.separator == BLANKS or has_padded_quote(text, self.separator)):
             return None
-        for column in cells.columns:
-            lines[1:] += np.cumsum(to_numpy(pc.count_substring(column, "\n")))[:-1]
-    return cells, lines
+        try:
+            cells = self._arrow_parse(text, self.width)
+        except pa.ArrowInvalid:
+            return None
+        if self.width > self.n_columns:
+            if any(each.null_count < len(cells) for each in cells.columns[self.n_columns :]):
+                return None
+            cells = cells.select(range(self.n_columns))
+        if len(cells) == piece.n_lines:
+            return Block.of(cells, piece.line)
+
+        lines = piece.line + _filled_lines(text)
+        if len(cells) == len(lines):
+            return Block(cells, lines, lines)
+        if not quotes_are_paired(text, self.separator):
+            return None
+        spans = 1 + sum(to_numpy(pc.count_substring_regex(each, "\n+")) for each in cells.columns)
+        ends = np.cumsum(spans)
+        return Block(cells, lines[ends - spans], lines[ends - 1])
+
+    def _irregular(self, piece: Piece) -> Block:
+        """Go row by row: mend what is harmless, and name the line of what is not."""
+        source, mended = piece.text.split(b"\n"), io.StringIO()
+        writer = csv.writer(mended, delimiter=self.separator, lineterminator="\n")
+        places = []
+        for row in records(piece.text, self.separator, piece.line):
+            spelled = source[row.line - piece.line : row.last_line - piece.line + 1]
+            if len(spelled) > 1 and not quotes_are_paired(b"\n".join(spelled), self.separator):
+                raise unclosed_quote(self.name, row.line)
+            if len(row.cells) != self.n_columns:
+                if not row.extent:
+                    continue
+                if row.extent > self.n_columns or len(row.cells) < self.n_names:
+                    raise self._ragged(row)
+            elif not spelled[0].strip():
+                continue
+            writer.writerow(row.cells[: self.n_columns] + [""] * (self.n_columns - len(row.cells)))
+            places.append((row.line, row.last_line))
+        lines, last_lines = np.array(places, np.int64).reshape(-1, 2).T
+        cells = self._arrow_parse(mended.getvalue().encode(), self.n_columns)
+        return Block(cells, lines, last_lines)
+
+    def _ragged(self, row: Record) -> InputError:
+        return InputError(
+            f"{self.name}, line {row.line} has {len(row.cells)} cell(s), but the table has "
+            f"{self.n_names} columns: {row}\nMend or delete the line, and quote any cell "
+            f"that holds {self.separator!r}; or give the right --separator."
+        )
+
+    def _arrow_parse(self, text: bytes, width: int) -> pa.Table:
+        names = list(map(str, range(width)))
+        # The line break keeps pyarrow from refusing no text, and from taking a first cell's U+FEFF.
+        return pyarrow.csv.read_csv(
+            arrow_reader(b"\n", text),
+            pyarrow.csv.ReadOptions(
+                column_names=names, block_size=len(text) + 1, use_threads=False
+            ),
+            pyarrow.csv.ParseOptions(delimiter=self.separator),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
 
 
-def _quotes_are_paired(body: pa.Buffer, separator: str) -> bool:
-    """Given a quote that is never closed, pyarrow takes the rows that follow for one cell."""
-    ends = rf"\x{ord(separator):02x}\n"
-    cell = rf'( *"([^"]|"")*" *|[^"{ends}][^{ends}]*|)'
-    offsets = pa.py_buffer(np.array([0, body.size], np.int64))
-    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, body])
-    return bool(count(matches(whole, f"^{cell}([{ends}]{cell})*$")))
-
-
-def _parse_irregular(name: str, content: bytes, layout: Layout) -> tuple[pa.Table, Lines]:
-    """Go row by row: mend what is harmless, and name the line of what is not."""
-    header, source = layout.header, content.split(b"\n")
-    mended = io.StringIO()
-    writer = csv.writer(mended, delimiter=layout.separator, lineterminator="\n")
-    lines = []
-    for row in records(content, layout.separator):
-        if row.line <= header.last_line:
-            continue
-        if row.last_line > row.line and not _quotes_are_paired(
-            pa.py_buffer(b"\n".join(source[row.line - 1 : row.last_line])), layout.separator
-        ):
-            raise InputError(
-                f"{name}, line {row.line}: a quote is opened and not closed.\n"
-                'Close it, or write a quote inside a quoted cell twice: "5"" nail".'
-            )
-        if row.extent > min(len(header.cells), layout.width) or (
-            row.extent and len(row.cells) < header.extent
-        ):
-            raise InputError(
-                f"{name}, line {row.line} has {len(row.cells)} cell(s), but line {header.line} "
-                f"names {header.extent} columns.\nMend or delete the line, and quote any cell "
-                f"that holds {layout.separator!r}; or give the right --separator."
-            )
-        writer.writerow((row.cells + [""] * layout.width)[: layout.width])
-        lines.append(row.line)
-    body = pa.py_buffer(mended.getvalue().encode() or b"\n")
-    cells = _arrow_parse(body, layout, block_size=min(body.size, 1 << 30), quoted=True)
-    return cells[: len(lines)], np.array(lines, np.int64)
-
-
-def _arrow_parse(body: pa.Buffer, layout: Layout, block_size: int, quoted: bool) -> pa.Table:
-    names = [str(position) for position in range(layout.width)]
-    return pyarrow.csv.read_csv(
-        pa.BufferReader(body),
-        pyarrow.csv.ReadOptions(column_names=names, block_size=block_size),
-        pyarrow.csv.ParseOptions(
-            delimiter=layout.separator, newlines_in_values=quoted, ignore_empty_lines=False
-        ),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-            check_utf8=False,
-        ),
-    )
-
-
-def _empty_rows(cells: pa.Table) -> pa.ChunkedArray:
-    empty = None
-    for column in cells.columns:
-        blank = pc.or_kleene(column.is_null(), pc.utf8_is_space(column))
-        empty = blank if empty is None else pc.and_(empty, blank)
-        if not count(empty):
-            break
-    return empty
+def _filled_lines(text: bytes) -> Lines:
+    """Which lines are not empty, counted from 0."""
+    ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
+    return np.flatnonzero(np.diff(ends, prepend=-1) > 1)

@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 
 from hornbeam.data.files.arrays import count, matches, only_where, replace
 
-_CURRENCY = r"(?:us|r|a|c)?\p{Sc}|usd|eur|gbp|chf"
+_CURRENCY = r"(?:us|r|a|c)?\p{Sc}|usd|eur|gbp|chf|jpy|cny|inr|cad|aud"
 _UNIT = rf"(?:{_CURRENCY}|%)"
 _GROUPING = r"\p{Zs}'’"  # never a decimal mark
 _ROUGHLY = rf"^[-+−(\p{{Zs}}]*{_UNIT}?[-+−(\p{{Zs}}]*(?:[.,]?\d|inf|∞)"
@@ -17,7 +17,8 @@ def read_numbers(cells: pa.Array) -> dict[str, pa.Array]:
     if cells.null_count == len(cells):
         return {".": cells, ",": cells}
     percent = pc.match_substring(cells, "%")
-    if count(matches(cells, r"[^-+\d.,e]")):
+    if count(matches(cells, r"[^-+\d.,e]|-$")):
+        cells = replace(cells, r"^([^-+−(]*)[-−]$", r"-\1")  # as SAP writes a minus
         cells = replace(cells, rf"^([-+−(]?)\p{{Zs}}*{_UNIT}\p{{Zs}}*", r"\1")
         cells = replace(cells, rf"\p{{Zs}}*{_UNIT}(\)?)$", r"\1")
         cells = replace(cells, r"^\((.*)\)$", r"-\1")  # an accountant's minus

@@ -16,6 +16,8 @@ class ReadOptions:
     decimal: str | None = None
     date_order: str | None = None
     missing: tuple[str, ...] = ()
+    sheet: str | None = None
+    header: bool | None = None
 
     def __post_init__(self) -> None:
         if self.separator is not None:

@@ -1,71 +1,158 @@
 """A shortcut for columns that a program wrote: Arrow's own cast, then a check that it was right.
 
-It gives what the readers of numbers and dates would give, several times as fast, or else None.
+It gives what the readers of numbers, dates and booleans would give, many times as fast, or None.
 """
 
-import re
+from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from hornbeam.data.files.arrays import count, text
-from hornbeam.data.files.conventions import Conventions
+from hornbeam.data.files.arrays import bytes_of, chunks_of, trimmed
+from hornbeam.data.files.conventions import without_missing
+from hornbeam.data.files.stored import EXACT
 from hornbeam.data.kinds import Kind
 
-_TYPES = {
-    pa.int64(): Kind.NUMBER,
-    pa.float64(): Kind.NUMBER,
-    pa.timestamp("us"): Kind.DATE,
-    pa.timestamp("us", "UTC"): Kind.DATE,
-}
 _TRIAL_ROWS = 32  # a cast that fails is slow, so each is tried on this many cells first
-_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
-_AFTER_ZERO, _ONE = text("00"), text("1")  # "010" and "0x10" sort between these; "0.5" does not
-_LARGEST_EXACT = text(str(2**53)).cast(pa.float64())
+_ZERO, _POINT, _COMMA = b"0.,"
 
 
-def read_plain(
-    cells: pa.ChunkedArray, expected: Kind | None, conventions: Conventions
-) -> pa.ChunkedArray | None:
-    head = cells[:_TRIAL_ROWS]
-    if head.null_count == len(head):
-        head = cells.drop_null()[:_TRIAL_ROWS]
-    trial = conventions.without_missing(head)
-    if trial.null_count == len(trial):
+def _integers(cells: pa.Array) -> pa.Array | None:
+    return None if _has_a_code(cells) else cells.cast(pa.int64())
+
+
+def _floats(cells: pa.Array) -> pa.Array | None:
+    values = cells.cast(pa.float64())
+    extremes = pc.min_max(values).values()
+    is_exact = all(abs(each.as_py()) < 2**53 for each in extremes)
+    has_nan = pc.any(pc.is_nan(values)).as_py()
+    return values if is_exact and not has_nan and not _has_a_code(cells) else None
+
+
+def _floats_with_commas(cells: pa.Array) -> pa.Array | None:
+    data, bounds = bytes_of(cells)
+    if (data == _POINT).any():
         return None
-    # Looking for missing words costs as much as the cast, so it waits until there is a reason.
-    has_words = trial.null_count > head.null_count
-    for dtype, kind in _TYPES.items():
-        if expected not in (None, kind) or _cast(trial, dtype) is None:
-            continue
-        if dtype == pa.float64() and not _has_decimal_points(cells, trial, conventions):
-            return None
-        if not has_words and (values := _cast(cells, dtype)) is not None:
-            return values
-        if (values := _cast(conventions.without_missing(cells), dtype)) is not None:
-            return values
+    data = data + (data == _COMMA).view(np.uint8) * np.uint8(_POINT - _COMMA)
+    valid = cells.is_valid().buffers()[1] if cells.null_count else None
+    buffers = [valid, pa.py_buffer(bounds), pa.py_buffer(data)]
+    return _floats(pa.Array.from_buffers(pa.string(), len(cells), buffers))
+
+
+def _booleans(cells: pa.Array) -> pa.Array | None:
+    data, _ = bytes_of(cells)
+    return cells.cast(pa.bool_()) if data.min() >= ord("A") else None  # Arrow also takes 1 and 0
+
+
+def _has_a_code(cells: pa.Array) -> bool:
+    """Arrow would take 010 and 0x10 for numbers."""
+    data, bounds = bytes_of(cells)
+    rows = np.flatnonzero(data.take(bounds[:-1], mode="clip") == _ZERO)
+    seconds = bounds.take(rows) + 1
+    return bool(
+        ((seconds < bounds.take(rows + 1)) & (data.take(seconds, mode="clip") >= _ZERO)).any()
+    )
+
+
+class _Cast(NamedTuple):
+    kind: Kind
+    dtype: pa.DataType
+    apply: Callable[[pa.Array], pa.Array | None]
+    mark: str | None = None  # the decimal mark
+
+
+def _times(zone: str | None) -> _Cast:
+    dtype = pa.timestamp("us", zone)
+    return _Cast(Kind.DATE, dtype, lambda cells: cells.cast(dtype))
+
+
+_CASTS = (
+    _Cast(Kind.NUMBER, pa.int64(), _integers),
+    _Cast(Kind.NUMBER, pa.float64(), _floats, "."),
+    _Cast(Kind.NUMBER, pa.float64(), _floats_with_commas, ","),
+    _times(None),
+    _times("UTC"),
+    _Cast(Kind.BOOLEAN, pa.bool_(), _booleans),
+)
+
+
+class Plain(NamedTuple):
+    values: pa.ChunkedArray
+    mark: str | None
+    cells: list[pa.Array]  # the text of each chunk of `values`
+
+
+def read_plain(cells: pa.ChunkedArray, expected: Kind | None) -> Plain | None:
+    filled = chunks_of(cells)
+    trial = _cleaned(filled[0][: 32 * _TRIAL_ROWS].drop_null()[:_TRIAL_ROWS]) if filled else None
+    if trial is None:
+        return None
+    for cast in _CASTS:
+        if expected in (None, cast.kind) and _applied(cast, trial) is not None:
+            if plain := _read(cells, cast):
+                return plain
     return None
 
 
-def _has_decimal_points(
-    cells: pa.ChunkedArray, trial: pa.ChunkedArray, conventions: Conventions
-) -> bool:
-    dotted = [cell for cell in trial.drop_null().to_pylist() if "." in cell]
-    if not dotted and not count(pc.match_substring(cells, ".")):
-        return False  # perhaps integers such as +1, which Arrow reads only as floats
-    is_shown = not all(map(_MAYBE_THOUSANDS.fullmatch, dotted))
-    return conventions.choose(Kind.NUMBER, {"."} if is_shown else set(), dotted=True) == "."
+def _read(cells: pa.ChunkedArray, cast: _Cast) -> Plain | None:
+    """Cleaning costs as much as the cast, so it waits until a cast has failed."""
+    texts, values, is_dirty = [], [], False
+    for chunk in cells.chunks:
+        if not is_dirty and (result := _applied(cast, chunk)) is None:
+            is_dirty = True
+        if is_dirty and (
+            (chunk := _cleaned(chunk)) is None or (result := _applied(cast, chunk)) is None
+        ):
+            return None
+        texts.append(chunk)
+        values.append(result)
+    column = pa.chunked_array(values, cast.dtype)
+    if column.null_count == len(column):
+        return None
+    if cast.mark and not any((bytes_of(each)[0] == ord(cast.mark)).any() for each in texts):
+        return None  # perhaps integers such as +1, which Arrow reads only as floats
+    return Plain(column, cast.mark, texts)
 
 
-def _cast(cells: pa.ChunkedArray, dtype: pa.DataType) -> pa.ChunkedArray | None:
-    """None if the cast fails, or takes for a number "010", "0x10", "nan" or a long identifier."""
+def _cleaned(cells: pa.Array) -> pa.Array | None:
+    return None if (bytes_of(cells)[0] == ord(EXACT)).any() else without_missing(trimmed(cells))
+
+
+def _applied(cast: _Cast, cells: pa.Array) -> pa.Array | None:
+    if cells.null_count == len(cells):
+        return pa.nulls(len(cells), cast.dtype)
     with suppress(pa.ArrowInvalid):
-        values = cells.cast(dtype)
-        if _TYPES[dtype] == Kind.DATE:
-            return values
-        if count(pc.and_(pc.greater_equal(cells, _AFTER_ZERO), pc.less(cells, _ONE))):
-            return None
-        if dtype == pa.int64() or pc.all(pc.less(pc.abs(values), _LARGEST_EXACT)).as_py():
-            return values
+        return cast.apply(cells) if len(bytes_of(cells)[0]) else None
     return None
+
+
+def survey_marks(plain: Plain, minds_doubt: bool) -> tuple[bool, int | None]:
+    """Whether some cell shows its mark to be a decimal one; and the first row that does not."""
+    assert plain.mark
+    is_shown, first_doubt, first_row = False, None, 0
+    for cells in plain.cells:
+        if is_shown and (first_doubt is not None or not minds_doubt):
+            break
+        if cells.null_count < len(cells):
+            rows = _maybe_thousands(cells, plain.mark)
+            is_shown |= np.count_nonzero(bytes_of(cells)[0] == ord(plain.mark)) > len(rows)
+            if first_doubt is None and len(rows):
+                first_doubt = first_row + int(rows[0])
+        first_row += len(cells)
+    return is_shown, first_doubt
+
+
+def _maybe_thousands(cells: pa.Array, mark: str) -> NDArray[np.intp]:
+    """The rows like 1.234 or -123.456, among cells that are all numbers."""
+    data, bounds = bytes_of(cells)
+    rows = np.flatnonzero(data.take(bounds[1:] - 4, mode="clip") == ord(mark))
+    starts, ends = bounds.take(rows), bounds.take(rows + 1)
+    starts += np.isin(data.take(starts, mode="clip"), tuple(b"+-"))
+    fit = (ends - starts >= 5) & (ends - starts <= 7) & (data.take(starts, mode="clip") != _ZERO)
+    for back in 2, 3:
+        fit &= data.take(ends - back, mode="clip") <= ord("9")  # no exponent
+    return rows[fit]

@@ -1,100 +1,180 @@
-"""From a path to a typed table: tell the format by its content, read it, type its columns."""
+"""From a path to typed rows: all at once, or a block at a time."""
 
-import codecs
-import gzip
 import os
-import re
-import sys
-import zlib
-from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import chain
 
 import pyarrow as pa
-import webencodings
+import pyarrow.compute as pc
 
-from hornbeam.data.files.arrays import arrow_reader
-from hornbeam.data.files.columns import with_typed_columns
-from hornbeam.data.files.delimited import read_delimited
+from hornbeam.data.files.arrays import to_numpy
+from hornbeam.data.files.blocks import Block, Lookahead, first_rows, joined, regrouped
+from hornbeam.data.files.columns import ColumnReader
+from hornbeam.data.files.conventions import Conventions
+from hornbeam.data.files.formats import open_contents
+from hornbeam.data.files.limits import MAX_CELL_BYTES
 from hornbeam.data.files.options import ReadOptions
-from hornbeam.data.files.table_file import TableFile, distinct_names
+from hornbeam.data.files.stored import column_or_nulls
+from hornbeam.data.files.table_file import WITNESS_ROWS, Contents, Format, TableFile
 from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
 
-_OTHER_FORMATS = {
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a spreadsheet workbook or a zip archive",
-    rb'\s*(\[\s*)?\{\s*"': "JSON",
-    rb"%PDF-|\x89PNG|\xff\xd8\xff|ARROW1|SQLite format|\x93NUMPY": "a binary file",
-}
+Blanks = Mapping[str, Sequence[str]]
+
+_BLOCK_BYTES = 1 << 24
+_BYTES_PER_COLUMN = 1 << 15  # in a block, at least: each column of each block costs 0.2 ms
 
 
-def read_table(
+class OpenTable:
+    """A file whose column names are known, and whose rows can be read once."""
+
+    def __init__(
+        self,
+        contents: Contents,
+        options: ReadOptions,
+        needs: Collection[str],
+        notes: list[str],
+        resources: ExitStack,
+    ) -> None:
+        self.origin, self.name = contents.origin, contents.origin.name
+        self.notes = notes  # complete once the rows are read
+        self._options, self._resources = options, resources
+        blocks = map(self._within_limits, filter(len, contents.blocks))
+        if (start := first_rows(blocks, WITNESS_ROWS)) is None or not start.cells.num_columns:
+            has_names = self.origin.format is not Format.JSON
+            raise InputError(
+                f"{self.name} has {'column names but no rows' if has_names else 'no keys'}."
+            )
+        self._head = start.cells[:WITNESS_ROWS]
+        self.names: list[str] = start.cells.column_names
+        rest = Lookahead(blocks, resources)
+        if self.origin.format is Format.JSON and not set(needs) <= set(self.names):
+            rest.find(lambda block: set(needs) <= self._with_keys(block))
+        self._blocks = chain([start], rest)
+
+    def read(
+        self, kinds: Mapping[str, Kind], only: Collection[str] | None, blanks: Blanks
+    ) -> TableFile:
+        """All of the rows. See `read_file`."""
+        whole = joined(list(self._blocks))
+        self.names = whole.cells.column_names
+        conventions = Conventions(self.origin, self._head, self._options)
+        readers = self._readers(self.names if only is None else only, kinds, blanks, conventions)
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            file = self._typed(whole, self.names, readers, pool)
+        self.notes += [note for reader in readers.values() for note in reader.notes]
+        return replace(
+            file,
+            notes=self.notes,
+            blanks={name: reader.blanks for name, reader in readers.items() if reader.blanks},
+            options=conventions.settled(),
+        )
+
+    def blocks(
+        self, kinds: Mapping[str, Kind], blanks: Blanks, most_rows: int
+    ) -> Iterator[TableFile]:
+        """The columns in `kinds` alone, a block of rows at a time. They are as `read` gives."""
+        names = [name for name in self.names if name in kinds]
+        narrowed = (replace(block, cells=_selected(block, names)) for block in self._blocks)
+        blocks = Lookahead(regrouped(narrowed, min(most_rows, self._block_rows())), self._resources)
+        conventions = Conventions(self.origin, self._head, self._options, blocks)
+        readers = self._readers(names, kinds, blanks, conventions)
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            for block in blocks:
+                yield self._typed(block, names, readers, pool)
+        self.notes += [note for reader in readers.values() for note in reader.notes]
+
+    def _block_rows(self) -> int:
+        n_bytes = max(_BLOCK_BYTES, _BYTES_PER_COLUMN * len(self.names))
+        return 1 << (n_bytes * len(self._head) // max(1, self._head.nbytes)).bit_length()
+
+    def _with_keys(self, block: Block) -> set[str]:
+        self.names = list(dict.fromkeys([*self.names, *block.cells.column_names]))
+        return set(self.names)
+
+    def _readers(
+        self,
+        names: Collection[str],
+        kinds: Mapping[str, Kind],
+        blanks: Blanks,
+        conventions: Conventions,
+    ) -> dict[str, ColumnReader]:
+        chosen = set(names)
+        return {
+            name: ColumnReader(
+                name, kinds.get(name), [*self._options.missing, *blanks.get(name, ())], conventions
+            )
+            for name in self.names
+            if name in chosen
+        }
+
+    def _typed(
+        self,
+        block: Block,
+        names: list[str],
+        readers: dict[str, ColumnReader],
+        pool: ThreadPoolExecutor,
+    ) -> TableFile:
+        file = TableFile(self.origin, block.cells, block.cells, block.lines)
+
+        def column(name: str) -> pa.ChunkedArray:
+            return readers[name].read(file) if name in readers else file.cells[name]
+
+        return replace(file, table=pa.Table.from_arrays(list(pool.map(column, names)), names))
+
+    def _within_limits(self, block: Block) -> Block:
+        if (
+            self.origin.format is Format.PARQUET
+            or block.cells.get_total_buffer_size() < MAX_CELL_BYTES
+        ):
+            return block
+        for name, cells in zip(block.cells.column_names, block.cells.columns, strict=True):
+            sizes = to_numpy(pc.binary_length(cells)) if cells.type == pa.string() else None
+            if sizes is not None and sizes.max() > MAX_CELL_BYTES:
+                raise InputError(
+                    f"{self.name}, {self.origin.unit} {block.lines[sizes.argmax()]}: the cell of "
+                    f"{name!r} is longer than the limit of {MAX_CELL_BYTES:,} bytes."
+                )
+        return block
+
+
+def _selected(block: Block, names: list[str]) -> pa.Table:
+    """In JSON, a key need not have appeared yet."""
+    return pa.Table.from_arrays([column_or_nulls(block.cells, name) for name in names], names)
+
+
+@contextmanager
+def open_table(
+    path: str | os.PathLike[str],
+    options: ReadOptions,
+    needs: Collection[str] = (),
+    *,
+    is_streamed: bool = True,
+) -> Iterator[OpenTable]:
+    """The path "-" is standard input. `needs` are names that help to find a sheet and a header."""
+    notes: list[str] = []
+    with ExitStack() as resources:
+        contents = open_contents(path, options, needs, notes, resources, is_streamed)
+        yield OpenTable(contents, options, needs, notes, resources)
+
+
+def read_file(
     path: str | os.PathLike[str],
     options: ReadOptions = ReadOptions(),  # noqa: B008 (it is frozen)
     *,
     kinds: Mapping[str, Kind] | None = None,
     only: Collection[str] | None = None,
-    blanks: Mapping[str, Sequence[str]] | None = None,
+    blanks: Blanks | None = None,
+    needs: Collection[str] = (),
 ) -> TableFile:
-    """Read delimited text or Parquet; the path "-" is standard input.
+    """All of a file.
 
     Columns named in `kinds` are read as that kind, and the rest are typed from their values.
     Given `only`, all other columns stay untyped, and nothing in them is an error.
     `blanks` are those of an earlier file, which are then missing in this one too.
     """
-    piped = os.fspath(path) == "-"
-    name = "standard input" if piped else os.fspath(path)
-    try:
-        content = sys.stdin.buffer.read() if piped else Path(path).read_bytes()
-        if content.startswith(b"\x1f\x8b"):
-            content = gzip.decompress(content)
-    except (OSError, EOFError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"{name} cannot be read: {reason}.") from None
-
-    if re.match(rb"PAR1[\x10-\x1f]", content):  # a control byte tells it from a column named PAR1
-        file = _read_parquet(name, content)
-    else:
-        content = _as_utf8(name, content, options.encoding or "utf-8")
-        file = read_delimited(name, content, options.separator)
-    if not file.table.num_rows:
-        raise InputError(f"{name} has column names but no rows.")
-    return with_typed_columns(file, options, kinds or {}, only, blanks or {})
-
-
-def _read_parquet(name: str, content: bytes) -> TableFile:
-    import pyarrow.parquet as pq  # 25 ms that a CSV file need not wait
-
-    try:
-        table = pq.ParquetFile(arrow_reader(content)).read()
-    except (pa.ArrowException, OSError) as error:
-        reason = str(error).partition("\n")[0]
-        raise InputError(f"{name} is a damaged Parquet file; export it again.\n{reason}") from None
-    notes: list[str] = []
-    table = table.rename_columns(distinct_names(table.column_names, notes))
-    return TableFile(name, table, notes, cells=table)
-
-
-def _as_utf8(name: str, content: bytes, label: str) -> bytes:
-    """Text in UTF-8, with no byte-order mark, and with every line break a line feed."""
-    for signature, description in _OTHER_FORMATS.items():
-        if re.match(signature, content):
-            raise InputError(f"{name} is {description}. Save the table as CSV or Parquet.")
-    cure = "If it is a table, name its encoding, such as --encoding windows-1252 or utf-16."
-    try:
-        text, _ = webencodings.decode(content, _encoding(label), errors="strict")
-    except UnicodeDecodeError as error:
-        line = len(error.object[: error.start + 1].splitlines())
-        raise InputError(f"{name}, line {line}: this is not {label} text.\n{cure}") from None
-    if "\0" in text:
-        raise InputError(f"{name} is a binary file, or is not {label} text.\n{cure}")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.encode()
-
-
-def _encoding(label: str) -> webencodings.Encoding:
-    """An encoding by its name on the web or in Python."""
-    try:
-        return webencodings.lookup(label) or webencodings.Encoding(label, codecs.lookup(label))
-    except LookupError:
-        raise InputError(f"--encoding {label} is not known; try utf-8 or windows-1252.") from None
+    with open_table(path, options, needs, is_streamed=False) as table:
+        return table.read(kinds or {}, only, blanks or {})

@@ -1,10 +1,13 @@
 """Write a table as Parquet, or as CSV that is safe to open in a spreadsheet."""
 
 import os
+import shutil
 import sys
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,7 +18,8 @@ from hornbeam.runtime.atomic_file import replacing
 
 _OTHER_SUFFIXES = ".gz", ".json", ".jsonl", ".tsv", ".xls", ".xlsx", ".zip"
 _BATCH_ROWS = 1 << 16
-_FORMULA = r"^\s*[-+=@]"
+_HELD_BYTES = 1 << 22
+_FORMULA = r"^[\s\p{Zs}]*[-+=@－＋＝＠]"
 _HARMLESS = r"^\s*(?:[-+]+|[-+]\p{Sc}?[\d.,]+(?:[eE][-+]?\d+)? ?[%\p{Sc}]?|-[iI]nf)\s*$"
 _NEEDS_QUOTES = r'[",;\t\r\n]'  # some spreadsheets split at semicolons and tabs too
 
@@ -24,51 +28,88 @@ def is_parquet(path: str | os.PathLike[str] | None) -> bool:
     return path is not None and Path(path).suffix.lower() in (".parquet", ".pq")
 
 
-def write_table(table: pa.Table, path: str | os.PathLike[str] | None) -> int:
-    """Write Parquet if the suffix says so, else CSV; to standard output if `path` is None.
+class Writer:
+    """Takes one block of rows after another, all with the same columns."""
 
-    Returns the number of cells that were given a leading apostrophe, lest they run as formulas.
-    """
-    if path is None:
-        sys.stdout.flush()
-        n_escaped = _write_csv(table, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
-        return n_escaped
-    if Path(path).suffix.lower() in _OTHER_SUFFIXES:
-        raise InputError(f"{path} cannot be written: the output is .csv or .parquet.")
-    try:
-        with replacing(path) as stream:
-            if not is_parquet(path):
-                return _write_csv(table, stream)
+    def __init__(self, stream: BinaryIO, as_parquet: bool, resources: ExitStack) -> None:
+        self.n_escaped = 0  # cells given a leading apostrophe, lest they run as formulas
+        self._stream, self._as_parquet, self._resources = stream, as_parquet, resources
+        self._parquet: Any = None
+        self._has_names = False
+
+    def write(self, table: pa.Table) -> None:
+        (self._write_parquet if self._as_parquet else self._write_csv)(table)
+
+    def _write_parquet(self, table: pa.Table) -> None:
+        if self._parquet is None:
             import pyarrow.parquet as pq  # 25 ms that a CSV file need not wait
 
-            pq.write_table(table, stream)
-            return 0
+            # Looking for repeats among floats would take most of the time, and find none.
+            repeating = [each.name for each in table.schema if not pa.types.is_floating(each.type)]
+            writer = pq.ParquetWriter(self._stream, table.schema, use_dictionary=repeating)
+            self._parquet = self._resources.enter_context(writer)
+        self._parquet.write_table(table)
+
+    def _write_csv(self, table: pa.Table) -> None:
+        """Rows are joined here because pyarrow's writer quotes every piece of text."""
+        names = table.column_names
+        if not self._has_names:
+            self.n_escaped += _write_rows([texts(name) for name in names], self._stream)
+            self._has_names = True
+        for batch in table.to_batches(_BATCH_ROWS):
+            if batch.num_rows:
+                columns = list(map(_printable, names, batch.columns))
+                self.n_escaped += _write_rows(columns, self._stream)
+
+
+@contextmanager
+def writing(path: str | os.PathLike[str] | None) -> Iterator[Writer]:
+    """Write Parquet if the suffix says so, else CSV; to standard output if `path` is None.
+
+    Nothing appears there until all is written, and nothing at all after an error.
+    """
+    if path is not None and Path(path).suffix.lower() in _OTHER_SUFFIXES:
+        raise InputError(f"{path} cannot be written: the output is .csv or .parquet.")
+    try:
+        with _all_or_nothing(path) as stream, ExitStack() as resources:
+            yield Writer(stream, is_parquet(path), resources)
     except BrokenPipeError:
         raise  # the reader has seen enough, which is no mistake
     except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from None
+        name = path or "The output"
+        raise InputError(f"{name} cannot be written: {error.strerror or error}.") from None
 
 
-def _write_csv(table: pa.Table, stream: BinaryIO) -> int:
-    """Rows are joined here because pyarrow's writer quotes every piece of text."""
-    names = table.column_names
-    columns = [_printable(name, column) for name, column in zip(names, table.columns, strict=True)]
-    n_escaped = _write_rows([texts(name) for name in names], stream)
-    for batch in pa.Table.from_arrays(columns, names).to_batches(_BATCH_ROWS):
-        if batch.num_rows:
-            n_escaped += _write_rows(batch.columns, stream)
-    return n_escaped
+@contextmanager
+def _all_or_nothing(path: str | os.PathLike[str] | None) -> Iterator[BinaryIO]:
+    """A pipe cannot be renamed over, so its bytes wait in a temporary file."""
+    if path is not None and (Path(path).is_file() or not Path(path).exists()):
+        with replacing(path) as stream:
+            yield stream
+        return
+    with tempfile.SpooledTemporaryFile(_HELD_BYTES) as draft:
+        yield cast(BinaryIO, draft)
+        draft.seek(0)
+        sys.stdout.flush()
+        with nullcontext(sys.stdout.buffer) if path is None else replacing(path) as stream:
+            shutil.copyfileobj(draft, stream)
+            stream.flush()
 
 
-def _printable(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
+def write_table(table: pa.Table, path: str | os.PathLike[str] | None) -> int:
+    """As `writing`, for one block. Returns the number of cells that were escaped."""
+    with writing(path) as writer:
+        writer.write(table)
+    return writer.n_escaped
+
+
+def _printable(name: str, column: pa.Array) -> pa.Array:
     """The column as text, unless it holds numbers, which need neither quotes nor escapes."""
     if pa.types.is_integer(column.type) or column.type in (pa.float32(), pa.float64()):
         return column
-    if pa.types.is_timestamp(column.type):
-        with suppress(pa.ArrowInvalid):  # fractions of a second are shown only if there are any
-            column = column.cast(pa.timestamp("s", column.type.tz))
     try:
+        if pa.types.is_timestamp(column.type):  # a fraction of a second is shown only if it is one
+            return replace(column.cast(pa.string()), r"\.0+($|[-+Z])", r"\1")
         return column.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         raise InputError(

@@ -1,0 +1,62 @@
+"""Check the zip archive that a workbook is, before a reader that would trust it."""
+
+import re
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from hornbeam.data.files.limits import is_absurd
+from hornbeam.errors import InputError
+
+_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si[ >/]")
+_USE_OF_TEXT = re.compile(rb"""t=["']s["'][^<]*<(?:\w+:)?v>(\d{1,9})<""")
+_SHORT_TEXT = 1000
+_CHUNK_BYTES = 1 << 24
+
+
+def require_sound_archive(name: str, path: str) -> int:
+    """Returns the size of its unpacked parts."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if not any(part.lower() == "xl/workbook.xml" for part in archive.namelist()):
+                raise InputError(
+                    f"{name} is a zip archive, but no xlsx workbook.\n"
+                    "Unpack it, or save the table as xlsx or CSV."
+                )
+            n_bytes, n_stored = sum(part.file_size for part in archive.infolist()), _size(path)
+            # Unpacking proves the stated sizes: zipfile stops at them, and then fails its checksum.
+            is_bomb = is_absurd(n_bytes, n_stored)
+            if not is_bomb and (damaged := archive.testzip()):
+                raise zipfile.BadZipFile(f"Its part {damaged} fails its checksum.")
+            if is_bomb or is_absurd(_repeated_text_bytes(archive), n_bytes):
+                raise InputError(
+                    f"{name} unpacks to hundreds of times its size, which is past the limit.\n"
+                    "If it really is a table, save it as CSV."
+                )
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError) as error:
+        raise InputError(f"{name} is a damaged workbook; save it again.\n{error!s:.200}") from None
+    return n_bytes
+
+
+def _size(path: str) -> int:
+    return Path(path).stat().st_size
+
+
+def _repeated_text_bytes(archive: zipfile.ZipFile) -> int:
+    """A workbook stores each text once, and the reader copies it into every cell that uses it."""
+    parts = {part.filename.lower(): part for part in archive.infolist()}
+    shared = archive.read(parts.pop(key)) if (key := "xl/sharedstrings.xml") in parts else b""
+    sizes = np.diff([*(found.start() for found in _SHARED_TEXT.finditer(shared)), len(shared)])
+    if sizes.max(initial=0) < _SHORT_TEXT:
+        return 0
+    total = 0
+    for part in parts.values():
+        with archive.open(part) as stream:
+            while chunk := stream.read(_CHUNK_BYTES):
+                uses = np.array([*map(int, _USE_OF_TEXT.findall(chunk))], np.intp)
+                total += int(sizes.take(uses, mode="clip").sum())
+    return total

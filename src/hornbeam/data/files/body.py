@@ -1,0 +1,203 @@
+"""What stands below the heading of a file or a sheet, less the rows that are not data."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hornbeam.data.files.arrays import count, first, from_numpy, text, texts, to_numpy, trimmed
+from hornbeam.data.files.blocks import Block, Lines, first_rows, joined
+from hornbeam.data.files.heading import Heading, Record, Shape, numbered
+from hornbeam.data.files.numbers import read_numbers
+from hornbeam.data.files.stored import as_text
+from hornbeam.data.files.table_file import WITNESS_ROWS, distinct_names
+
+_FOOT_ROWS = 20
+_TOTAL = re.compile(
+    r"((grand )?(totals?|totale|sum|summe|gesamt)|合计|总计|合計|итого):?", re.IGNORECASE
+)
+
+
+@dataclass
+class _Tally:
+    n_rows: int = 0
+    first_line: int = 0
+
+    def add(self, lines: Lines, n_rows: int) -> None:
+        if n_rows:
+            self.n_rows, self.first_line = self.n_rows + n_rows, self.first_line or lines[0]
+
+
+@dataclass(frozen=True)
+class Body:
+    heading: Heading
+    unit: str  # "line" or "row"
+    needs: Collection[str]
+    notes: list[str]  # added to as the rows are read
+
+    def blocks(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        self.notes.extend(self.heading.notes)
+        blocks = self._without_empty_rows(blocks)
+        if self.heading.header and len(self.heading.names) > 1:
+            blocks = self._without_repeated_headers(blocks)
+        if (start := first_rows(blocks, WITNESS_ROWS + _FOOT_ROWS)) is None:
+            return
+        head = start.cells[:WITNESS_ROWS]
+        yield from self._named(self._without_foot(start, blocks, head), head)
+
+    def _without_empty_rows(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        """But in a table of one column, an empty line among the others is a missing cell."""
+        skipped, next_line = _Tally(), self.heading.first_line
+        for block in blocks:
+            is_lone = block.cells.num_columns == 1
+            if (empty := _all_columns(block, _is_space if is_lone else _is_blank)) is not None:
+                block = _without(block, empty)
+            if not len(block):
+                continue
+            follows = np.append(next_line, block.last_lines[:-1] + 1)
+            gaps, next_line = block.lines - follows, block.last_lines[-1] + 1
+            if is_lone and gaps.any():
+                block = _with_gaps_filled(block, gaps)
+            elif gaps.any():
+                skipped.add(follows[gaps > 0], gaps.sum())
+            yield block
+        self._note_skipped(skipped, "empty row(s)")
+
+    def _without_repeated_headers(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        """Files that were joined end to end have them."""
+        skipped, names = _Tally(), self.heading.names
+
+        def is_name(place: int, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+            if place >= len(names) or not names[place]:
+                return _is_blank(place, cells)
+            return pc.and_kleene(cells.is_valid(), pc.equal(as_text(cells), text(names[place])))
+
+        for block in blocks:
+            if (repeats := _all_columns(block, is_name)) is not None:
+                skipped.add(block.lines[first(repeats) :], count(repeats))
+                block = _without(block, repeats)
+            yield block
+        self._note_skipped(skipped, "row(s) that repeat the column names")
+
+    def _note_skipped(self, tally: _Tally, what: str) -> None:
+        if tally.n_rows:
+            place = f"{self.unit} {tally.first_line}"
+            self.notes.append(f"Skipped {tally.n_rows:,} {what}, the first on {place}.")
+
+    def _without_foot(
+        self, held: Block, blocks: Iterator[Block], head: pa.Table
+    ) -> Iterator[Block]:
+        for block in filter(len, blocks):
+            if len(held) > _FOOT_ROWS:
+                yield held[:-_FOOT_ROWS]
+            held = joined([held[-_FOOT_ROWS:], block])
+        if n_rows := _n_footnotes(foot := held[-_FOOT_ROWS:]):
+            for row in range(len(foot) - n_rows, len(foot)):
+                footnote = _record(foot, row)
+                self.notes.append(
+                    f"Skipped {self.unit} {footnote.line}, below the table: {footnote}"
+                )
+            held = held[:-n_rows]
+        last = _record(held, len(held) - 1)
+        if any(map(_TOTAL.fullmatch, last.filled)):
+            place = f"{self.unit} {last.line}"
+            if _adds_up(last, head[: max(0, len(head) - n_rows - 1)]):
+                self.notes.append(f"Skipped {place}, which is a row of totals.")
+                held = held[:-1]
+            else:
+                self.notes.append(
+                    f"{place.title()} is read as data. If it holds totals, delete it."
+                )
+        yield held
+
+    def _named(self, blocks: Iterator[Block], head: pa.Table) -> Iterator[Block]:
+        """A column with no name is left out if it starts empty, as after a trailing separator."""
+        given = self.heading.names + [""] * (head.num_columns - len(self.heading.names))
+        unused = {
+            place
+            for place, name in enumerate(given)
+            if not name
+            and numbered(place) not in self.needs
+            and count(_is_blank(place, head[place])) == len(head)
+        }
+        names = distinct_names(
+            {place: name for place, name in enumerate(given) if place not in unused}, self.notes
+        )
+        used = [place for place in range(len(given)) if place not in unused]
+        for block in blocks:
+            for place in sorted(unused):
+                if count(filled := pc.invert(_is_blank(place, block.cells[place]))):
+                    unused.remove(place)
+                    self.notes.append(
+                        f"Left out column {place + 1}, which has no name, and nothing above "
+                        f"{self.unit} {block.lines[first(filled)]}."
+                    )
+            yield replace(block, cells=block.cells.select(used).rename_columns(names))
+
+
+def _is_space(place: int, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.and_(cells.is_valid(), _is_blank(place, cells))
+
+
+def _is_blank(place: int, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return (trimmed(cells) if cells.type == pa.string() else cells).is_null()
+
+
+def _all_columns(
+    block: Block, test: Callable[[int, pa.ChunkedArray], pa.ChunkedArray]
+) -> pa.ChunkedArray | None:
+    """The rows in which every cell passes `test`, or None. The first column rules out most."""
+    passing = None
+    for place in range(block.cells.num_columns):
+        own = test(place, block.cells[place])
+        if not count(passing := own if passing is None else pc.and_(passing, own)):
+            return None
+    return passing
+
+
+def _without(block: Block, rows: pa.ChunkedArray) -> Block:
+    kept = to_numpy(rows) == 0
+    return Block(block.cells.filter(from_numpy(kept)), block.lines[kept], block.last_lines[kept])
+
+
+def _with_gaps_filled(block: Block, gaps: Lines) -> Block:
+    """With a row of nulls for each of the `gaps` lines above a row."""
+    sources = np.repeat(np.arange(len(block)), gaps + 1)
+    lead = np.cumsum(gaps + 1)[sources] - 1 - np.arange(len(sources))  # lines above its source
+    lines = block.lines[sources] - lead
+    last_lines = np.where(lead == 0, block.last_lines[sources], lines)
+    return Block(block.cells.take(from_numpy(sources, lead == 0)), lines, last_lines)
+
+
+def _record(block: Block, row: int) -> Record:
+    cells = [as_text(column[row : row + 1])[0].as_py() or "" for column in block.cells.columns]
+    return Record(block.lines[row], block.last_lines[row], cells)
+
+
+def _n_footnotes(foot: Block) -> int:
+    """Rows with words in their first cell alone, set off from the table by an empty row."""
+    n_rows = 0
+    if foot.cells.num_columns > 2 and (gaps := foot.lines[1:] > foot.last_lines[:-1] + 1).any():
+        for row in range(len(foot) - 1, 0, -1):
+            if _record(foot, row).shapes != [Shape.WORD]:
+                break
+            n_rows = len(foot) - row if gaps[row - 1] else n_rows
+    return n_rows
+
+
+def _adds_up(total: Record, above: pa.Table) -> bool:
+    """Whether a row has only a label and figures, one as large as the sum of the cells above."""
+    if total.shapes.count(Shape.WORD) > 1 or len(above) < 2:
+        return False
+    for place in (place for place, shape in enumerate(total.shapes) if shape == Shape.NUMBER):
+        cells = pa.chunked_array([*as_text(above[place]).chunks, texts(total.filled[place])])
+        for reading in read_numbers(pc.utf8_lower(trimmed(cells))).values():
+            *parts, whole = reading.cast(pa.float64()).to_pylist()
+            parts = [part for part in parts if part]
+            if whole and len(parts) > 1 and whole >= max(0.99 * sum(map(abs, parts)), *parts):
+                return True
+    return False

@@ -1,0 +1,235 @@
+"""Among the first rows of a file or a sheet, find the titles, the column names and the data."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from hornbeam.data.fields import plain_text
+from hornbeam.data.words import MISSING
+
+HEAD_ROWS = 100
+_TYPICAL_ROWS = 30
+_FIGURE = re.compile(r"[-+−$€£¥(.]*\d[-+\d.,:/ \xa0%€)eETZ]*")  # roughly, a number or a date
+_DATE = re.compile(r"\d[-/:]\d|\d\.\d\d?\.\d")
+_YEAR = re.compile(r"(19|20)\d\d")
+_DECIMAL = re.compile(r"\d+(\.\d+)?")
+_LONGEST_UNIT = 16
+
+
+class Shape(Enum):
+    BLANK = auto()
+    WORD = auto()
+    NUMBER = auto()
+    DATE = auto()
+
+
+FIGURES = Shape.NUMBER, Shape.DATE
+
+
+def shape_of(cell: str) -> Shape:
+    if _FIGURE.fullmatch(cell):
+        return Shape.DATE if _DATE.search(cell) else Shape.NUMBER
+    return Shape.BLANK if not cell or cell.lower() in MISSING else Shape.WORD
+
+
+@dataclass(frozen=True)
+class Record:
+    line: int  # where it starts, counted from 1
+    last_line: int
+    cells: list[str]
+
+    @cached_property
+    def filled(self) -> list[str]:
+        """The cells, unpadded, up to the last that holds anything."""
+        cells = list(map(str.strip, self.cells))
+        while cells and not cells[-1]:
+            cells.pop()
+        return cells
+
+    @property
+    def extent(self) -> int:
+        return len(self.filled)
+
+    @cached_property
+    def shapes(self) -> list[Shape]:
+        return list(map(shape_of, self.filled))
+
+    @cached_property
+    def n_figures(self) -> int:
+        return sum(map(self.shapes.count, FIGURES))
+
+    def __str__(self) -> str:
+        return repr(" ".join(filter(None, self.filled[:60]))[:60])
+
+
+class Heading(NamedTuple):
+    names: list[str]
+    header: Record | None  # the row that gave the names, if one did
+    first_line: int  # of the data
+    notes: list[str]
+
+
+def find_heading(
+    head: list[Record], has_header: bool | None, needs: Collection[str], unit: str
+) -> Heading:
+    """`needs` are names that the file should have, and `unit` is "line" or "row"."""
+    start = first_row(head)
+    if has_header is not False and (named := _row_that_names(head, start, needs)) is not None:
+        start, has_header = named, True
+    is_guess = has_header is None
+    if is_guess:
+        is_numbered = needs and all(re.fullmatch(r"column_\d+", name) for name in needs)
+        has_header = not _is_data(head[start], head[start + 1 :], bool(is_numbered))
+    while not has_header and start and _fits(head[start - 1], head[start:]):
+        start -= 1  # a row whose last cells are empty
+
+    row, below = head[start], head[start + 1 :]
+    where = "column names" if has_header else "table"
+    notes = [f"Skipped {unit} {title.line}, above the {where}: {title}" for title in head[:start]]
+    if not has_header:
+        if is_guess:
+            notes.append(
+                f"{unit.title()} {row.line} looks like data, so the columns are called column_1, "
+                "column_2 and so on. If it holds their names, pass --header."
+            )
+        n_cells = commonest(len(each.cells) for each in head[start:])
+        n_names = min(n_cells, max(each.extent for each in head[start:]))
+        return Heading([numbered(place) for place in range(n_names)], None, row.line, notes)
+
+    if is_guess and row.n_figures > row.extent / 2:
+        notes.append(
+            f"{unit.title()} {row.line} is read as column names. If it is data, pass --no-header."
+        )
+    last = row
+    if len(below) > 2 and _holds_units(below[0], below[1:]):
+        last = below[0]
+        notes.append(f"Skipped {unit} {last.line}, which looks like a row of units: {last}")
+    return Heading(row.filled, row, last.last_line + 1, notes)
+
+
+def numbered(place: int) -> str:
+    return f"column_{place + 1}"
+
+
+def first_row(head: list[Record]) -> int:
+    """The first row as wide as the table, unless its neighbour is plainly the header."""
+    usual = commonest([row.extent for row in head if len(row.cells) > 1] or [1])
+    start = next(index for index, row in enumerate(head) if row.extent >= usual)
+    row = head[start]
+    if names_figures(head[start + 1 :]) and _are_names(below := head[start + 1]):
+        if below.line > row.last_line + 1:
+            return start + 1  # a wide title, set off by an empty line
+        if not _are_names(row) and not row.n_figures and below.extent >= usual:
+            return start + 1  # the names of groups of columns, or a comment with separators
+    if start and not names_figures(head[start:]):
+        above = head[start - 1]
+        nearly_as_wide = above.extent > max(1, usual / 2)
+        if nearly_as_wide and above.last_line + 1 == row.line:
+            return start - 1  # a header that lacks its last names
+    return start
+
+
+def names_figures(rows: list[Record]) -> bool:
+    """Whether a row of names alone is followed by a row with figures."""
+    if len(rows) < 2 or rows[0].n_figures or not rows[1].n_figures:
+        return False
+    return Shape.BLANK not in rows[0].shapes[1:]  # an index column has no name
+
+
+def commonest(sizes: Iterable[int]) -> int:
+    counts = Counter(sizes)
+    return max(counts, key=lambda size: (counts[size], size))
+
+
+def _are_names(row: Record) -> bool:
+    names = row.filled
+    return all(names[1:]) and len(set(names)) == len(names) and not names[0].startswith("#")
+
+
+def _row_that_names(head: list[Record], likeliest: int, needs: Collection[str]) -> int | None:
+    wanted = set(map(plain_text, needs))
+    for index in [likeliest, *range(len(head))] if wanted else ():
+        is_likely = index == likeliest or (
+            names_figures(head[index:]) and head[index].extent > head[index + 1].extent / 2
+        )
+        if is_likely and wanted <= set(map(plain_text, head[index].filled)):
+            return index
+    return None
+
+
+def _figure_columns(rows: Sequence[Record]) -> dict[int, Shape]:
+    """The columns that nearly all hold numbers, or nearly all dates."""
+    tally = Counter(cell for row in rows[:_TYPICAL_ROWS] for cell in enumerate(row.shapes))
+    return {
+        place: shape
+        for (place, shape), n_cells in tally.items()
+        if shape in FIGURES
+        and n_cells
+        > 4 * sum(tally[place, each] for each in (Shape.WORD, *FIGURES) if each != shape)
+    }
+
+
+def _fits(row: Record, rows: Sequence[Record]) -> bool:
+    """Whether `row` has figures where `rows` do, and nothing else there."""
+    columns = _figure_columns(rows)
+    found = [(shape, columns[place]) for place, shape in enumerate(row.shapes) if place in columns]
+    filled = [own == usual for own, usual in found if own != Shape.BLANK]
+    return bool(filled) and all(filled)
+
+
+def _recurring(row: Record, rows: Sequence[Record]) -> set[int]:
+    """The places of the cells of `row` that occur again in their columns."""
+    return {
+        place
+        for other in rows
+        for place, (cell, below) in enumerate(zip(row.filled, other.filled, strict=False))
+        if cell and cell == below
+    }
+
+
+def _is_data(row: Record, below: list[Record], is_likely: bool) -> bool:
+    if not below:
+        return bool(row.n_figures) or is_likely
+    if _fits(row, below):
+        return is_likely or not _are_labels(row, below)
+    if _figure_columns(below):
+        return False
+    others = [other for other in below if other.filled != row.filled]
+    return is_likely or len(_recurring(row, others)) > max(1, row.extent / 2)
+
+
+def _are_labels(row: Record, below: list[Record]) -> bool:
+    """Whether the figures in a row name columns: years, 0, 1, 2…, or wavelengths."""
+    places = [place for place, shape in enumerate(row.shapes) if shape == Shape.NUMBER]
+    own, under = (
+        [each.filled[place] for place in places if place < each.extent] for each in (row, below[0])
+    )
+    if own and all(map(_YEAR.fullmatch, own)):
+        return not any(map(_YEAR.fullmatch, under))
+    if own and own == [str(number) for number in range(len(own))]:
+        return len(own) > 3 or not _recurring(row, below)
+    if len(own) > 2 and own == [str(number + 1) for number in range(len(own))]:
+        return row.shapes[0] == Shape.WORD and 0 not in _recurring(row, below)
+    return len(own) >= 8 and _rise(own) and not _rise(under)
+
+
+def _rise(cells: list[str]) -> bool:
+    if not all(map(_DECIMAL.fullmatch, cells)):
+        return False
+    return all(low < high for low, high in pairwise(map(float, cells)))
+
+
+def _holds_units(row: Record, below: list[Record]) -> bool:
+    """Whether a row has short words above figures, and nothing that a row of data would have."""
+    columns, recurring = _figure_columns(below), _recurring(row, below)
+    words = {place for place, shape in enumerate(row.shapes) if shape == Shape.WORD}
+    units = {row.filled[place] for place in words & columns.keys()}
+    if row.n_figures or words & recurring or not units or max(map(len, units)) > _LONGEST_UNIT:
+        return False
+    has_other_text = bool(words - columns.keys())
+    return len(units) > 1 or (not has_other_text and len(units.pop()) < 5 and len(columns) > 1)
