@@ -82,7 +82,6 @@ def test_a_bad_option_is_named(read, options):
         (CLEAN.encode("cp1252"), "(?s)line 2.*--encoding"),
         ("a,b\n1,2\n".encode("utf-16-le"), "--encoding"),
         (b"PK\x03\x04\x14\x00", "workbook"),
-        ('{"a": 1, "b": 2}\n', "JSON"),
         (b"PAR1\x15\x04", "damaged Parquet"),
         (gzip.compress(CLEAN.encode())[:20], "cannot be read"),
         (CLEAN + "Rome,4\n", "line 5 has 2 cell"),

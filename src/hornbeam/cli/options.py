@@ -9,7 +9,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 TablePath = Annotated[
-    str, Argument(metavar="TABLE", help="A CSV or Parquet file; - is standard input.")
+    str,
+    Argument(metavar="TABLE", help="A CSV, xlsx, JSON Lines or Parquet file; - is standard input."),
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
 Weight = Annotated[str | None, Option(metavar="COL", help="A column of row weights.")]
@@ -41,8 +42,15 @@ DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="Of dates such 
 Missing = Annotated[
     list[str] | None, Option(metavar="TEXT", help="Another word for a missing cell. Repeatable.")
 ]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="Of a workbook: a name or a number.")]
+Header = Annotated[
+    bool | None,
+    Option("--header/--no-header", help="Whether a row names the columns; rarely needed."),
+]
 
 _READING = {
+    "sheet": Sheet,
+    "header": Header,
     "encoding": Encoding,
     "separator": Separator,
     "decimal": Decimal,

@@ -1,7 +1,5 @@
 """Reading a table for a verb, with errors that name the file, the column and the line."""
 
-import difflib
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -9,14 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam.cli.matching import open_for_model
 from hornbeam.cli.output import counted, note
 from hornbeam.data.columns import read_column
 from hornbeam.data.fields import Field
-from hornbeam.data.files import ReadOptions, TableFile, read_file
+from hornbeam.data.files import OpenTable, ReadOptions, TableFile, read_file
 from hornbeam.data.kinds import Kind
-from hornbeam.data.matrix import UNSEEN, Matrix
-from hornbeam.data.schema import listed
-from hornbeam.data.table import as_table
+from hornbeam.data.matrix import Matrix
+from hornbeam.data.spelling import absent_columns
 from hornbeam.errors import InputError
 
 if TYPE_CHECKING:  # each imports kernels that the other has no use for
@@ -28,19 +26,16 @@ def read_and_note(
     path: str, options: ReadOptions, kinds: dict[str, Kind], needs: Sequence[str] = ()
 ) -> TableFile:
     """A whole file, with its notes shown. `needs` helps to find the sheet and the header."""
-    file = read_file(path, options, kinds=kinds)
+    file = read_file(path, options, kinds=kinds, needs=needs)
     for text in file.notes:
         note(text)
     return file
 
 
-def require_columns(file: TableFile, names: Iterable[str | None], reason: str) -> None:
-    present = file.table.column_names
+def require_columns(file: TableFile | OpenTable, names: Iterable[str | None], reason: str) -> None:
+    present = file.names
     if absent := [name for name in names if name is not None and name not in present]:
-        by_case = {each.lower(): each for each in present}
-        close = difflib.get_close_matches(absent[0].lower(), by_case, 1, cutoff=0.75)
-        hint = f"Is it {by_case[close[0]]!r}?" if close else f"It has {listed(present)}."
-        raise InputError(f"{file.name} has no column {listed(absent)}, which {reason}. {hint}")
+        raise InputError(absent_columns(file.name, present, absent, reason))
 
 
 @contextmanager
@@ -93,44 +88,9 @@ def rows_to_use(
     return np.flatnonzero(is_used)
 
 
-def _name_in_text_file(name: str) -> str:
-    """What the reader calls a column that pandas or Parquet calls `name`."""
-    unnamed = re.fullmatch(r"Unnamed: (\d+)", name)
-    return f"column_{int(unnamed[1]) + 1}" if unnamed else name.strip()
-
-
 def read_for_model(
     path: str, options: ReadOptions, model: "Model | Encoding", also: dict[str, Kind]
 ) -> tuple[TableFile, Matrix]:
     """A file read through a model's schema. `also` are other columns that the verb will use."""
-    schema = model.schema
-    kinds = also.copy()
-    for field in schema.fields if schema.has_names else ():
-        kinds |= {_name_in_text_file(field.name): field.kind, field.name: field.kind}
-    only = kinds if schema.has_names else None
-    file = read_file(path, options, kinds=kinds, only=only, blanks=model.blanks)
-    for text in file.notes:
-        note(text)
-
-    present = file.table.column_names
-    if schema.has_names:
-        names = [each if each in present else _name_in_text_file(each) for each in schema.names]
-        require_columns(file, names, "the model needs")
-    else:
-        names = [name for name in present if name not in also or len(present) == len(schema.names)]
-    table = file.table.select(names)
-    with blaming(file):
-        named = table.rename_columns(schema.names) if schema.has_names else table
-        matrix = schema.encode(as_table(named))
-
-    for index, (field, name) in enumerate(zip(schema.fields, names, strict=False)):
-        values = matrix.loose[index]
-        if field.levels and len(unseen := np.flatnonzero(values == UNSEEN)):
-            example = f"{table[name][int(unseen[0])].as_py()!r:.40} on {file.place(unseen[0])}"
-            rows = counted(len(unseen), "row")
-            note(f"{name!r} has a level that training never saw in {rows}, such as {example}.")
-        if not field.has_missing and (n_missing := np.isnan(values).sum()):
-            note(
-                f"{name!r} is missing in {counted(n_missing, 'row')}, as it never was in training."
-            )
-    return file, matrix
+    with open_for_model(path, options, model, also, is_streamed=False) as source:
+        return source.read()

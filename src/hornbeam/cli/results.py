@@ -1,5 +1,7 @@
 """The columns that a model gives for each row of a table, and writing them."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +10,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hornbeam.cli.output import counted, note
-from hornbeam.data.files import TableFile, write_table
+from hornbeam.cli.saved import has_target
+from hornbeam.data.files import TableFile, writing
 from hornbeam.data.files.arrays import from_numpy
 from hornbeam.data.matrix import Matrix
 from hornbeam.errors import InputError
@@ -18,14 +21,70 @@ if TYPE_CHECKING:
 
 Results = dict[str, pa.Array]
 
+_BLOCK_CELLS = 1 << 22
+_FEW_OUTPUTS = 64
 
-def prediction_columns(model: "Model", matrix: Matrix, keeps_types: bool) -> Results:
-    scores = model.scores(matrix)
-    if model.classes is None:
-        return {"prediction": from_numpy(model.prediction(scores))}
+
+@dataclass(frozen=True)
+class Applier:
+    """From a block of encoded rows to the output's columns, for a saved model of any family."""
+
+    model: Any
+    keeps_types: bool  # of the classes, as Parquet can
+    coverage: float | None = None
+    explains: bool = False
+
+    def __post_init__(self) -> None:
+        if self.explains and not has_target(self.model):
+            raise InputError("--explain is for a model that predicts a target.")
+        if self.coverage is None:
+            return
+        if not 0 < self.coverage < 1:
+            raise InputError(f"--interval is a share of rows, such as 0.9; got {self.coverage:g}.")
+        if not has_target(self.model) or self.model.classes is not None or self.model.n_outputs > 1:
+            raise InputError("--interval is for a model that predicts one number.")
+        if self.model.intervals is None:
+            raise InputError(
+                "This model has not been tried on unseen rows, so it has no intervals.\n"
+                "Fit it with hornbeam fit, or call calibrate(X, y) before save."
+            )
+
+    @property
+    def most_rows(self) -> int:
+        """In a block, so that a model of many classes stays within memory."""
+        return _BLOCK_CELLS // max(_FEW_OUTPUTS, getattr(self.model, "n_outputs", 1))
+
+    def __call__(self, matrix: Matrix) -> Results:
+        model = self.model
+        if hasattr(model, "centres"):
+            return cluster_column(model.labels(matrix, None))
+        if not has_target(model):
+            return component_columns(model.transform(matrix, None))
+        scores = model.scores(matrix)
+        if model.classes is not None:
+            results = _class_columns(model, scores, self.keeps_types)
+        elif (predicted := model.prediction(scores)).ndim > 1:
+            results = _numbered("prediction", predicted)
+        else:
+            results = {"prediction": from_numpy(predicted)}
+            if self.coverage:
+                lower, upper = model.intervals.settled().around(predicted, matrix, self.coverage).T
+                results |= {"lower": from_numpy(lower), "upper": from_numpy(upper)}
+        if self.explains:
+            from hornbeam.explain.reasons import reason_columns
+
+            reasons = reason_columns(model, matrix)
+            results |= {name: from_numpy(texts) for name, texts in reasons.items()}
+        return results
+
+
+def _class_columns(model: "Model", scores: NDArray[np.float64], keeps_types: bool) -> Results:
+    assert model.classes is not None
     # Text is the only way to tell CSV how to spell a class. Parquet keeps its type.
     names = np.array([str(label) for label in model.classes.tolist()], dtype=object)
-    labels = from_numpy(model.classes if keeps_types else names)
+    labels = from_numpy(
+        model.classes if keeps_types and model.classes.dtype.kind in "biuf" else names
+    )
     results = {"prediction": labels.take(from_numpy(model.likeliest(scores).astype(int)))}
     for name, column in zip(names, model.probabilities(scores).T, strict=True):
         results[f"probability_{name}"] = from_numpy(column)
@@ -37,13 +96,28 @@ def cluster_column(labels: NDArray[np.int32]) -> Results:
 
 
 def component_columns(points: NDArray[Any]) -> Results:
-    return {f"component_{number}": from_numpy(each) for number, each in enumerate(points.T, 1)}
+    return _numbered("component", points)
+
+
+def _numbered(stem: str, values: NDArray[Any]) -> Results:
+    return {f"{stem}_{number}": from_numpy(each) for number, each in enumerate(values.T, 1)}
+
+
+def write_blocks(
+    blocks: Iterable[tuple[TableFile, Results]], keep: list[str], output: Path | None
+) -> None:
+    """Each block's `keep` columns, as its file has them, and then its results."""
+    with writing(output) as writer:
+        for file, results in blocks:
+            if clashing := [name for name in keep if name in results]:
+                raise InputError(
+                    f"--keep {clashing[0]} would clash with an output column. Rename it."
+                )
+            columns = {name: file.spelled(name) for name in keep} | results
+            writer.write(pa.Table.from_arrays(list(columns.values()), list(columns)))
+    if n_cells := writer.n_escaped:
+        note(f"Put an apostrophe before {counted(n_cells, 'cell')} that could run as a formula.")
 
 
 def write_results(file: TableFile, keep: list[str], results: Results, output: Path | None) -> None:
-    if clashing := [name for name in keep if name in results]:
-        raise InputError(f"--keep {clashing[0]} would clash with an output column. Rename it.")
-    columns = {name: file.spelled(name) for name in keep} | results
-    n_escaped = write_table(pa.Table.from_arrays(list(columns.values()), list(columns)), output)
-    if n_escaped:
-        note(f"Put an apostrophe before {counted(n_escaped, 'cell')} that could run as a formula.")
+    write_blocks([(file, results)], keep, output)

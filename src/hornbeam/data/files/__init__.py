@@ -2,7 +2,6 @@
 
 from hornbeam.data.files.options import ReadOptions
 from hornbeam.data.files.reading import OpenTable, open_table, read_file
-from hornbeam.data.files.reading import read_file as read_table
 from hornbeam.data.files.table_file import TableFile
 from hornbeam.data.files.writing import is_parquet, write_table, writing
 
@@ -13,7 +12,6 @@ __all__ = [
     "is_parquet",
     "open_table",
     "read_file",
-    "read_table",
     "write_table",
     "writing",
 ]

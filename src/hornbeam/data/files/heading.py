@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from hornbeam.data.fields import plain_text
+from hornbeam.data.spelling import plain_text
 from hornbeam.data.words import MISSING
 
 HEAD_ROWS = 100

@@ -5,8 +5,8 @@ import unicodedata
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hornbeam.data.fields import plain_text
 from hornbeam.data.files.arrays import bytes_of, chunks_of, texts
+from hornbeam.data.spelling import plain_text
 
 _FIRST_COMBINING_BYTE = 0xCC  # text whose bytes are all lower is composed already
 _WATCHED_ROWS = 100_000

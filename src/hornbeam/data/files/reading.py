@@ -20,6 +20,7 @@ from hornbeam.data.files.options import ReadOptions
 from hornbeam.data.files.stored import column_or_nulls
 from hornbeam.data.files.table_file import WITNESS_ROWS, Contents, Format, TableFile
 from hornbeam.data.kinds import Kind
+from hornbeam.data.spelling import plain_text
 from hornbeam.errors import InputError
 
 Blanks = Mapping[str, Sequence[str]]
@@ -51,8 +52,8 @@ class OpenTable:
         self._head = start.cells[:WITNESS_ROWS]
         self.names: list[str] = start.cells.column_names
         rest = Lookahead(blocks, resources)
-        if self.origin.format is Format.JSON and not set(needs) <= set(self.names):
-            rest.find(lambda block: set(needs) <= self._with_keys(block))
+        if self.origin.format is Format.JSON and not self._has_keys(start, needs):
+            rest.find(lambda block: self._has_keys(block, needs))
         self._blocks = chain([start], rest)
 
     def read(
@@ -91,9 +92,10 @@ class OpenTable:
         n_bytes = max(_BLOCK_BYTES, _BYTES_PER_COLUMN * len(self.names))
         return 1 << (n_bytes * len(self._head) // max(1, self._head.nbytes)).bit_length()
 
-    def _with_keys(self, block: Block) -> set[str]:
+    def _has_keys(self, block: Block, keys: Collection[str]) -> bool:
+        """Whether they have all appeared, up to this block."""
         self.names = list(dict.fromkeys([*self.names, *block.cells.column_names]))
-        return set(self.names)
+        return set(map(plain_text, keys)) <= set(map(plain_text, self.names))
 
     def _readers(
         self,

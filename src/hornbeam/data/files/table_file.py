@@ -55,9 +55,13 @@ class TableFile:
         return self.origin.name
 
     @property
+    def names(self) -> list[str]:
+        return self.table.column_names
+
+    @property
     def kinds(self) -> dict[str, Kind]:
         """Of each column that holds anything."""
-        columns = zip(self.table.column_names, self.table.columns, strict=True)
+        columns = zip(self.names, self.table.columns, strict=True)
         return {name: _kind(each.type) for name, each in columns if each.null_count < len(each)}
 
     def spelled(self, column: str) -> pa.ChunkedArray:

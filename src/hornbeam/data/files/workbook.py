@@ -9,7 +9,6 @@ from typing import Any
 import pyarrow as pa
 import python_calamine as calamine
 
-from hornbeam.data.fields import plain_text
 from hornbeam.data.files.archive import require_sound_archive
 from hornbeam.data.files.blocks import Block
 from hornbeam.data.files.body import Body
@@ -19,7 +18,7 @@ from hornbeam.data.files.options import ReadOptions
 from hornbeam.data.files.source import Source
 from hornbeam.data.files.stored import column_of, spelling
 from hornbeam.data.files.table_file import Contents, Format, Origin
-from hornbeam.data.schema import listed
+from hornbeam.data.spelling import listed, plain_text
 from hornbeam.errors import InputError
 
 Rows = list[list[Any]]

@@ -1,0 +1,113 @@
+"""Find a model's columns in a file, and read the file as the model's schema says."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from hornbeam.cli.novelty import Novelty
+from hornbeam.cli.output import note
+from hornbeam.data.files import OpenTable, ReadOptions, TableFile, open_table
+from hornbeam.data.kinds import Kind
+from hornbeam.data.matrix import Matrix
+from hornbeam.data.spelling import absent_columns, plain_text
+from hornbeam.data.table import as_table
+from hornbeam.errors import InputError
+
+if TYPE_CHECKING:  # each imports kernels that the other has no use for
+    from hornbeam.data.encoding import Encoding
+    from hornbeam.model.model import Model
+
+
+class ModelInput:
+    """`also` are other columns that the verb will use."""
+
+    def __init__(self, table: OpenTable, model: "Model | Encoding", also: Mapping[str, Kind]):
+        self.table, self._schema = table, model.schema
+        self._names = self._find_fields(also)
+        fields = list(zip(self._names, self._schema.fields, strict=True))
+        self._kinds = {**also, **{name: field.kind for name, field in fields}}
+        self._blanks = model.blanks | {
+            name: model.blanks[field.name] for name, field in fields if field.name in model.blanks
+        }
+        self.novelty = Novelty(self._schema, getattr(model, "profile", None), self._names)
+
+    def read(self) -> tuple[TableFile, Matrix]:
+        return self._encoded(self.table.read(self._kinds, self._kinds, self._blanks))
+
+    def blocks(self, most_rows: int) -> Iterator[tuple[TableFile, Matrix]]:
+        return map(self._encoded, self.table.blocks(self._kinds, self._blanks, most_rows))
+
+    def _encoded(self, file: TableFile) -> tuple[TableFile, Matrix]:
+        columns = file.table.select(self._names).rename_columns(self._schema.names)
+        try:
+            matrix = self._schema.encode(as_table(columns))
+        except InputError as error:
+            raise InputError(f"{file.name}: {error}") from None
+        self.novelty.add(file, matrix)
+        return file, matrix
+
+    def _find_fields(self, also: Mapping[str, Kind]) -> list[str]:
+        """What the file calls each of the schema's columns."""
+        table, wanted = self.table, self._schema.names
+        present = [name for name in table.names if not name.startswith("__index_level_")]
+        others = present if len(present) == len(wanted) else [n for n in present if n not in also]
+        if not self._schema.has_names:
+            if len(others) != len(wanted):
+                raise InputError(
+                    f"{table.name} has {len(others)} columns. The model was fitted on "
+                    f"{len(wanted)} with no names, so it takes just as many, in order."
+                )
+            return others
+        found = matched(wanted, present)
+        if absent := [name for name in wanted if name not in found]:
+            is_unnamed = table.origin.has_header is False
+            if is_unnamed and len(others) == len(wanted) and all(map(_is_numbered, wanted)):
+                return others  # the target, which this file lacks, was not the last column
+            cure = "\nIt has no row of column names; add one." * is_unnamed
+            raise InputError(absent_columns(table.name, present, absent, "the model needs") + cure)
+        return [found[name] for name in wanted]
+
+
+def _is_numbered(name: str) -> bool:
+    return bool(re.fullmatch(r"column_\d+", name))
+
+
+def _as_read_from_text(name: str) -> str:
+    """What the reader calls a column that pandas calls `name`."""
+    if unnamed := re.fullmatch(r"Unnamed: (\d+)", name):
+        return f"column_{int(unnamed[1]) + 1}"
+    return name.strip()
+
+
+def matched(wanted: list[str], present: list[str]) -> dict[str, str]:
+    """A name that is not there exactly may differ in case or padding, if only one does."""
+    found = dict(zip(exact := set(wanted) & set(present), exact, strict=True))
+    spare: dict[str, list[str]] = {}
+    for name in present:
+        if name not in found:
+            spare.setdefault(plain_text(name), []).append(name)
+    for name in wanted:
+        if (
+            name not in found
+            and len(alike := spare.pop(plain_text(_as_read_from_text(name)), ())) == 1
+        ):
+            found[name] = alike[0]
+    return found
+
+
+@contextmanager
+def open_for_model(
+    path: str,
+    options: ReadOptions,
+    model: "Model | Encoding",
+    also: Mapping[str, Kind],
+    is_streamed: bool = True,
+) -> Iterator[ModelInput]:
+    """The notes on the file are shown at the end, when their counts are complete."""
+    needs = list(map(_as_read_from_text, model.schema.names)) if model.schema.has_names else []
+    with open_table(path, options, needs, is_streamed=is_streamed) as table:
+        yield (source := ModelInput(table, model, also))
+    for text in table.notes:
+        note(text)
+    source.novelty.show()
