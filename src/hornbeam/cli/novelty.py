@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from hornbeam.cli.output import counted, note
+from hornbeam.cli.output import note
 from hornbeam.data.drift import DriftWatch
 from hornbeam.data.files import TableFile
 from hornbeam.data.matrix import UNSEEN, Matrix
+from hornbeam.data.phrases import counted
 from hornbeam.data.profile import Profile
 from hornbeam.data.schema import Schema
 

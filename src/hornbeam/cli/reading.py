@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.cli.matching import open_for_model
-from hornbeam.cli.output import counted, note
+from hornbeam.cli.output import note
 from hornbeam.data.columns import read_column
 from hornbeam.data.fields import Field
 from hornbeam.data.files import OpenTable, ReadOptions, TableFile, read_file
 from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import Matrix
+from hornbeam.data.phrases import counted
 from hornbeam.data.spelling import absent_columns
 from hornbeam.errors import InputError
 

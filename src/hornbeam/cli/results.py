@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hornbeam.cli.output import counted, note
+from hornbeam.cli.output import note
 from hornbeam.cli.saved import has_target
 from hornbeam.data.files import TableFile, writing
 from hornbeam.data.files.arrays import from_numpy
 from hornbeam.data.matrix import Matrix
+from hornbeam.data.phrases import counted
 from hornbeam.errors import InputError
 
 if TYPE_CHECKING:

@@ -91,10 +91,9 @@ def read_plain(cells: pa.ChunkedArray, expected: Kind | None) -> Plain | None:
     trial = _cleaned(filled[0][: 32 * _TRIAL_ROWS].drop_null()[:_TRIAL_ROWS]) if filled else None
     if trial is None:
         return None
-    for cast in _CASTS:
-        if expected in (None, cast.kind) and _applied(cast, trial) is not None:
-            if plain := _read(cells, cast):
-                return plain
+    for cast in (each for each in _CASTS if expected in (None, each.kind)):
+        if _applied(cast, trial) is not None and (plain := _read(cells, cast)):
+            return plain
     return None
 
 

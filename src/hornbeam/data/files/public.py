@@ -12,7 +12,7 @@ from hornbeam.data.files.options import ReadOptions
 from hornbeam.data.files.reading import read_file
 from hornbeam.data.files.stored import as_text
 from hornbeam.data.kinds import Kind
-from hornbeam.data.schema import find_columns
+from hornbeam.data.spelling import absent_columns
 from hornbeam.errors import InputError
 
 
@@ -71,11 +71,11 @@ def read_table(
     except InputError as error:
         raise InputError(_reworded(str(error))) from None
     table = file.table
-    for place in find_columns(codes, table.column_names, "categorical"):
+    if absent := [name for name in codes if name not in file.names]:
+        raise InputError(absent_columns(file.name, file.names, absent, "categorical names"))
+    for place in map(file.names.index, codes):
         if not is_text(table[place].type):
-            table = table.set_column(
-                place, table.column_names[place], trimmed(as_text(table[place]))
-            )
+            table = table.set_column(place, file.names[place], trimmed(as_text(table[place])))
     for note in file.notes:
         warnings.warn(_reworded(note), stacklevel=2)
     return table
