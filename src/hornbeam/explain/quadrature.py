@@ -107,15 +107,15 @@ def _leans(trees: Trees, node: Any, cells: Lanes, if_left: float, if_right: floa
 @inlined
 def _open(trees: Trees, points: Floats, stack: Stack, block: Block, depth: int, index: int) -> None:
     """Put a split on the path, with each row's lean and each point's chance."""
-    node, split = trees.nodes[index], stack.splits[depth]
+    node, split = trees.nodes[unsigned(index)], stack.splits[unsigned(depth)]
     column, (left, right) = node["column"], branch_shares(trees.nodes, node)
-    earlier, passed, side = stack.latest[column], 1.0, 0.0
-    if earlier != _NONE:
-        above = stack.splits[earlier]
-        went_left = above["step"] == _RIGHT
+    earlier, passed, side = stack.latest[unsigned(column)], 1.0, 0.0
+    if earlier != _NONE:  # a row passed it if its lean there is to the side that the path took
+        above = stack.splits[unsigned(earlier)]
+        went_left = above["step"] == _RIGHT  # which is still to come
         passed = above["passed"] * (above["left"] if went_left else above["right"])
         side = 1.0 if went_left else -1.0
-    stack.latest[column] = depth
+    stack.latest[unsigned(column)] = depth
     split["node"], split["step"], split["earlier"] = index, _LEFT, earlier
     split["passed"], split["left"], split["right"] = passed, left, right
     for point in range(0, block.n_points, WORD_LANES):
@@ -137,13 +137,14 @@ def _open(trees: Trees, points: Floats, stack: Stack, block: Block, depth: int, 
 
 @inlined
 def _descend(stack: Stack, block: Block, depth: int, is_left: bool) -> None:
-    split, size = stack.splits[depth], stack.reach.shape[1]
+    """From the chance of reaching a split to that of reaching one of its branches."""
+    split, size = stack.splits[unsigned(depth)], stack.reach.shape[1]
     share, side = (split["left"], 1.0) if is_left else (split["right"], -1.0)
-    at = depth * size
+    at, known = depth * size, stack.known[unsigned(depth)]
     for row in range(0, block.stop - block.start, LANES):
         leans = load(stack.leans, depth * stack.leans.shape[1] + row, LANES) * side
         for point in range(block.n_points):
-            chance = multiply_add(leans, stack.known[depth, unsigned(point)], share)
+            chance = multiply_add(leans, known[unsigned(point)], share)
             store(stack.reach, at + size, load(stack.reach, at, LANES) * chance)
             at += LANES
 
@@ -153,7 +154,8 @@ def _combine(
     stack: Stack, block: Block, depth: int, left: int, right: int, own: int, target: int
 ) -> None:
     """From the means in two rows of `stack.means` to this split's, and its column's part."""
-    share, size = stack.splits[depth]["left"], stack.reach.shape[1]
+    share, size = stack.splits[unsigned(depth)]["left"], stack.reach.shape[1]
+    known, slopes = stack.known[unsigned(depth)], stack.slopes[unsigned(depth)]
     # A leaf's mean is the same for every row and point, so it is one vector, read over and over.
     left_step, right_step = LANES * (left > _RIGHT), LANES * (right > _RIGHT)
     left, right, own, at = left * size, right * size, own * size, depth * size
@@ -163,10 +165,10 @@ def _combine(
         for point in range(block.n_points):
             on_right = load(stack.means, right, LANES)
             gap = load(stack.means, left, LANES) - on_right
-            chance = multiply_add(leans, stack.known[depth, unsigned(point)], share)
+            chance = multiply_add(leans, known[unsigned(point)], share)
             store(stack.means, own, multiply_add(gap, chance, on_right))
             reached = load(stack.reach, at, LANES) * gap
-            total = multiply_add(reached, stack.slopes[depth, unsigned(point)], total)
+            total = multiply_add(reached, slopes[unsigned(point)], total)
             left, right, own, at = left + left_step, right + right_step, own + LANES, at + LANES
         place = target + block.start + row
         store(block.out, place, multiply_add(total, leans, load(block.out, place, LANES)))
@@ -178,9 +180,9 @@ def _outputs_under(
 ) -> int:
     if child["column"] != LEAF:
         return stack.outputs[branch]
-    outputs = 0
+    values, outputs = trees.values[unsigned(child["child"])], 0
     for output in range(wanted[0], wanted[1]):
-        outputs |= int(trees.values[child["child"], output + shift] != 0) << output
+        outputs |= int(values[unsigned(output + shift)] != 0) << output
     return outputs
 
 
@@ -191,7 +193,7 @@ def _find_mean(
     """The row of `stack.means` that has a branch's mean for one output."""
     if child["column"] != LEAF and not is_zero:
         return row
-    mean = 0.0 if is_zero else trees.values[child["child"], value]
+    mean = 0.0 if is_zero else trees.values[unsigned(child["child"]), unsigned(value)]
     store(stack.means, side * stack.means.shape[1], repeat(mean, LANES))
     return side
 
@@ -200,9 +202,13 @@ def _find_mean(
 def _close(
     trees: Trees, stack: Stack, block: Block, depth: int, n_finished: int, shift: int
 ) -> int:
-    """Take a split off the path. It replaces its branches among the finished ones."""
-    node, (_, n_outputs, n_rows) = trees.nodes[stack.splits[depth]["node"]], block.out.shape
-    left, right = trees.nodes[node["child"]], trees.nodes[node["child"] + 1]
+    """Take a split off the path. It replaces its branches among the finished ones: count those.
+
+    A leaf is never among them, and `shift` leads from an output to its place in a leaf's values.
+    """
+    split, (_, n_outputs, n_rows) = stack.splits[unsigned(depth)], block.out.shape
+    node = trees.nodes[unsigned(split["node"])]
+    left, right = trees.nodes[unsigned(node["child"])], trees.nodes[unsigned(node["child"] + 1)]
     second = n_finished - (right["column"] != LEAF)
     first = second - (left["column"] != LEAF)
     wanted = max(-shift, 0), min(trees.values.shape[1] - shift, n_outputs)
@@ -217,7 +223,7 @@ def _close(
         b = _find_mean(trees, stack, right, _RIGHT, other, value, on_right & bit == 0)
         _combine(stack, block, depth, a, b, own, (node["column"] * n_outputs + output) * n_rows)
         remaining -= bit
-    stack.latest[node["column"]] = stack.splits[depth]["earlier"]
+    stack.latest[unsigned(node["column"])] = split["earlier"]
     return first + 1
 
 
@@ -232,17 +238,17 @@ def _add_tree(
             at += LANES
     depth, n_finished, index = _NONE, 0, root
     while True:
-        if trees.nodes[index]["column"] != LEAF:
+        if trees.nodes[unsigned(index)]["column"] != LEAF:
             if depth != _NONE:
-                _descend(stack, block, depth, stack.splits[depth]["step"] == _RIGHT)
+                _descend(stack, block, depth, stack.splits[unsigned(depth)]["step"] == _RIGHT)
             depth += 1
             _open(trees, survey.points, stack, block, depth, index)
-        while depth != _NONE and stack.splits[depth]["step"] == _DONE:
+        while depth != _NONE and stack.splits[unsigned(depth)]["step"] == _DONE:
             n_finished = _close(trees, stack, block, depth, n_finished, shift)
             depth -= 1
         if depth == _NONE:
             return
-        split = stack.splits[depth]
+        split = stack.splits[unsigned(depth)]
         index = trees.nodes[split["node"]]["child"] + split["step"]
         split["step"] += 1
 
@@ -262,7 +268,7 @@ def add_trees(
     n_rows, size = cells.shape[1], stack.leans.shape[1]
     for tree in chosen:
         first_point, n_points = survey.rules[tree, 0], survey.rules[tree, 1]
-        shift = first_output - trees.outputs[tree]  # from an output of `out` to a leaf's value
+        shift = first_output - trees.outputs[tree]
         for start in range(0, n_rows, size):
             stop = min(start + size, n_rows)
             block = Block(cells, marks, out, start, stop, first_point, n_points)
