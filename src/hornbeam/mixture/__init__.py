@@ -1,0 +1,1 @@
+"""A sparse mixture of experts: its estimators and its training."""

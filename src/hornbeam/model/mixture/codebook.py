@@ -1,0 +1,101 @@
+"""From a row's cells to a network's inputs.
+
+A number gives one dense input, centred and scaled. It also lies between two *knots*, which are
+quantiles of its column, and each knot is a sparse input: the two share 1 by how near they are.
+The first layer is thus any piecewise-linear function of the number, at the cost of two entries.
+
+    knots 0, 10, 40, 100    x = 16    sparse inputs (0, 0.8, 0.2, 0)
+
+A level of a category is a sparse input of 1, and so is a gap in a number.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.targets import LARGEST
+from hornbeam.model.mixture.networks import Indices, Inputs
+from hornbeam.runtime.jit import inlined, kernel
+from hornbeam.runtime.lanes import count_true, load
+
+Floats = NDArray[np.float64]
+
+NONE = -1  # in place of a sparse input
+KNOT_LANES = 8
+KNOT_SIZE = 0.5  # under 1, so that a column's detail is learned more slowly than its trend
+_MOST_SPREADS = 1e15  # so that float32 stays finite
+
+
+class Codebook(NamedTuple):
+    numbers: Indices  # (n_dense,): which cells they are
+    centres: Floats  # (n_dense,)
+    scales: Floats  # (n_dense,): 1 / spread, or 0 for a constant column
+    ranges: Floats  # (n_dense, 2): what stands for −∞ and for ∞
+    bend: float  # a dense input levels off toward ±1/bend; if 0, never
+    knots: Floats  # (n_dense, a multiple of KNOT_LANES): ascending, then ∞
+    knot_starts: Indices  # (n_dense + 1,): each number's knots, as sparse inputs
+    gap_inputs: Indices  # (n_dense,)
+    categories: Indices  # which cells they are
+    level_starts: Indices  # (n_categories + 1,): each one's part of `level_inputs`
+    level_inputs: Indices  # for a missing level, an unseen one, and then each level
+
+    @property
+    def most_entries(self) -> int:
+        """Of one row."""
+        n_with_knots, n_with_gaps = (np.diff(self.knot_starts) > 0).sum(), self.gap_inputs != NONE
+        return int(2 * n_with_knots + n_with_gaps.sum()) + len(self.categories)
+
+
+def new_inputs(n_rows: int, n_dense: int, n_entries: int) -> Inputs:
+    dense, starts = np.empty((n_rows, n_dense), np.float32), np.zeros(n_rows + 1, np.int64)
+    return Inputs(dense, starts, np.empty(n_entries, np.uint32), np.empty(n_entries, np.float32))
+
+
+@inlined
+def _append(out: Inputs, n_entries: int, column: int, value: float) -> int:
+    if column == NONE:
+        return n_entries
+    out.columns[n_entries], out.values[n_entries] = column, value
+    return n_entries + 1
+
+
+@inlined
+def _between_knots(knots: Floats, n_knots: int, x: float) -> tuple[int, float]:
+    """The knot below `x`, and how far toward the next it is. Past the ends, it is at them."""
+    n_below = 0
+    for first in range(0, n_knots, KNOT_LANES):
+        n_below += count_true(load(knots, first, KNOT_LANES) <= x)
+    below = min(max(n_below - 1, 0), n_knots - 2)
+    return below, min(max((x - knots[below]) / (knots[below + 1] - knots[below]), 0.0), 1.0)
+
+
+@kernel
+def encode_cells(book: Codebook, cells: Floats, out: Inputs, first: int) -> None:
+    """Write rows of `out` from `first` on. It must have room for `most_entries` in each."""
+    n_entries = out.starts[first]
+    for row in range(len(cells)):
+        for j in range(len(book.numbers)):
+            x = cells[row, book.numbers[j]]
+            if not abs(x) < LARGEST:
+                if x != x:
+                    n_entries = _append(out, n_entries, book.gap_inputs[j], 1.0)
+                x = book.centres[j] if x != x else book.ranges[j, int(x > 0)]
+            z = min(max((x - book.centres[j]) * book.scales[j], -_MOST_SPREADS), _MOST_SPREADS)
+            out.dense[first + row, j] = z / math.sqrt(1 + (book.bend * z) ** 2)
+
+            start, n_knots = book.knot_starts[j], book.knot_starts[j + 1] - book.knot_starts[j]
+            if n_knots:
+                below, share = _between_knots(book.knots[j], n_knots, x)
+                if share < 1:
+                    n_entries = _append(out, n_entries, start + below, KNOT_SIZE * (1 - share))
+                if share > 0:
+                    n_entries = _append(out, n_entries, start + below + 1, KNOT_SIZE * share)
+
+        for j in range(len(book.categories)):
+            levels = book.level_inputs[book.level_starts[j] : book.level_starts[j + 1]]
+            slot = cells[row, book.categories[j]] + 2
+            column = levels[int(slot) if 0 < slot < len(levels) else 0]
+            n_entries = _append(out, n_entries, column, 1.0)
+        out.starts[first + row + 1] = n_entries
