@@ -167,7 +167,7 @@ def test_values_depend_on_no_other_row_thread_or_copy(any_thread_count, monkeypa
     X, y = mixed(1300)
     model = classifier(n_estimators=5, n_jobs=1).fit(X, classes_of(y, 3))
     monkeypatch.setattr(staffing, "_STEPS_PER_THREAD", 1)
-    monkeypatch.setattr(exact, "_RUN_NODES", 200)
+    monkeypatch.setattr(exact, "_RUN_STEPS", 200)
     assert_adds_up(model, X, model.decision_function(X))
     values = model.shap_values(X)
     assert_array_equal(model.set_params(n_jobs=3).shap_values(X), values)
@@ -199,7 +199,7 @@ def test_ctrl_c_stops_every_thread_between_jobs(any_thread_count, monkeypatch):
         time.sleep(0.005)
 
     monkeypatch.setattr(exact, "add_trees", slowly)
-    monkeypatch.setattr(exact, "_RUN_NODES", 100)
+    monkeypatch.setattr(exact, "_RUN_STEPS", 100)
     n_threads = threading.active_count()
     with pytest.raises(KeyboardInterrupt):
         model.shap_values(X)

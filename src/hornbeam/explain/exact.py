@@ -21,8 +21,9 @@ from hornbeam.tree.predictor import Predictor, Span
 
 _BLOCK_ROWS = 128  # that go through a tree together
 _SPAN_ROWS, _SPAN_CELLS = 512, 2**18
-_RUN_NODES, _NODES_PER_COLUMN = 50_000, 20  # on a wide table, a job's results take time too
-_JOB_STEPS = 50_000_000  # nodes × rows × outputs: a tenth of a second, so that Ctrl-C is heard
+# A step is one node, point and output.
+_RUN_STEPS, _STEPS_PER_COLUMN = 300_000, 100  # on a wide table, a job's results take time too
+_JOB_STEPS = 400_000_000  # over all its rows: a tenth of a second, so that Ctrl-C is heard
 _WAVE_JOBS = 8  # for each thread, before their results are added in order
 _ROWS_OF_OVERHEAD = 32  # visiting a node takes as long as this many rows there
 
@@ -43,24 +44,24 @@ class TreeExplainer:
         self._marks = np.full(self._n_inner, np.nan)
         for column, mark in member.feature_map.unknown_marks(member.schema).items():
             self._marks[column] = mark
-        self._sizes = np.diff(member.trees.starts)
+        self._steps = np.diff(member.trees.starts) * self._survey.n_points
         self._runs: dict[range, list[Run]] = {}
         self.expected_scores = (member.baseline + self._survey.expected) / self._divisor
 
     def _cut_runs(self, outputs: range) -> list[Run]:
         firsts, width, runs = self._trees.outputs, self._trees.values.shape[1], []
-        most_nodes = max(_RUN_NODES, _NODES_PER_COLUMN * self._n_inner)
+        most_steps = max(_RUN_STEPS, _STEPS_PER_COLUMN * self._n_inner)
         for start, stop in spans(len(outputs), MAX_OUTPUTS):
             group = outputs[start:stop]
             chosen = np.flatnonzero((firsts < group.stop) & (firsts + width > group.start))
-            nodes = np.cumsum(self._sizes[chosen]) * min(width, len(group))
-            cuts = np.flatnonzero(np.diff(nodes // most_nodes)) + 1
+            steps = np.cumsum(self._steps[chosen]) * min(width, len(group))
+            cuts = np.flatnonzero(np.diff(steps // most_steps)) + 1
             runs += [Run(group, each) for each in np.split(chosen, cuts)]
         return runs
 
     def _span_rows(self, n_outputs: int, wanted: int) -> int:
         """Whole vectors of rows: few enough to stay in the cache, and to pass any tree quickly."""
-        steps = int(self._sizes.max(initial=1)) * min(self._trees.values.shape[1], n_outputs)
+        steps = int(self._steps.max(initial=1)) * min(self._trees.values.shape[1], n_outputs)
         most = min(_SPAN_ROWS, _SPAN_CELLS // (self._n_inner * n_outputs), _JOB_STEPS // steps)
         return max(min(padded(wanted, LANES), most) // LANES, 1) * LANES
 

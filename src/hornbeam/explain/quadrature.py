@@ -34,6 +34,7 @@ from hornbeam.tree.format import LEAF, NUMERIC, Trees
 
 LANES = 2 * WORD_LANES
 MAX_OUTPUTS = 63  # at once: each has a bit in a word
+_MAX_POINTS = 16  # at once, so that a very deep tree's stack stays small
 _NONE = -1
 _LEFT, _RIGHT, _DONE = range(3)
 
@@ -63,7 +64,7 @@ class Stack(NamedTuple):
 
 
 def new_stack(survey: Survey, n_columns: int, n_outputs: int, n_rows: int) -> Stack:
-    depth, n_points = survey.depth + 1, int(survey.rules[:, 1].max(initial=1))
+    depth, n_points = survey.depth + 1, min(int(survey.n_points.max(initial=1)), _MAX_POINTS)
     return Stack(
         np.zeros(depth, _SPLIT),
         np.full(n_columns, _NONE, np.int64),
@@ -77,7 +78,7 @@ def new_stack(survey: Survey, n_columns: int, n_outputs: int, n_rows: int) -> St
 
 
 class Block(NamedTuple):
-    """Rows `start:stop`, a multiple of LANES, and the rule for the tree in hand."""
+    """Rows `start:stop`, a multiple of LANES, and some of the points for the tree in hand."""
 
     cells: Floats  # (n_columns, n_rows)
     marks: Floats  # (n_columns,): the value that stands for an unseen level, or NaN
@@ -267,9 +268,10 @@ def add_trees(
     """Add the trees' Shapley values to `out`, in order."""
     n_rows, size = cells.shape[1], stack.leans.shape[1]
     for tree in chosen:
-        first_point, n_points = survey.rules[tree, 0], survey.rules[tree, 1]
-        shift = first_output - trees.outputs[tree]
-        for start in range(0, n_rows, size):
-            stop = min(start + size, n_rows)
-            block = Block(cells, marks, out, start, stop, first_point, n_points)
-            _add_tree(trees, survey, stack, block, trees.starts[tree], shift)
+        shift, first = first_output - trees.outputs[tree], survey.first_points[tree]
+        end = first + survey.n_points[tree]
+        for point in range(first, end, _MAX_POINTS):
+            n_points = min(end - point, _MAX_POINTS)
+            for start in range(0, n_rows, size):
+                block = Block(cells, marks, out, start, min(start + size, n_rows), point, n_points)
+                _add_tree(trees, survey, stack, block, trees.starts[tree], shift)

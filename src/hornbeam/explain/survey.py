@@ -21,7 +21,8 @@ class Survey(NamedTuple):
     depth: int  # of the deepest tree
     points: Floats  # of Gauss–Legendre rules on (0, 1), end to end
     weights: Floats
-    rules: Integers  # (n_trees, 2): where each tree's rule starts, and its number of points
+    first_points: Integers  # (n_trees,): where each tree's rule starts
+    n_points: Integers
 
 
 @inlined
@@ -84,4 +85,4 @@ def survey_of(trees: Trees, n_columns: int, n_outputs: int) -> Survey:
     sizes = np.unique(n_points)
     points, weights = np.hstack([_rule(each) for each in sizes.tolist()] + [_SLACK])
     starts = (np.cumsum(sizes) - sizes)[np.searchsorted(sizes, n_points)]
-    return Survey(expected, depth, points, weights, np.column_stack([starts, n_points]))
+    return Survey(expected, depth, points, weights, starts, n_points)
