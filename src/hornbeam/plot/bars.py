@@ -18,8 +18,10 @@ from hornbeam.plot.canvas import (
     blank,
     write,
 )
-from hornbeam.plot.text import fitted, literal, width_of
+from hornbeam.plot.fonts import literal
+from hornbeam.plot.text import fitted, width_of
 
+MOST_BARS = 10
 _ROW = 29  # points
 
 
@@ -44,11 +46,16 @@ def alike(values: Iterable[float], spread: float = 0.0) -> Callable[[float], str
     return lambda value: format(value, pattern)
 
 
-def draw_bars(bars: Sequence[Bar], measure: str, ax: Axes | None, reach: float = 0.0) -> Axes:
-    """Each bar has its value beside it, so there is no axis. The scale spans at least ±`reach`."""
+def draw_bars(
+    bars: Sequence[Bar], measure: str, ax: Axes | None, reach: float = 0.0, most: float = math.inf
+) -> Axes:
+    """Each bar has its value beside it, so there is no axis of numbers.
+
+    The scale spans at least ±`reach`, and a bar that is longer than `most` ends in an arrow.
+    """
     ax = blank(ax, _ROW * len(bars) + 26)
     low = min([-reach, *(bar.value - bar.error for bar in bars)])
-    high = max([reach, *(bar.value + bar.error for bar in bars)])
+    high = min(max([reach, *(bar.value + bar.error for bar in bars)]), most)
     ax.set(xlim=(low, high if high > low else 1), ylim=(max(len(bars), 1), 0), xticks=[], yticks=[])
     ax.spines[:].set_visible(False)
     measure = fitted(measure, WIDTH / FONT_SIZE - 1)
@@ -67,6 +74,8 @@ def draw_bars(bars: Sequence[Bar], measure: str, ax: Axes | None, reach: float =
 
     by_row = ax.get_yaxis_transform()
     for row, bar in enumerate(bars):
+        if bar.value > high:
+            ax.plot(high, middles[row], ">", color=colours[row], markersize=12, clip_on=False)
         name = fitted(bar.name, WIDTH / FONT_SIZE - width_of(bar.caption) - 1.5)
         write(ax, 0, row + 0.3, name, transform=by_row)
         write(ax, 1, row + 0.3, bar.caption, transform=by_row, ha="right", color=MUTED)

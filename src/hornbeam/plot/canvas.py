@@ -10,7 +10,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from hornbeam.plot.text import fitted, literal, width_of
+from hornbeam.plot.fonts import literal
+from hornbeam.plot.text import fitted, width_of
 
 POINTS_PER_INCH = 72
 # In points. A plot is as narrow as a phone, so that its text need not shrink to fit one.

@@ -10,17 +10,15 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from hornbeam.data.kinds import Kind
 from hornbeam.data.layout import MISSING_LEVEL
 from hornbeam.data.phrases import figure
-from hornbeam.errors import InputError
 from hornbeam.estimator.inspection import partial_dependence, permutation_importance
 from hornbeam.estimator.parameters import check, whole
 from hornbeam.explain.dependence import Dependence
-from hornbeam.plot.bars import Bar, alike, draw_bars
+from hornbeam.plot.bars import MOST_BARS, Bar, alike, draw_bars
 from hornbeam.plot.canvas import FAINT, MUTED, Z_95, colour, graph, in_percent, legend
 from hornbeam.plot.outcomes import Floats, fitted_part, place_of, supervised_model
 from hornbeam.plot.text import fitted
 from hornbeam.validation.findings import Estimate, Importance
 
-MOST_BARS = 12
 _MOST_LEVELS = 8
 _MOST_LINES = 4
 
@@ -76,9 +74,7 @@ def effect(
     `label` is the class: by default the second of two, or of more, those that move most.
     """
     model = supervised_model(estimator, "effect")
-    if model.classes is None and label is not None:
-        raise InputError("label names a class, and a regressor has none.")
-    place = None if model.classes is None else place_of(label, model.classes.tolist())
+    place = place_of(label, model.classes)
     found = partial_dependence(estimator, X, column, sample_weight=sample_weight)
     return draw_effect(found, model.target or "y", place, ax)
 
@@ -100,6 +96,22 @@ def has_order(found: Dependence) -> bool:
     return found.kind in (Kind.NUMBER, Kind.DATE) and len(found.values) > 2
 
 
+def value_names(found: Dependence) -> list[str]:
+    """One for each mean in `effect_lines`."""
+    if found.kind is Kind.DATE:
+        names = np.datetime_as_string(found.values, "auto").tolist()
+    elif found.values.dtype.kind == "f":
+        digits = next((n for n in range(5, 17) if _are_told_apart(found.values, n)), 17)
+        names = [figure(each, digits) for each in found.values]
+    else:
+        names = list(map(str, found.values.tolist()))
+    return names + [MISSING_LEVEL] * (found.missing is not None)
+
+
+def _are_told_apart(values: Floats, digits: int) -> bool:
+    return len({figure(each, digits) for each in values}) == len(values)
+
+
 def draw_effect(
     found: Dependence,
     target: str,
@@ -115,10 +127,11 @@ def draw_effect(
     if not has_order(found):
         return _draw_levels(found, next(iter(lines.values())), measure, ax, limits)
     ax, n_values = graph(ax, found.name, measure), len(found.values)
-    style: Any = {"marker": "o", "markersize": 3.5, "linewidth": 2}
+    areas = 4 + 45 * found.shares / max(found.shares.max(), 0.15)
     marks, names = [], []
     for number, (at, means) in enumerate(lines.items()):
-        marks += ax.plot(found.values, means[:n_values], color=colour(number), **style)
+        marks += ax.plot(found.values, means[:n_values], color=colour(number), linewidth=1.8)
+        ax.scatter(found.values, means[:n_values], areas, colour(number), linewidths=0)
         names += [] if found.classes is None or len(lines) == 1 else [found.classes[at]]
     marks = marks[: len(names)]
     if found.missing is not None and len(lines) == 1:
@@ -144,13 +157,8 @@ def _draw_levels(
     limits: tuple[float, float] | None,
 ) -> Axes:
     """The commonest values, each as a bar from the mean over all of them."""
-    names = [
-        figure(each) if isinstance(each, float) else str(each) for each in found.values.tolist()
-    ]
-    names, shares = (
-        [*names, MISSING_LEVEL],
-        np.append(found.shares, found.missing_share)[: len(means)],
-    )
+    names = value_names(found)
+    shares = np.append(found.shares, found.missing_share)[: len(means)]
     usual = np.average(means, weights=shares)
     shown = sorted(np.argsort(-shares, kind="stable")[:_MOST_LEVELS], key=lambda at: -means[at])
     spell = alike(means[shown], np.ptp(means[shown])) if found.classes is None else "{:.1%}".format

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 
 from hornbeam.plot.bars import Bar, draw_bars
 from hornbeam.plot.canvas import FONT_SIZE, INK, MAIN, MUTED, SECOND, blank, write
+from hornbeam.plot.fonts import literal
 from hornbeam.plot.outcomes import Floats, Outcomes, outcomes_of
-from hornbeam.plot.text import fitted, literal, width_of
+from hornbeam.plot.text import fitted, width_of
 
 MOST_CLASSES = 16
 _MOST_WITH_FIGURES = 7
@@ -61,7 +62,8 @@ def draw_confusion(seen: Outcomes, ax: Axes | None = None) -> Axes:
     is_upright = widest < _SIDE / n_shown
     ax = blank(ax, min(70 * n_shown, _SIDE + 10) + 35 + (12 if is_upright else widest))
     edges = np.arange(n_shown + 1) - 0.5
-    ax.pcolormesh(edges, edges, shares, cmap=_SHADES, vmin=0, vmax=1, edgecolors="white", lw=0.8)
+    norm = PowerNorm(0.7, 0, 1)  # so that small confusions show
+    ax.pcolormesh(edges, edges, shares, cmap=_SHADES, norm=norm, edgecolors="white", lw=0.8)
     style: Any = {"size": FONT_SIZE - 0.5, "color": INK, **literal(*labels)}
     turned = {} if is_upright else {"rotation": 90, "rotation_mode": "anchor", "va": "center"}
     ax.set_xticks(range(n_shown), labels, ha="center" if is_upright else "right", **style | turned)
@@ -76,7 +78,7 @@ def draw_confusion(seen: Outcomes, ax: Axes | None = None) -> Axes:
         for row, column in np.argwhere(shares > 0):
             share = shares[row, column]
             text = "<1%" if share < 0.005 else f"{share:.0%}"
-            write(ax, column, row, text, ha="center", size=size, color="w" if share > 0.75 else INK)
+            write(ax, column, row, text, ha="center", size=size, color="w" if share > 0.7 else INK)
     return ax
 
 

@@ -10,6 +10,7 @@ from hornbeam.plot.canvas import FONT_SIZE, MAIN, MUTED, write
 
 MOST_DOTS = 10_000
 _TAIL = 0.005  # the share of rows at each end that may be far enough out to be left off
+_BACKING = {"fc": "w", "lw": 0, "pad": 1, "alpha": 0.85}
 
 
 def some_rows(n_rows: int, most: int = MOST_DOTS) -> NDArray[np.intp]:
@@ -33,16 +34,13 @@ def draw_dots(
     y: NDArray[Any],
     colours: Any = MAIN,
     limits: tuple[float, float] | None = None,  # of both axes
-) -> Any:
+) -> None:
     """As one picture even in a vector format, whose size then does not grow with the rows."""
-    size, opacity = (
-        np.interp(np.log10(len(x)), [2, 4], [20, 4]),
-        np.clip(60 / len(x) ** 0.5, 0, 0.8),
-    )
-    dots = ax.scatter(x, y, size, colours, alpha=opacity, linewidths=0, rasterized=True)
+    crowding = np.log10(len(x))
+    size, opacity = np.interp(crowding, [2, 4], [22, 5]), np.interp(crowding, [2, 4], [0.8, 0.4])
+    ax.scatter(x, y, size, colours, alpha=opacity, linewidths=0, rasterized=True)
     (left, right), (bottom, top) = limits or usual_range(x), limits or usual_range(y)
     ax.set(xlim=(left, right), ylim=(bottom, top))
     if n_off := np.count_nonzero((x < left) | (x > right) | (y < bottom) | (y > top)):
         style = {"ha": "right", "color": MUTED, "size": FONT_SIZE - 1, "transform": ax.transAxes}
-        write(ax, 1, 0.04, f"{n_off:,} more off the scale", **style)
-    return dots
+        write(ax, 1, 0.04, f"{n_off:,} more off the scale", bbox=_BACKING, **style)

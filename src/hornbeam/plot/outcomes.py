@@ -50,10 +50,10 @@ def examples_for(model: Model, X: Any, y: Any, sample_weight: Any) -> Examples:
 
 
 def outcomes_of(
-    estimator: Any, X: Any, y: Any, sample_weight: Any, plot: str, *, of_classes: bool
+    estimator: Any, X: Any, y: Any, sample_weight: Any, plot: str, *, of_classes: bool | None = None
 ) -> Outcomes:
     model = supervised_model(estimator, plot)
-    if of_classes != (model.classes is not None):
+    if of_classes not in (None, model.classes is not None):
         wanted = "classifier" if of_classes else "regressor"
         raise InputError(f"{plot} needs a {wanted}; got a {type(estimator).__name__}.")
     examples, name = examples_for(model, X, y, sample_weight), model.target or "y"
@@ -67,10 +67,13 @@ def outcomes_of(
     return Outcomes(targets, model.probabilities(scores), weights, model.classes.tolist(), name)
 
 
-def place_of(label: Any, classes: list[Any]) -> int | None:
-    """Of the class that the user names. If none is named, the second of two, or None of more."""
+def place_of(label: Any, classes: Any) -> int | None:
+    """Of the class that the user names. If none is named, the second of two, and else None."""
+    classes = [] if classes is None else np.array(classes, object).tolist()
     if label is None:
         return 1 if len(classes) == 2 else None
+    if not classes:
+        raise InputError("label names a class, and a regressor has none.")
     if label not in classes:
         raise InputError(f"label is {label!r}; the classes are {listed(classes)}.")
     return classes.index(label)

@@ -95,7 +95,7 @@ def draw_roc(seen: Outcomes, place: int | None, ax: Axes | None = None) -> Axes:
         lines += ax.plot(*_thinned(alarms, found), color=colour(number), linewidth=2)
         area, name = np.trapezoid(found, alarms), seen.classes[at]
         alone = f"{fitted(name, 14)}: AUC {area:.3f}"
-        names.append(alone if len(places) == 1 else f"{fitted(name, 6)} {area:.2f}")
+        names.append(alone if len(places) == 1 else f"{fitted(name, 6)} {area:.3f}")
     return _as_shares(ax, lines, names)
 
 

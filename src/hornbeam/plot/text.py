@@ -1,13 +1,9 @@
-"""Users' text in a plot: never a formula, short enough to fit, and in a font that has it."""
+"""Users' text, made printable and short enough to fit."""
 
 import unicodedata
-from functools import cache
-from typing import Any
-
-from matplotlib import font_manager, rcParams
+from itertools import accumulate
 
 _JOINERS = "\u200c\u200d"  # invisible, but part of the spelling of Persian and of emoji
-_LAST_RESORT = "Last Resort"  # has a box for every character
 _LONGEST = 400  # characters; marks have no width, so width alone would not bound a text
 
 
@@ -65,43 +61,10 @@ def wrapped(text: str, ems: float) -> list[str]:
     >>> wrapped("colour in {amber, green}", 10)
     ['colour in {amber,', 'green}']
     """
-    text = fitted(text, 2 * ems)
+    text = printable(shortened(text, _LONGEST))
     if width_of(text) <= ems:
         return [text]
-    end = max(at for at in range(len(text)) if width_of(text[:at]) <= ems)
+    end = sum(width <= ems for width in accumulate(map(_character_width, text)))
     space = text.rfind(" ", end // 2, end + 1)
     end = space if space > 0 else end
     return [text[:end], fitted(text[end:].lstrip(), ems)]
-
-
-def literal(*texts: str) -> dict[str, Any]:
-    """The properties with which matplotlib shows these texts just as they are."""
-    families = list(rcParams["font.family"])
-    own_font = font_manager.findfont(font_manager.FontProperties(family=families))
-    lacking = set(map(ord, "".join(texts))) - _characters_in(own_font)
-    for family, path in _installed_fonts() if lacking else ():
-        if found := lacking & _characters_in(path):
-            families.append(family)
-            lacking -= found
-        if not lacking:
-            break
-    return {"parse_math": False, "usetex": False, "fontfamily": families}
-
-
-@cache
-def _characters_in(path: str) -> frozenset[int]:
-    try:
-        return frozenset(font_manager.get_font(path).get_charmap())
-    except (OSError, RuntimeError):  # matplotlib's list of fonts outlives their files
-        return frozenset()
-
-
-def _installed_fonts() -> list[tuple[str, str]]:
-    """A file of each upright family: sans-serif ones first, and of those, simplified Chinese."""
-    paths = {
-        font.name: font.fname
-        for font in font_manager.fontManager.ttflist
-        if font.style == "normal" and font.weight in (400, 500) and _LAST_RESORT not in font.name
-    }
-    order = sorted(paths, key=lambda name: ("Sans" not in name, "Mono" in name, "SC" not in name))
-    return [(name, paths[name]) for name in order]

@@ -31,14 +31,8 @@ _CURVES = {
 
 
 def curves_of(estimator: Any) -> dict[str, Floats]:
-    found = {
-        name: getattr(estimator, attribute, None)
-        for attribute, name in _CURVES.items()
-        if hasattr(estimator, attribute)
-    }
-    return {
-        name: np.asarray(curve) for name, curve in found.items() if curve is not None and len(curve)
-    }
+    curves = ((name, getattr(estimator, attribute, ())) for attribute, name in _CURVES.items())
+    return {name: np.asarray(curve) for name, curve in curves if len(curve)}
 
 
 def learning_curve(estimator: Any, *, ax: Axes | None = None) -> Axes:
@@ -91,7 +85,12 @@ def variance_floor(
 def draw_variance_floor(found: Diagnostics, ax: Axes | None = None) -> Axes:
     ax = graph(ax, "Trees", "Mean squared error" if found.vote_error is None else "Brier score")
     curve = _draw_curve(ax, found.loss_curve, MAIN)
-    floor = reference(ax, [1, len(found.loss_curve)], [found.variance_floor] * 2)
+    n_measured = len(found.loss_curve)
+    if n_measured < found.n_trees:  # a small forest stood in, and the formula gives the rest
+        counts = np.geomspace(n_measured, found.n_trees, 50)
+        losses = found.variance_floor + found.removable_variance * found.n_trees / counts
+        ax.plot(counts, losses, color=MAIN, linewidth=2, linestyle=":")
+    floor = reference(ax, [1, max(n_measured, found.n_trees)], [found.variance_floor] * 2)
     ax.set_ylim(bottom=min(found.variance_floor, 0))
     legend(ax, [curve, floor], ["the forest", "endless forest"])
     return ax

@@ -1,6 +1,10 @@
 """Reasons to doubt a score."""
 
+import numpy as np
+
 from hornbeam.data.phrases import counted
+from hornbeam.plot.outcomes import Outcomes
+from hornbeam.plot.ranking import reliability
 from hornbeam.report.page import Caution
 from hornbeam.report.words import left_out_cautions, percent, quoted, with_reasons
 from hornbeam.validation.findings import Scorecard, Subject
@@ -8,6 +12,8 @@ from hornbeam.validation.verdict import verdict
 
 _FEW_ROWS = 100
 _FEW_OF_A_CLASS = 20
+_FAR_OFF = 0.1  # a probability, from how often it comes true
+_SURELY = 3.5  # standard errors; ten groups of rows are tried
 
 
 def cautions_about(subject: Subject, scores: Scorecard | None) -> list[Caution]:
@@ -28,13 +34,29 @@ def cautions_about(subject: Subject, scores: Scorecard | None) -> list[Caution]:
     if scores and scores.is_imbalanced:
         cautions.append(Caution("Imbalanced classes", _imbalance(scores)))
     if audit.duplicates:
-        text = f"The table has {counted(audit.duplicates, 'row')} that it already had."
+        text = f"Found {counted(audit.duplicates, 'duplicate row')}."
         if subject.method:
             text += (
                 " Copies were kept on one side of every split, so they do not inflate the score."
             )
         cautions.append(Caution("Duplicate rows", text))
     return cautions + left_out_cautions(audit.left_out)
+
+
+def miscalibration(seen: Outcomes, place: int | None) -> list[Caution]:
+    """Of the group of rows whose probability is furthest from the truth, beyond chance."""
+    said, real, n_rows = reliability(seen, place)
+    chance = np.sqrt(np.maximum(said * (1 - said), real * (1 - real)).clip(0) / n_rows)
+    gaps = abs(said - real) * (abs(said - real) > _SURELY * chance) * (n_rows >= _FEW_OF_A_CLASS)
+    if gaps.max() < _FAR_OFF:
+        return []
+    worst = gaps.argmax()
+    which = "its answer" if place is None else quoted(seen.classes[place])
+    text = (
+        f"Where the model gives {which} about {percent(said[worst])}, that comes true "
+        f"{percent(real[worst])} of the time. Use them to rank rows, not as odds."
+    )
+    return [Caution("The probabilities are off", text)]
 
 
 def _imbalance(scores: Scorecard) -> str:

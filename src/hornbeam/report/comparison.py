@@ -28,12 +28,12 @@ def comparison_page(comparison: Comparison) -> Page:
             "Loss",
             "Green is the best, and any that it does not clearly beat. Whiskers can overlap where "
             "the gap is real, because all are judged on the same rows.",
-            partial(draw_losses, comparison),
+            partial(draw_losses, comparison.entries),
         ),
         Chart(
             "Time",
             "Among models that predict about as well, the quicker is the better buy.",
-            partial(draw_times, comparison),
+            partial(draw_times, comparison.entries),
         ),
     ]
     rows, columns = counted(subject.table.n_rows, "row"), counted(subject.table.n_columns, "column")
@@ -42,7 +42,7 @@ def comparison_page(comparison: Comparison) -> Page:
         subject.source,
         headline,
         _advice(best, tied, others),
-        stats_of(best.scores),
+        stats_of(best.scores, subject.method),
         cautions,
         [Section("The models", "Each has its default settings.", charts + _listings(comparison))],
         [

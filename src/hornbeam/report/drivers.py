@@ -6,10 +6,17 @@ import numpy as np
 
 from hornbeam.data.phrases import joined
 from hornbeam.explain.dependence import Dependence, partial_dependence
-from hornbeam.plot.columns import MOST_BARS, draw_effect, draw_importance, effect_lines, has_order
+from hornbeam.plot.bars import MOST_BARS, alike
+from hornbeam.plot.columns import (
+    draw_effect,
+    draw_importance,
+    effect_lines,
+    has_order,
+    value_names,
+)
 from hornbeam.plot.dots import some_rows
 from hornbeam.report.page import Chart, Section
-from hornbeam.report.words import named, quoted
+from hornbeam.report.words import named, percent, quoted
 from hornbeam.validation.findings import Finding, Importance, Predictions, Scorecard
 from hornbeam.validation.scores import TITLES
 
@@ -46,6 +53,15 @@ def _effects(finding: Finding, predictions: Predictions) -> list[Dependence]:
     return [measure(names.index(each.column)) for each in leading(finding)[:_MOST_EFFECTS]]
 
 
+def _extremes(found: Dependence, place: int | None) -> str:
+    at, means = next(iter(effect_lines(found, place).items()))
+    names, ends = value_names(found), (int(means.argmin()), int(means.argmax()))
+    spell = alike(means, np.ptp(means)) if found.classes is None else percent
+    low, high = (f"{spell(means[end])} at {named(names[end])}" for end in ends)
+    which = "It" if found.classes is None else f"For {quoted(found.classes[at])} it"
+    return f"{which} runs from {low} to {high}."
+
+
 def drivers_section(
     finding: Finding, predictions: Predictions, scores: Scorecard, place: int | None
 ) -> Section:
@@ -64,11 +80,9 @@ def drivers_section(
     # One scale for all, so that a small effect looks small.
     low, high = min(map(np.min, means), default=0), max(map(np.max, means), default=0)
     for each in effects:
+        marks = "Larger dots are commoner values." if has_order(each) else "Bars start at the mean."
         reading = (
-            "The mean prediction if every row had this value. Dots are closer where rows are many."
-            if has_order(each)
-            else "The mean prediction if every row had this value, for the commonest values. Bars "
-            "start from the average."
+            f"The mean prediction if every row had this value. {marks} {_extremes(each, place)}"
         )
         limits = (low, high) if low < high else None
         draw = partial(draw_effect, each, finding.subject.target, place, None, limits)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hornbeam.plot.outcomes import Outcomes
-from hornbeam.report.cautions import cautions_about
+from hornbeam.plot.outcomes import Outcomes, place_of
+from hornbeam.report.cautions import cautions_about, miscalibration
 from hornbeam.report.drivers import drivers_section, reliance
 from hornbeam.report.page import Page
 from hornbeam.report.quality import focus_of, in_plain_words, quality_section, stats_of
@@ -40,12 +40,15 @@ def _outcomes(subject: Subject, predictions: Predictions) -> Outcomes:
 def finding_page(finding: Finding) -> Page:
     subject, predictions, scores = finding.subject, finding.predictions, finding.scores
     points, stats, sections = ["No rows could be held out, so the model has no score."], [], []
+    cautions, place = cautions_about(subject, scores), place_of(None, subject.classes)
     if predictions and scores:
         seen = _outcomes(subject, predictions)
-        points = [verdict(scores), *in_plain_words(seen, scores), *reliance(finding)]
-        stats = stats_of(scores)
-        drivers = drivers_section(finding, predictions, scores, focus_of(seen))
-        sections = [quality_section(seen, scores), drivers]
+        place = focus_of(seen)
+        points = [*in_plain_words(seen, scores), *reliance(finding), verdict(scores)]
+        stats = stats_of(scores, subject.method)
+        cautions += miscalibration(seen, place) if seen.classes else []
+        drivers = drivers_section(finding, predictions, scores, place)
+        sections = [quality_section(seen, scores, subject.method), drivers]
     scoring = "Every row of this table. It is a fair test only if the model was fitted on others."
     if subject.method:
         scoring = f"{capitalised(subject.method)}. The saved model then learned from every row."
@@ -59,7 +62,7 @@ def finding_page(finding: Finding) -> Page:
         headline_of(subject, scores),
         points,
         stats,
-        cautions_about(subject, scores),
-        [*sections, workings_section(finding.model)],
+        cautions,
+        [*sections, workings_section(finding.model, place)],
         method + [("Scoring", scoring), MARGINS] * bool(scores),
     )

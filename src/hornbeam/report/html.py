@@ -23,10 +23,10 @@ def _as_text(value: object) -> object:
 
 
 def _prose(text: str) -> Markup:
-    """With each option of the command line set as code, which keeps its dashes on its line."""
+    """With each option of the command line kept from breaking at its dashes."""
     pieces = enumerate(_OPTION.split(str(_as_text(text))))
     return Markup().join(
-        Markup("<code>%s</code>") % each if at % 2 else each for at, each in pieces
+        Markup("<span class=option>%s</span>") % each if at % 2 else each for at, each in pieces
     )
 
 

@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 class Stat:
     label: str
     value: str
-    context: str = ""  # what to judge it by
+    context: str  # what to judge it by
+    margin: str = ""
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,6 @@ class Listing:
     reading: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]  # the first cell names the row, and the rest are figures
-    is_wide: bool = False
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,7 @@ from hornbeam.report.words import capitalised, dots_are, named, percent, quoted
 from hornbeam.validation.findings import Estimate, Scorecard
 from hornbeam.validation.scores import TITLES
 
-_TITLE = "How well it predicts"
-_LEAD = "Everything here is measured on rows that the model making the prediction had not seen."
-_MOST_CLASSES = 15
+_MOST_CLASSES = 12
 _SHORTLISTS = 0.01, 0.05, 0.1, 0.2, 0.5  # shares of the rows
 _ROWS_TO_SHORTLIST = 10
 
@@ -27,17 +25,20 @@ def focus_of(seen: Outcomes) -> int | None:
     return 0 if 0 < first < 0.8 * second or not second else 1
 
 
-def stats_of(scores: Scorecard) -> list[Stat]:
+def stats_of(scores: Scorecard, method: str) -> list[Stat]:
     stats = []
     for name, value in scores.model.items():
         margin, guess = scores.margins[name], scores.constant[name]
         decimals = decimals_for(value, margin)
-        texts = [rounded(each, decimals) for each in (value, margin, guess)]
+        own, error, usual = (rounded(each, decimals) for each in (value, margin, guess))
         if name == "accuracy":
-            texts = [f"{each:.{min(max(decimals - 2, 0), 3)}%}" for each in (value, margin, guess)]
-        context = f"± {texts[1]}; " * (margin == margin) + f"guessing: {texts[2]}"
-        stats += [Stat(capitalised(TITLES[name]), texts[0], context)] * (value == value)
-    return [*stats, Stat("Rows scored", f"{scores.rows:,}", "that the model had not seen")]
+            places = min(max(decimals - 3, 1), 4)
+            own, error, usual = (f"{each:.{places}%}" for each in (value, margin, guess))
+        if not np.isnan(value):
+            error = "" if np.isnan(margin) else f"± {error}"
+            stats.append(Stat(capitalised(TITLES[name]), own, f"guessing: {usual}", error))
+    which = "held out from training" if method else "all in this table"
+    return [*stats, Stat("Rows scored", f"{scores.rows:,}", which)]
 
 
 def in_plain_words(seen: Outcomes, scores: Scorecard) -> list[str]:
@@ -50,7 +51,9 @@ def in_plain_words(seen: Outcomes, scores: Scorecard) -> list[str]:
             f"mean. Nine in ten are within {figure(float(most), 3)} of the truth."
         ]
     own, guess = (percent(each["accuracy"]) for each in (scores.model, scores.constant))
-    points = [f"It is right for {own} of rows; always naming the commonest class gets {guess}."]
+    points = [
+        f"The model is right for {own} of rows; always naming the commonest class gets {guess}."
+    ]
     known = [each for each in scores.classes if each.rows]
     if (place := focus_of(seen)) is not None and scores.classes[place].rows:
         found = scores.classes[place]
@@ -67,8 +70,12 @@ def in_plain_words(seen: Outcomes, scores: Scorecard) -> list[str]:
     return points
 
 
-def quality_section(seen: Outcomes, scores: Scorecard) -> Section:
-    return Section(_TITLE, _LEAD, _of_classes(seen, scores) if seen.classes else _of_numbers(seen))
+def quality_section(seen: Outcomes, scores: Scorecard, method: str) -> Section:
+    lead = "Measured on the rows of this table."
+    if method:
+        lead = "Measured on held-out rows, each predicted by a model that had not seen it."
+    parts = _of_classes(seen, scores) if seen.classes else _of_numbers(seen)
+    return Section("How well it predicts", lead, parts)
 
 
 def _of_numbers(seen: Outcomes) -> list[Chart | Listing]:
@@ -127,6 +134,8 @@ def _of_classes(seen: Outcomes, scores: Scorecard) -> list[Chart | Listing]:
         draw = partial(ranking.draw_precision_recall, seen, place)
         parts += [Chart("Precision and recall", reading, draw), *_shortlists(seen, place)]
     reading = "Each row is a true class, shared out by what was predicted. The diagonal is right."
+    if len(seen.classes) > confusions.MOST_CLASSES:
+        reading += " The rarer classes are shown as one."
     parts.append(Chart("Confusions", reading, partial(confusions.draw_confusion, seen)))
     if place is None and scores.model["accuracy"] < 1:
         reading = (
@@ -145,7 +154,7 @@ def _shortlists(seen: Outcomes, place: int) -> list[Listing]:
         is_in = chances >= least
         taken, found = weights[is_in].sum(), hits[is_in].sum()
         shares = taken / weights.sum(), least, found / taken, found / hits.sum()
-        rows[least] = list(map(percent, shares))
+        rows[least] = [f"{each:.1%}" for each in shares]
     reading = (
         "If you can act on only some rows, take those with the highest probability. Precision is "
         "how many of them are in the class, and recall how much of the class they hold."

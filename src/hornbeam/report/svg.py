@@ -32,5 +32,6 @@ def as_svg(draw: Callable[[], Axes], name: str, description: str) -> Markup:
             element.attrib.pop("id", None)
     for definitions in root.findall("defs[style]"):  # it would apply to the whole page
         root.remove(definitions)
-    root.attrib = {"viewBox": root.attrib["viewBox"], "role": "img", "aria-label": description}
+    size = {key: root.attrib[key] for key in ("viewBox", "width")}
+    root.attrib = size | {"role": "img", "aria-label": description}
     return Markup(ElementTree.tostring(root, "unicode"))

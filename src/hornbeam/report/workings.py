@@ -3,20 +3,27 @@
 from functools import partial
 from typing import Any
 
-from hornbeam.data.phrases import counted
+from hornbeam.data.kinds import Kind
+from hornbeam.data.phrases import counted, figure
 from hornbeam.errors import InputError
+from hornbeam.model.model import Model
 from hornbeam.plot import training
+from hornbeam.plot.bars import MOST_BARS
 from hornbeam.plot.trees import tree
-from hornbeam.report.page import Chart, Section
-from hornbeam.report.words import percent
+from hornbeam.plot.weights import draw_coefficients, is_linear, largest_terms
+from hornbeam.report.page import Chart, Listing, Section
+from hornbeam.report.words import named, percent
 
 _DEPTH = 3
+_STEPS = {Kind.NUMBER: (1, "a unit"), Kind.DATE: (24 * 60 * 60, "a day")}
 
 
-def workings_section(estimator: Any) -> Section:
-    makers = _tree, _coefficients, _learning_curve, _variance_floor, _expert_load
+def workings_section(estimator: Any, place: int | None) -> Section:
+    """`place` is the class that the rest of the report is about, if there is one."""
+    makers = _tree, _learning_curve, _variance_floor, _expert_load
     charts = [chart for make in makers if (chart := make(estimator))]
-    return Section("Inside the model", "This is the saved model, as it was trained.", charts)
+    parts = [*_coefficients(estimator.model_, place), *charts]
+    return Section("Inside the model", "This is the saved model, as it was trained.", parts)
 
 
 def _tree(estimator: Any) -> Chart | None:
@@ -33,8 +40,30 @@ def _tree(estimator: Any) -> Chart | None:
     return Chart("The tree", reading, partial(draw, narrow=True), draw_wide=draw)
 
 
-def _coefficients(estimator: Any) -> Chart | None:
-    return None
+def _coefficients(model: Model[Any], place: int | None) -> list[Chart | Listing]:
+    if not is_linear(model):
+        return []
+    terms, rows = largest_terms(model, place, MOST_BARS), []
+    for term in terms:
+        factor, step = _STEPS.get(term.kind, (1, "if so"))
+        name = named(term.name) + f" → {named(term.output)}" * bool(term.output)
+        rows.append([name, figure(term.coefficient * factor, 3), step])
+    score = "prediction" if model.classes is None else "log-odds"
+    score = "class's score" if model.classes is not None and model.n_outputs > 1 else score
+    reading = (
+        f"The change in the {score} when a column rises by its standard deviation and the others "
+        "stay fixed. Columns that repeat each other can take large, opposite values."
+    )
+    return [
+        Chart("Coefficients", reading, partial(draw_coefficients, terms, model, place)),
+        Listing(
+            "In the table's units",
+            f"The same coefficients, as changes in the {score}. Compare a level with the others "
+            "of its column.",
+            ["Column", "Change", ""],
+            rows,
+        ),
+    ]
 
 
 def _learning_curve(estimator: Any) -> Chart | None:
@@ -68,6 +97,7 @@ def _variance_floor(estimator: Any) -> Chart | None:
         f"correlate at {found.correlation:z.2f}. Endless trees would have a loss "
         f"{percent(removable / (floor + removable or 1))} below that of these {found.n_trees:,}."
     )
+    reading += " The dotted part is by formula." * (len(found.loss_curve) < found.n_trees)
     return Chart("Variance floor", reading, partial(training.draw_variance_floor, found))
 
 
