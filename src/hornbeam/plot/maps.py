@@ -43,6 +43,7 @@ def embedding(estimator: Any, X: Any = None, *, color: Any = None, ax: Axes | No
         points = estimator.embedding_
     else:
         raise InputError("embedding needs the rows to draw, as X.")
+    color = np.array(color, object) if isinstance(color, list | tuple | range) else color
     column = None if color is None else read_column(color, "color")
     return draw_embedding(points, axis_names(estimator), column, ax)
 
