@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from hornbeam.data.feature_map import PRIOR_ROWS, fit_count, fit_statistic
 from hornbeam.data.schema import infer_schema
+from hornbeam.data.statistics import PRIOR_ROWS, fit_count, fit_statistic
 from hornbeam.data.table import as_table
 from hornbeam.validation.splits import Splitter
 

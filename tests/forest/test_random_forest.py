@@ -17,6 +17,7 @@ from hornbeam import (
 )
 from hornbeam.forest import bagging
 from hornbeam.forest.diagnostics import Diagnostics, Ledger
+from hornbeam.forest.local import LocalBagger
 
 FORESTS = [
     family + task
@@ -59,8 +60,8 @@ def test_the_default_number_of_features(kind, count):
 @pytest.mark.parametrize("is_number", [True, False])
 def test_out_of_bag_rows_get_what_their_trees_predict(monkeypatch, is_number):
     X, y = mixed(n_shops=20)
-    y, bags, draw = y if is_number else classes_of(y, 3), {}, bagging.Bagger._bag
-    monkeypatch.setattr(bagging.Bagger, "_bag", lambda self, i: bags.setdefault(i, draw(self, i)))
+    y, bags, draw = y if is_number else classes_of(y, 3), {}, LocalBagger._bag
+    monkeypatch.setattr(LocalBagger, "_bag", lambda self, i: bags.setdefault(i, draw(self, i)))
     kind = RandomForestRegressor if is_number else RandomForestClassifier
     forest = kind(n_estimators=30, min_samples_leaf=2).fit(X, y)
     trees = forest.model_.members[0].trees

@@ -7,8 +7,9 @@ from hornbeam.data.matrix import Matrix
 from hornbeam.runtime.team import Team
 from hornbeam.tree import grower as grower_module
 from hornbeam.tree.dataset import build_dataset
-from hornbeam.tree.grower import Grower, TreeSettings
+from hornbeam.tree.grower import Grower
 from hornbeam.tree.predictor import Predictor
+from hornbeam.tree.settings import TreeSettings
 
 
 def _problem(seed, n_rows=300, n_sparse=0):

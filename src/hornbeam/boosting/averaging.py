@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from hornbeam.boosting.crew import Run
+from hornbeam.boosting.plain import Fit
 from hornbeam.boosting.race import Entrant
 from hornbeam.boosting.rounds import gains_by_column
-from hornbeam.boosting.training import Fit
 from hornbeam.data.feature_map import FeatureMap
 from hornbeam.data.schema import Schema
 from hornbeam.model.member import Member

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.boosting.goal import NO_ROWS, Goal
-from hornbeam.boosting.rounds import Booster, threads_per_tree
+from hornbeam.boosting.local import LocalBooster, threads_per_tree
+from hornbeam.boosting.rounds import Booster
 from hornbeam.boosting.settings import BoostingSettings
 from hornbeam.boosting.sprint import Stretch
 from hornbeam.losses.evaluation import Floats
@@ -41,23 +42,9 @@ class Run:
 
 
 class Crew:
-    """A thread takes a whole booster, which needs no talk between threads.
-
-    Only where a tree could use more threads than there are boosters do they take turns.
-    """
-
-    def __init__(self, goal: Goal, jobs: Sequence[Job], team: Team) -> None:
-        most = max(threads_per_tree(each.data, each.settings, 1, team.size) for each in jobs)
-        self._team, own = (Team(1), team) if most > len(jobs) else (team, None)
-        self.runs = [self._start(goal, each, own or Team(1)) for each in jobs]
-        self.longest_stretch = min(run.booster.longest_stretch for run in self.runs)
-
-    @staticmethod
-    def _start(goal: Goal, job: Job, team: Team) -> Run:
-        objective = goal.objective(team.board, job.held_out)
-        baseline, scores = goal.start(objective)
-        booster = Booster(job.data, objective, scores, job.settings, team)
-        return Run(booster, baseline, booster.assess()[1])
+    def __init__(self, runs: list[Run], team: Team) -> None:
+        self.runs, self._team = runs, team
+        self.longest_stretch = min(run.booster.longest_stretch for run in runs)
 
     def extend(self, lengths: dict[Run, int]) -> None:
         """Boost each of these runs until it has that many rounds."""
@@ -67,3 +54,20 @@ class Crew:
 
         while short := [run for run, length in lengths.items() if run.n_rounds < length]:
             self._team.map(stretch, short)
+
+
+def local_crew(goal: Goal, jobs: Sequence[Job], team: Team) -> Crew:
+    """A thread takes a whole booster, which needs no talk between threads.
+
+    Only where a tree could use more threads than there are boosters do they take turns.
+    """
+
+    def start(job: Job, own: Team) -> Run:
+        objective = goal.objective(own.board, job.held_out)
+        baseline, scores = goal.start(objective)
+        booster = LocalBooster(job.data, objective, scores, job.settings, own)
+        return Run(booster, baseline, booster.assess()[1])
+
+    if max(threads_per_tree(each.data, each.settings, 1, team.size) for each in jobs) > len(jobs):
+        return Crew([start(each, team) for each in jobs], Team(1))
+    return Crew([start(each, Team(1)) for each in jobs], team)

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
-from hornbeam.boosting.automatic import AutomaticTraining
+from hornbeam.boosting.folds import AutomaticTraining
+from hornbeam.boosting.plain import Fit
 from hornbeam.boosting.settings import RULES, resolve
 from hornbeam.boosting.training import Training
 from hornbeam.data.schema import infer_schema
@@ -91,13 +92,7 @@ class _GradientBoosting(Estimator):
         X_val, y_val, sample_weight_val, offset_val : optional
             Rows to score after each round and to stop early by, in place of a share of `X`.
         """
-        self.check_params()
-        given = {name: as_python(value) for name, value in self.get_params().items()}
-        if (X_val is None) != (y_val is None):
-            raise InputError("X_val and y_val go together: pass both or neither.")
-        if X_val is not None and (offset is None) != (offset_val is None):
-            raise InputError("With X_val, offset and offset_val go together: pass both or neither.")
-
+        given = self._given(offset, X_val, y_val, offset_val)
         earlier = getattr(self, "model_", None) if self.warm_start else None
         read = partial(
             read_examples, is_classifier=is_classifier(self), class_weight=given.get("class_weight")
@@ -116,13 +111,13 @@ class _GradientBoosting(Estimator):
             schema = earlier.schema.with_new_levels(examples.table)
         else:
             schema = infer_schema(examples.table, declared)
-        settings = resolve(given, schema, examples, has_validation=len(parts) > 1)
+        n_rows, counts = examples.table.n_rows, examples.class_counts()
+        settings = resolve(given, schema, n_rows, counts, has_validation=len(parts) > 1)
         targets = [each.targets for each in parts]
         link, objective = choose_loss(self.loss, given.get("quantile"), classes, targets)
         if earlier:
             _check_can_continue(earlier, link, settings.n_rounds)
 
-        kept = examples.kept_flags()
         splitter = examples.splitter(groups, time, settings.seed)
         with Team(count_threads(self.n_jobs)) as team:
             job = schema, parts, objective, settings, splitter, team
@@ -131,28 +126,41 @@ class _GradientBoosting(Estimator):
             else:
                 fit = Training(*job, earlier and earlier.members[0].with_schema(schema)).run()
 
-        if X_val is not None:
-            kept = parts[1].kept_flags()
-        self._held_out = fit.held_out and fit.held_out.among(kept)
-        self.gains_: Floats = fit.gains + (self.gains_ if earlier else 0)
+        self._keep(fit, link, name_of(y), parts[-1], continues=bool(earlier))
+        return self
+
+    def _given(self, offset: Any, X_val: Any, y_val: Any, offset_val: Any) -> dict[str, Any]:
+        """The parameters, once they and these arguments of `fit` are checked."""
+        self.check_params()
+        if (X_val is None) != (y_val is None):
+            raise InputError("X_val and y_val go together: pass both or neither.")
+        if X_val is not None and (offset is None) != (offset_val is None):
+            raise InputError("With X_val, offset and offset_val go together: pass both or neither.")
+        return {name: as_python(value) for name, value in self.get_params().items()}
+
+    def _keep(
+        self, fit: Fit, link: Link, target: str | None, judged: Examples, continues: bool = False
+    ) -> None:
+        """`judged` are the examples among which the fit's held-out rows are numbered."""
+        self._held_out = fit.held_out and fit.held_out.among(judged.kept_flags())
+        self.gains_: Floats = fit.gains + (self.gains_ if continues else 0)
         self.train_score_: Floats = np.append(
-            self.train_score_ if earlier else [], fit.training_losses
+            self.train_score_ if continues else [], fit.training_losses
         )
         self.validation_loss_: Floats = np.append(
-            self.validation_loss_ if earlier else [], fit.held_out_losses
+            self.validation_loss_ if continues else [], fit.held_out_losses
         )
         self.model_ = Model(
             type(self).__name__,
-            schema,
+            fit.member.schema,
             (fit.member,),
             link,
-            classes,
-            name_of(y),
+            judged.classes,
+            target,
             choices=fit.choices,
         )
-        if fit.held_out and classes is None:
-            self.model_ = _with_intervals(self.model_, fit.held_out, parts[-1])
-        return self
+        if fit.held_out and judged.classes is None:
+            self.model_ = _with_intervals(self.model_, fit.held_out, judged)
 
     def check_params(self) -> None:
         """Raise an error that names the first parameter with a value that it cannot have."""

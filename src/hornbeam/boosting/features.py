@@ -1,6 +1,6 @@
 """Fitting a member's feature map."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,18 +9,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hornbeam.boosting.goal import NO_ROWS, Goal
-from hornbeam.data.feature_map import (
-    N_FOLDS,
-    FeatureMap,
-    Statistic,
-    class_groups,
-    fit_count,
-    fit_statistic,
-)
+from hornbeam.data.feature_map import FeatureMap, Statistic
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.pairs import Pair
 from hornbeam.data.schema import Schema
+from hornbeam.data.statistics import N_FOLDS, class_groups, fit_count, fit_statistic
 from hornbeam.losses.evaluation import Floats
+from hornbeam.losses.objectives import Objective
 from hornbeam.runtime.team import new_board
 from hornbeam.validation.splits import Splitter
 
@@ -47,6 +42,9 @@ class Features:
         in_use = self.in_use | dict.fromkeys(range(first, inner.n_columns), 0)
         return Features(replace(self.feature_map, pairs=pairs), inner, in_use)
 
+    def without_large_sets(self) -> "Features":
+        return replace(self, in_use={j: n for j, n in self.in_use.items() if n <= MANY_LEVELS})
+
 
 def stack(matrices: list[Matrix]) -> Matrix:
     """The rows of all, end to end."""
@@ -58,6 +56,20 @@ def stack(matrices: list[Matrix]) -> Matrix:
         return Matrix(n_rows, first.n_columns, base, {})
     columns = np.vstack([each.dense() for each in matrices]).T
     return Matrix(n_rows, first.n_columns, None, dict(enumerate(columns)))
+
+
+def derivatives_by_group(
+    objective: Objective, scores: Floats, class_counts: NDArray[np.intp] | None
+) -> Iterator[Floats]:
+    """The rows' (gradient, hessian) pairs for each statistic that a category gets."""
+    has_groups = class_counts is not None and len(scores) > 1
+    own = np.empty((scores.shape[1], 2))
+    for group in class_groups(np.asarray(class_counts), 0) if has_groups else np.ones((1, 1)):
+        pairs = np.zeros_like(own)
+        for output in np.flatnonzero(group).tolist():
+            objective.derive(objective.board, scores, output, own.ravel())
+            pairs += own
+        yield pairs
 
 
 def fit_statistics(
@@ -74,32 +86,32 @@ def fit_statistics(
     objective, scores = goal.objective(new_board(1), held_out), goal.fresh_offsets()
     scores += objective.best_constant(scores)[:, None]
     objective.assess(scores)
-    groups = class_groups(goal.targets, len(scores), 0) if len(scores) > 1 else np.ones((1, 1))
+    counts = (
+        np.bincount(goal.targets.astype(np.intp), None, len(scores)) if len(scores) > 1 else None
+    )
     # Held-out rows add to no sum, and form a last fold, which sees all the others.
     folds, apart = np.resize(splitter.parts(N_FOLDS), matrix.n_rows), np.flatnonzero(held_out)
     folds[apart] = folds.max() + 1
-    own = np.empty((matrix.n_rows, 2))
     fitted: Fitted = []
-    for group in groups:
-        pairs = np.zeros_like(own)
-        for output in np.flatnonzero(group).tolist():
-            objective.derive(objective.board, scores, output, own.ravel())
-            pairs += own
+    for pairs in derivatives_by_group(objective, scores, counts):
         pairs[apart] = 0
         for source in sources:
             fitted.append(fit_statistic(schema, matrix, source, pairs, folds, splitter.is_ordered))
     return fitted
 
 
+def automatic_sources(schema: Schema) -> list[int]:
+    return [j for j in schema.categories if len(schema.fields[j].levels) > FEW_LEVELS]
+
+
 def automatic_features(
     schema: Schema, matrix: Matrix, goal: Goal, splitter: Splitter, held_out: NDArray[np.bool_]
 ) -> Features:
-    sources = [j for j in schema.categories if len(schema.fields[j].levels) > FEW_LEVELS]
+    sources = automatic_sources(schema)
     fitted = fit_statistics(schema, matrix, sources, goal, splitter, held_out)
     is_counted = ~held_out if len(held_out) else np.ones(matrix.n_rows, np.bool_)
     fitted += [fit_count(schema, matrix, source, is_counted) for source in sources]
-    features = arrange_features(schema, matrix, fitted, FeatureMap())
-    return replace(features, in_use={j: n for j, n in features.in_use.items() if n <= MANY_LEVELS})
+    return arrange_features(schema, matrix, fitted, FeatureMap()).without_large_sets()
 
 
 def arrange_features(

@@ -15,7 +15,7 @@ from hornbeam.runtime.jit import inlined, kernel
 from hornbeam.runtime.lanes import load, store
 from hornbeam.runtime.memory import require_memory, unsigned
 from hornbeam.runtime.random import uniform
-from hornbeam.tree.grower import Grower
+from hornbeam.runtime.team import Board
 
 _ABREAST = 8  # classes summed in one pass over the rows
 
@@ -27,23 +27,37 @@ class Joint(NamedTuple):
     leaf_of_row: NDArray[np.uint32]  # the grower's
     training_rows: NDArray[np.uint32]
     sums: Floats  # (max_leaves, n_outputs, 2): scratch
+
+
+class StepRules(NamedTuple):
     penalty: float
     max_step: float
     rate: float
 
 
-def new_joint(objective: Objective, scores: Floats, grower: Grower, *rules: float) -> Joint:
+def new_joint(
+    objective: Objective,
+    scores: Floats,
+    projected: Floats,
+    leaf_of_row: NDArray[np.uint32],
+    max_leaves: int,
+) -> Joint:
     n_outputs, n_rows = scores.shape
     require_memory(2 * scores.nbytes, f"The gradients of {n_outputs:,} classes")
     return Joint(
         scores,
         np.empty((n_outputs, 2 * n_rows)),
-        grower.derivatives,
-        grower.leaf_of_row,
+        projected,
+        leaf_of_row,
         np.flatnonzero(objective.training_weights()).astype(np.uint32),
-        np.empty((len(grower.out.values), n_outputs, 2)),
-        *map(float, rules),
+        np.empty((max_leaves, n_outputs, 2)),
     )
+
+
+def derive_jointly(objective: Objective, board: Board, joint: Joint, seed: int) -> None:
+    for output, pairs in enumerate(joint.derivatives):
+        objective.derive(board, joint.scores, output, pairs)
+    project(joint, seed)
 
 
 @kernel
@@ -67,7 +81,7 @@ def project(joint: Joint, seed: int) -> None:
 
 
 @inlined
-def _sum_leaves(joint: Joint, sums: Floats) -> None:
+def sum_leaves(joint: Joint, sums: Floats) -> None:
     n_outputs, n_words = joint.derivatives.shape
     sums[:] = 0.0
     for first in range(0, n_outputs, _ABREAST):
@@ -79,14 +93,21 @@ def _sum_leaves(joint: Joint, sums: Floats) -> None:
                 store(sums, at + 2 * output, load(sums, at + 2 * output, 2) + pair)
 
 
+@inlined
+def write_steps(sums: Floats, rules: StepRules, steps: Floats) -> None:
+    """Each class's Newton step in each leaf."""
+    for leaf in range(len(steps)):
+        for output in range(steps.shape[1]):
+            step = -sums[leaf, output, 0] / (sums[leaf, output, 1] + rules.penalty)
+            steps[leaf, output] = rules.rate * min(max(step, -rules.max_step), rules.max_step)
+
+
 @kernel
-def take_joint_steps(joint: Joint, steps: Floats) -> None:
-    """Write each class's Newton step in each leaf of the last tree, and add them to the scores."""
+def take_joint_steps(joint: Joint, rules: StepRules, steps: Floats) -> None:
+    """Write the steps of the last tree's leaves, and add them to the scores."""
     sums, scores, leaf_of_row = joint.sums[: len(steps)], joint.scores, joint.leaf_of_row
-    _sum_leaves(joint, sums)
+    sum_leaves(joint, sums)
+    write_steps(sums, rules, steps)
     for output in range(len(scores)):
-        for leaf in range(len(steps)):
-            step = -sums[leaf, output, 0] / (sums[leaf, output, 1] + joint.penalty)
-            steps[leaf, output] = joint.rate * min(max(step, -joint.max_step), joint.max_step)
         for row in range(unsigned(len(leaf_of_row))):
             scores[output, row] += steps[leaf_of_row[row], output]

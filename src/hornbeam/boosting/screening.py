@@ -5,11 +5,11 @@ from itertools import combinations
 
 import numpy as np
 
-from hornbeam.boosting.crew import Crew, Job
+from hornbeam.boosting.crew import Job, local_crew
 from hornbeam.boosting.goal import Goal
 from hornbeam.boosting.recipes import PILOT, follow
 from hornbeam.boosting.rounds import gains_by_column
-from hornbeam.data.feature_map import FeatureMap, column_of
+from hornbeam.data.feature_map import FeatureMap
 from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.pairs import Pair, centre_and_spread, pairs_of
@@ -31,7 +31,7 @@ def _pilot_gains(data: Dataset, goal: Goal, n_columns: int, skipped: float, team
     """Each column's gain in a short fit, but for a share of the first rounds."""
     settings = follow(PILOT, goal.settings, goal.objective(team.board), data)
     settings = replace(settings, learning_rate=PILOT_RATE, monotone=np.zeros(n_columns, np.int8))
-    crew = Crew(goal, [Job(data, settings)], team)
+    crew = local_crew(goal, [Job(data, settings)], team)
     (run,), n_rounds = crew.runs, PILOT_ROUNDS * min(goal.n_outputs, 2)
     crew.extend({run: int(skipped * n_rounds)})
     run.collect()
@@ -65,7 +65,7 @@ def choose_pairs(
 
     draws = uniforms(goal.settings.seed, "pilot", inner.n_rows)
     rows = np.flatnonzero(draws < PILOT_ROWS / inner.n_rows)
-    columns = {j: column_of(inner, j)[rows] for j in rivals}
+    columns = {j: inner.column(j)[rows] for j in rivals}
     scales = {j: centre_and_spread(columns[j]) for j in sources}
     sources = [j for j in sources if 0 < scales[j][1] < np.inf]
     candidates = [pair for both in combinations(sources, 2) for pair in pairs_of(both, scales)]

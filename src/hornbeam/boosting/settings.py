@@ -13,9 +13,8 @@ from hornbeam.data.kinds import Kind
 from hornbeam.data.schema import Schema, find_columns
 from hornbeam.errors import InputError
 from hornbeam.estimator import parameters as rule
-from hornbeam.estimator.examples import Examples
 from hornbeam.estimator.parameters import AUTO, is_auto, one_of, seed_from, whole
-from hornbeam.tree.grower import TreeSettings
+from hornbeam.tree.settings import TreeSettings
 
 PLAIN_ROUNDS = 100
 PLAIN_RATE = 0.1
@@ -93,12 +92,11 @@ def _at_rate(rounds: int, learning_rate: float) -> int:
     return round(rounds * min(max(PLAIN_RATE / learning_rate, 1), 10))
 
 
-def _share_needed(examples: Examples) -> float:
+def _share_needed(class_counts: NDArray[np.intp] | None) -> float:
     """To hold out enough rows of the rarer classes: the loss on two or three is mostly noise."""
-    if examples.classes is None:
+    if class_counts is None:
         return 0.0
-    n_uncommon = len(examples.targets) - np.bincount(examples.targets.astype(np.intp)).max()
-    return UNCOMMON_ROWS_TO_HOLD_OUT / max(int(n_uncommon), 1)
+    return UNCOMMON_ROWS_TO_HOLD_OUT / max(int(class_counts.sum() - class_counts.max()), 1)
 
 
 def _feature_share(max_features: Any, n_columns: int) -> float:
@@ -132,23 +130,27 @@ def _monotone_signs(constraints: Any, schema: Schema) -> NDArray[np.int8]:
 
 
 def resolve(
-    given: dict[str, Any], schema: Schema, examples: Examples, has_validation: bool
+    given: dict[str, Any],
+    schema: Schema,
+    n_rows: int,
+    class_counts: NDArray[np.intp] | None,
+    has_validation: bool,
 ) -> BoostingSettings:
     """Settle each parameter that the user left to us."""
 
     def chosen(name: str, default: Any) -> Any:
         return default if is_auto(given[name]) else given[name]
 
-    n_rows, monotone = examples.table.n_rows, _monotone_signs(given["monotonic_cst"], schema)
-    if monotone.any() and examples.n_outputs > 1:
+    monotone = _monotone_signs(given["monotonic_cst"], schema)
+    if monotone.any() and class_counts is not None and len(class_counts) > 2:
         raise InputError("monotonic_cst has no meaning with more than two classes.")
     n_rounds, rate = chosen("n_estimators", None), chosen("learning_rate", PLAIN_RATE)
     can_choose = n_rounds is None and (has_validation or n_rows >= MIN_ROWS_TO_HOLD_OUT)
     stops_early = chosen("early_stopping", can_choose or given["n_iter_no_change"] is not None)
     is_newton = given["step"] == "newton"
-    steadies_classes = n_rounds is None and is_newton and examples.classes is not None
+    steadies_classes = n_rounds is None and is_newton and class_counts is not None
     min_rows = chosen("min_samples_leaf", min(max(n_rows // 15, 1), 20))
-    needed = 0.0 if has_validation else _share_needed(examples)
+    needed = 0.0 if has_validation else _share_needed(class_counts)
     share = chosen("validation_fraction", min(max(needed, 0.1), 0.3))
     unset = {"n_iter_no_change"} if given["n_iter_no_change"] is None else set()
     return BoostingSettings(

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hornbeam.boosting.joint import Joint, project, take_joint_steps
+from hornbeam.boosting.joint import Joint, StepRules, project, take_joint_steps
 from hornbeam.errors import InputError
 from hornbeam.losses.evaluation import Floats
 from hornbeam.runtime.calls import Call, call
 from hornbeam.runtime.jit import inlined, kernel
 from hornbeam.tree.bin_sets import SET_WORDS
-from hornbeam.tree.format import LEAF, NODE, NUMERIC, Trees
+from hornbeam.tree.format import NODE, Trees, shift_nodes
 from hornbeam.tree.grower import NOT_FINITE
 
 
@@ -62,18 +62,13 @@ def _grow(
     first = starts[number]
     tree = Trees(nodes[first:], out.starts, out.outputs, out.values, level_sets[n_sets:])
     n_nodes, more_sets = call(calls.grow, (tree, room.gains[first:], seed + number))
-    for index in range(first, first + n_nodes):
-        node = nodes[index]
-        node["child"] += n_leaves if node["column"] == LEAF else first
-        node["level_set"] += n_sets * (node["level_set"] != NUMERIC)
+    shift_nodes(nodes[first : first + n_nodes], (first, n_leaves, n_sets), 0)
     starts[number + 1] = (first + n_nodes) * (n_nodes > 0)
     return (n_nodes + 1) // 2, more_sets
 
 
 @kernel
-def sprint(
-    calls: Calls, seed: int, rate: float, max_step: float, out: Trees, room: Stretch
-) -> tuple[int, int]:
+def sprint(calls: Calls, seed: int, rules: StepRules, out: Trees, room: Stretch) -> tuple[int, int]:
     """Return the numbers of leaves and of level sets."""
     n_leaves = n_sets = 0
     for number in range(len(room.losses)):
@@ -82,7 +77,7 @@ def sprint(
         if more_leaves == 0:
             break
         for leaf in range(more_leaves):
-            step = rate * min(max(out.values[leaf, 0], -max_step), max_step)
+            step = rules.rate * min(max(out.values[leaf, 0], -rules.max_step), rules.max_step)
             out.values[leaf, 0] = room.trees.values[n_leaves + leaf, 0] = step
         call(calls.add, ())
         room.losses[number, 0], room.losses[number, 1] = call(calls.assess, ())
@@ -92,7 +87,13 @@ def sprint(
 
 @kernel
 def sprint_jointly(
-    calls: Calls, seed: int, joint: Joint, is_newton: bool, out: Trees, room: Stretch
+    calls: Calls,
+    seed: int,
+    rules: StepRules,
+    joint: Joint,
+    is_newton: bool,
+    out: Trees,
+    room: Stretch,
 ) -> tuple[int, int]:
     """As `sprint`, with one tree for all the classes."""
     n_leaves = n_sets = 0
@@ -103,7 +104,7 @@ def sprint_jointly(
         more_leaves, more_sets = _grow(calls, seed, out, room, number, n_leaves, n_sets)
         if more_leaves == 0:
             break
-        take_joint_steps(joint, room.trees.values[n_leaves : n_leaves + more_leaves])
+        take_joint_steps(joint, rules, room.trees.values[n_leaves : n_leaves + more_leaves])
         room.losses[number, 0], room.losses[number, 1] = call(calls.assess, ())
         n_leaves, n_sets = n_leaves + more_leaves, n_sets + more_sets
     return n_leaves, n_sets

@@ -1,45 +1,30 @@
-"""From examples to one plain booster: which rows are held out, and how many rounds are kept."""
+"""From examples in this process to one plain booster."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.boosting.features import arrange_features, fit_statistics
 from hornbeam.boosting.goal import NO_ROWS, Goal
-from hornbeam.boosting.rounds import Booster, Round, Strangers, as_stretch, gains_by_column
-from hornbeam.boosting.settings import PLAIN_ROUNDS, BoostingSettings
-from hornbeam.boosting.sprint import Stretch
+from hornbeam.boosting.local import LocalBooster, Strangers
+from hornbeam.boosting.plain import PlainTraining
+from hornbeam.boosting.rounds import Booster
+from hornbeam.boosting.settings import BoostingSettings
 from hornbeam.data.feature_map import FeatureMap, wide_categories
 from hornbeam.data.schema import Schema
 from hornbeam.estimator.examples import Examples
-from hornbeam.estimator.progress import progress_bar
 from hornbeam.losses.choice import NewObjective
 from hornbeam.losses.evaluation import Floats
 from hornbeam.losses.objectives import Objective
 from hornbeam.model.member import Member
 from hornbeam.runtime.team import Team
 from hornbeam.tree.dataset import build_dataset
-from hornbeam.tree.format import join
 from hornbeam.tree.predictor import rows_with_unknowns
-from hornbeam.validation.held_out import HeldOut
 from hornbeam.validation.splits import Splitter
 
-MIN_IMPROVEMENT = 1e-5  # as a share of the held-out loss, for a round to count as better
 
-
-@dataclass(frozen=True)
-class Fit:
-    member: Member
-    gains: Floats  # of the new trees, by the schema's columns
-    training_losses: list[float]
-    held_out_losses: list[float]  # empty if no rows were held out
-    held_out: HeldOut | None = None
-    choices: dict[str, Any] = field(default_factory=dict)
-
-
-class Training:
+class Training(PlainTraining):
     """One call of `fit`. `parts` are the training examples, then perhaps the validation ones."""
 
     def __init__(
@@ -76,52 +61,14 @@ class Training:
             monotone=signs,
             more_rows=more_rows,
         )
+        self._held_out = self._choose_held_out()
+        self.can_hold_out, self.has_validation = len(self._held_out) > 0, len(parts) > 1
 
-    def run(self) -> Fit:
-        settings, held_out = self.settings, self._held_out()
-        patience = settings.patience if len(held_out) else None
-        first = self.earlier.n_rounds if self.earlier else 0
-        stop = settings.n_rounds or first + (settings.search_limit if patience else PLAIN_ROUNDS)
-        baseline, added = self._boost(range(first, stop), held_out, patience)
-        held_out_losses = _losses(added)[:, 1].tolist() if len(held_out) else []
-        if patience and settings.n_rounds is None and len(self.parts) == 1:
-            # The held-out rows have chosen the number of rounds. Now learn from them too.
-            baseline, added = self._boost(range(first, first + len(held_out_losses)), NO_ROWS, None)
-
-        trees = join([each.trees for each in (self.earlier, *added) if each])
-        gains = gains_by_column(added, self.matrices[0].n_columns)
-        return Fit(
-            Member(self.schema, self.feature_map, baseline, trees),
-            self.feature_map.share_out(gains),
-            _losses(added)[:, 0].tolist(),
-            held_out_losses,
-        )
-
-    def _boost(
-        self, numbers: range, held_out: NDArray[np.bool_], patience: int | None
-    ) -> tuple[Floats, list[Stretch]]:
-        """The baseline and the rounds. With `patience`, only those up to the best one."""
-        objective = self.goal.objective(self.team.board, held_out)
+    def _new_booster(self, holds_out: bool) -> tuple[Floats, Booster]:
+        objective = self.goal.objective(self.team.board, self._held_out if holds_out else NO_ROWS)
         baseline, scores = self._start(objective)
-        booster = Booster(self.data, objective, scores, self.settings, self.team, self._strangers())
-        best_loss, n_best = booster.assess()[1], 1
-        if not patience and not self.settings.verbose:  # nothing needs to see each round
-            step = booster.longest_stretch
-            return baseline, [
-                booster.add_rounds(numbers[i : i + step]) for i in range(0, len(numbers), step)
-            ]
-        rounds: list[Round] = []
-        title, total = ("Searching", None) if patience else ("Boosting", len(numbers))
-        with progress_bar(self.settings.verbose, title, total) as show:
-            for number in numbers:
-                rounds.append(latest := booster.add_round(number))
-                show(latest.describe())
-                if latest.held_out_loss < best_loss - MIN_IMPROVEMENT * abs(best_loss):
-                    best_loss, n_best = latest.held_out_loss, len(rounds)
-                if patience and len(rounds) >= n_best + patience:
-                    break
-        kept = rounds[: max(n_best, self.settings.least_rounds)] if patience else rounds
-        return baseline, [as_stretch(kept)] if kept else []
+        job = self.data, objective, scores, self.settings, self.team, self._strangers()
+        return baseline, LocalBooster(*job)
 
     def _start(self, objective: Objective) -> tuple[Floats, Floats]:
         """The model's starting constant, and the rows' scores before the first new tree."""
@@ -134,7 +81,7 @@ class Training:
             self.earlier.predictor.add_to(part, matrix)
         return self.earlier.baseline, np.ascontiguousarray(by_row.T)
 
-    def _held_out(self) -> NDArray[np.bool_]:
+    def _choose_held_out(self) -> NDArray[np.bool_]:
         examples, settings, n_rows = self.parts[0], self.settings, self.data.n_rows
         if len(self.parts) > 1:
             return np.arange(n_rows) >= examples.table.n_rows
@@ -151,7 +98,3 @@ class Training:
         return (
             Strangers(training.n_rows + rows, validation.dense(rows), marks) if len(rows) else None
         )
-
-
-def _losses(stretches: list[Stretch]) -> Floats:
-    return np.concatenate([np.zeros((0, 2)), *(each.losses for each in stretches)])

@@ -112,23 +112,29 @@ class KMeans(ClusterMixin, Transformer[Clustering]):
         self.check_params()
         whole_table = as_table(X)
         table, weights = rows_with_weight(whole_table, sample_weight)
-        k = self.max_clusters if is_auto(self.n_clusters) else int(self.n_clusters)
+        k = self._most_clusters()
         with team_for(self.n_jobs, table.n_rows * (table.n_columns + 8) * (4 + k / 4)) as team:
             found = survey(table, self.categorical_features, weights, team)
             encoding = found.encoding(self.standardize)
             require_memory((40 + 8 * team.size) * k * len(encoding.scales), f"{k:,} centres")
             design = found.design.divided(encoding.scales)
             points = Points.of(design, weights, found.moments.divided(encoding.scales))
-            if is_auto(self.n_clusters):
-                starts, curve = self._chosen_start(points, team)
-            else:
-                starts, curve = self._starts(points, k, encoding, team), np.empty(0)
+            starts, curve = self._plan(points, encoding, team)
             runs = (lloyd(points, start, self.max_iter, self.tol, team) for start in starts)
             best = min(runs, key=lambda solution: solution.inertia)
-        _warn_of_empty_clusters(best)
+        warn_of_empty_clusters(_count_used(best), len(best.centres))
         self.model_ = Clustering(encoding, best.centres, best.inertia, best.n_iter, curve)
         self.labels_ = best.labels if table is whole_table else self.predict(whole_table)
         return self
+
+    def _most_clusters(self) -> int:
+        return self.max_clusters if is_auto(self.n_clusters) else int(self.n_clusters)
+
+    def _plan(self, points: Points, encoding: Encoding, team: Team) -> tuple[list[Floats], Floats]:
+        """The centres of each start, and the inertia curve if their number was chosen."""
+        if is_auto(self.n_clusters):
+            return self._chosen_start(points, team)
+        return self._starts(points, int(self.n_clusters), encoding, team), np.empty(0)
 
     def _starts(self, points: Points, k: int, encoding: Encoding, team: Team) -> list[Floats]:
         n_rows = points.design.n_rows
@@ -157,7 +163,7 @@ class KMeans(ClusterMixin, Transformer[Clustering]):
             warnings.warn(
                 f"The data shows no clusters: no number from 2 to {self.max_clusters} sets its "
                 "rows apart, so all are in one. Give a number of clusters to divide them anyway.",
-                stacklevel=3,
+                stacklevel=4,
             )
         return [chosen.centres], np.array([each.inertia for each in solutions])
 
@@ -209,11 +215,15 @@ def _given_centres(init: Any, k: int, encoding: Encoding) -> Floats:
     return centres / encoding.scales
 
 
-def _warn_of_empty_clusters(solution: Solution) -> None:
+def _count_used(solution: Solution) -> int:
     k = len(solution.centres)
     is_used = np.zeros(k, bool)
     is_used[solution.labels[:: len(solution.labels) // (100 * k) + 1]] = True
-    if not is_used.all() and (n_used := np.count_nonzero(np.bincount(solution.labels))) < k:
+    return k if is_used.all() else int(np.count_nonzero(np.bincount(solution.labels)))
+
+
+def warn_of_empty_clusters(n_used: int, k: int) -> None:
+    if n_used < k:
         warnings.warn(
             f"Only {n_used:,} of the {k:,} clusters have rows: the data may have fewer distinct "
             "points than that.",

@@ -26,27 +26,36 @@ _WORTHWHILE = 1e-3  # a breath that gains a smaller share of the inertia has fai
 _ITERATIONS, _TOLERANCE = 30, 1e-4  # of each run of Lloyd's algorithm in the search
 
 
+def sample_size(n_rows: int, k: int) -> int | None:
+    """About how many rows a search takes, or None for all."""
+    size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CENTRE * k)
+    return size if n_rows > 1.5 * size else None
+
+
+def draw_sample(
+    points: Points, size: int, total_weight: float, draws: Floats, team: Team
+) -> tuple[Design, Floats]:
+    """Rows drawn half by weight and half by squared distance from the mean, so that small, far
+    clusters are not lost, and weighted to make up for that (Bachem, Lucic and Krause, 2018).
+
+    `points` may be a part of the table to which `size`, `total_weight` and their grid belong.
+    """
+    design, grid = points.design, points.grid
+    errors = squared_errors(design, grid.mean[None], np.zeros(design.n_rows, np.int32), team)
+    weights = points.weighted(np.ones(design.n_rows))
+    chances = size / 2 * weights / total_weight * (1 + errors / (grid.spread**2 or 1))
+    rows = np.flatnonzero(draws < chances)
+    return design.take(rows), weights[rows] / np.minimum(chances[rows], 1)
+
+
 class Search:
     def __init__(self, points: Points, k: int, seed: int, team: Team) -> None:
-        self._random, self._team = np.random.default_rng(seed), team
-        self.points = self._sample(points, max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CENTRE * k))
-        self._weights = self.points.weighted(np.ones(self.points.design.n_rows))
-
-    def _sample(self, points: Points, size: int) -> Points:
-        """Rows drawn half by weight and half by squared distance from the mean, so that small, far
-        clusters are not lost, and weighted to make up for that (Bachem, Lucic and Krause, 2018).
-        """
-        n_rows = points.design.n_rows
-        if n_rows <= 1.5 * size:
-            return points
-        mean, weights = points.grid.mean[None], points.weighted(np.ones(n_rows))
-        errors = weights * squared_errors(
-            points.design, mean, np.zeros(n_rows, np.int32), self._team
-        )
-        chances = size / 2 * (weights / weights.sum() + errors / (errors.sum() or 1))
-        rows = np.flatnonzero(self._random.random(n_rows) < chances)
-        design, weights = points.design.take(rows), weights[rows] / np.minimum(chances[rows], 1)
-        return Points.of(design, weights, column_moments(design, weights, self._team))
+        self._random, self._team, n_rows = np.random.default_rng(seed), team, points.design.n_rows
+        if size := sample_size(n_rows, k):
+            total = n_rows if points.weights is None else points.weights.sum()
+            design, weights = draw_sample(points, size, total, self._random.random(n_rows), team)
+            points = Points.of(design, weights, column_moments(design, weights, team))
+        self.points, self._weights = points, points.weighted(np.ones(points.design.n_rows))
 
     def _draw(self, masses: Floats, count: int) -> NDArray[np.intp]:
         totals = np.cumsum(masses)

@@ -42,6 +42,15 @@ class Totals(NamedTuple):
     weights: NDArray[Any]  # in ticks
 
 
+class Strays(NamedTuple):
+    """The rows that are farthest from their centres, farthest first."""
+
+    errors: Floats
+    rows: Floats
+    weights: Floats
+    labels: Labels
+
+
 def _power_of_two_below(numbers: Any) -> Any:
     return np.ldexp(0.5, np.frexp(numbers)[1])
 
@@ -135,6 +144,13 @@ class Shard:
 
     def squared_errors(self, centres: Floats) -> Floats:
         return squared_errors(self.points.design, centres, self.labels, self.team)
+
+    def strays(self, centres: Floats, count: int) -> Strays:
+        points, errors = self.points, self.squared_errors(centres)
+        worst = np.argpartition(-errors, min(count, len(errors)) - 1)[:count]
+        worst = worst[np.argsort(-errors[worst], kind="stable")]
+        weights = np.ones(len(worst)) if points.weights is None else points.weights[worst]
+        return Strays(errors[worst], points.rows(worst), weights, self.labels[worst])
 
 
 class DenseShard(Shard):

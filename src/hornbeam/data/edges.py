@@ -13,7 +13,7 @@ from hornbeam.runtime.team import Team
 
 MAX_BINS = 255  # for values; bin 0 is for missing ones, and a bin is a byte
 SAMPLE_ROWS = 200_000
-_FEW_EDGES = 2
+FEW_EDGES = 2  # with fewer, a sample may have missed a rare flag
 _SLACK = 1 - 1e-9  # rounding in the weights must not move an edge
 
 
@@ -85,6 +85,14 @@ def column_edges(
     return edges[: _cut_sorted(ordered.astype(np.float64, copy=False), weights, edges)].copy()
 
 
+def sample_rows(n_rows: int, size: int) -> NDArray[np.intp]:
+    """One row at random from each of `size` equal stretches, or every row if they are no more."""
+    if n_rows <= size:
+        return np.arange(n_rows)
+    steps = np.arange(size) + uniforms(0, "bin edges", size)
+    return np.minimum((steps * (n_rows / size)).astype(np.intp), n_rows - 1)
+
+
 def find_edges(
     matrix: Matrix,
     columns: list[int],
@@ -97,15 +105,13 @@ def find_edges(
     sample_weights = weights
     is_sampled = matrix.n_rows > SAMPLE_ROWS
     if is_sampled:
-        stride = matrix.n_rows / SAMPLE_ROWS
-        steps = np.arange(SAMPLE_ROWS) + uniforms(0, "bin edges", SAMPLE_ROWS)
-        sample = np.minimum((steps * stride).astype(np.intp), matrix.n_rows - 1)
+        sample = sample_rows(matrix.n_rows, SAMPLE_ROWS)
         sample_weights = None if weights is None else weights[sample]
     total_weight = matrix.n_rows if weights is None else weights.sum()
 
     def of_dense(values: NDArray[Any]) -> NDArray[np.float64]:
         edges = column_edges(values[sample], sample_weights, max_bins)
-        if is_sampled and len(edges) < _FEW_EDGES:  # the sample may have missed a rare flag
+        if is_sampled and len(edges) < FEW_EDGES:
             return column_edges(values, weights, max_bins)
         return edges
 

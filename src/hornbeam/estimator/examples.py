@@ -33,6 +33,11 @@ class Examples:
     def weights_or_ones(self) -> NDArray[np.float64]:
         return np.ones(len(self.targets)) if self.weights is None else self.weights
 
+    def class_counts(self) -> NDArray[np.intp] | None:
+        if self.classes is None:
+            return None
+        return np.bincount(self.targets.astype(np.intp), minlength=len(self.classes))
+
     def kept_flags(self) -> NDArray[np.bool_]:
         return np.ones(len(self.targets), np.bool_) if self.is_kept is None else self.is_kept
 

@@ -1,9 +1,9 @@
 """Growing a forest: each tree on its own draw of the rows, until more would not help."""
 
 import math
-import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from hornbeam.model.pooling import LEVELS, row_quantiles
 from hornbeam.runtime.jit import kernel
 from hornbeam.runtime.memory import unsigned
 from hornbeam.runtime.random import draw, seed_for, uniform
-from hornbeam.runtime.team import Team, new_board
 from hornbeam.tree.grove import Grove, Pile
 from hornbeam.tree.ranked.finishing import Grown
 from hornbeam.tree.ranked.grower import RankedSettings, as_part, pure_values
@@ -36,10 +35,14 @@ class ForestSettings:
     seed: int
     verbose: bool
 
+    @property
+    def bag_seed(self) -> int:
+        """The first tree's; each later tree adds its number, as it does to `seed`."""
+        return seed_for(self.seed, "bags") // 2
+
 
 @kernel
-def _bootstrap(running_weights: Floats, n_draws: int, seed: int, counts: Floats) -> None:
-    """Draw rows in proportion to their weights, or evenly if there are none."""
+def _count_draws(running_weights: Floats, n_draws: int, seed: int, counts: Floats) -> None:
     for position in range(n_draws):
         if not len(running_weights):
             counts[unsigned(((draw(seed, position) >> 31) * len(counts)) >> 32)] += 1
@@ -49,6 +52,13 @@ def _bootstrap(running_weights: Floats, n_draws: int, seed: int, counts: Floats)
             row += (n_left // 2) * (running_weights[unsigned(row + n_left // 2 - 1)] <= mark)
             n_left -= n_left // 2
         counts[unsigned(row)] += 1
+
+
+def bootstrap(running_weights: Floats, n_rows: int, n_draws: int, seed: int) -> Floats:
+    """How often each row is drawn: in proportion to its weight, or evenly if there are none."""
+    counts = np.zeros(n_rows)
+    _count_draws(running_weights, n_draws, seed, counts)
+    return counts
 
 
 class Judge:
@@ -104,44 +114,15 @@ class Harvest:
         self.shares += tree.gains / (tree.gains.sum() or 1)
 
 
-class _Abandoned(Exception):
-    """The tree in hand is no longer wanted."""
+Keep = Callable[[Grown, Floats], bool]  # takes a tree and its rows' weights; are more wanted?
 
 
-@dataclass
-class _Queue:
-    """Takes trees from threads in any order, and keeps them in theirs."""
+class Bagger(ABC):
+    """Keeps trees in the order of their numbers, on which alone each depends, until enough."""
 
-    keep: Callable[[Grown, Floats], bool]  # says whether more are wanted
-    is_closed: bool = False
-    _n_kept: int = 0
-    _waiting: dict[int, tuple[Grown, Floats]] = field(default_factory=dict)
-    _lock: threading.Lock = field(default_factory=threading.Lock)
-
-    def put(self, index: int, tree: Grown, in_bag: Floats) -> None:
-        with self._lock:
-            self._waiting[index] = tree, in_bag
-            while self._n_kept in self._waiting and not self.is_closed:
-                self.is_closed = not self.keep(*self._waiting.pop(self._n_kept))
-                self._n_kept += 1
-
-    def check(self) -> None:
-        if self.is_closed:
-            raise _Abandoned
-
-
-class Bagger:
-    """Each thread grows whole trees. A tree depends only on its number, never on the thread."""
-
-    def __init__(self, problem: Problem, settings: ForestSettings, team: Team) -> None:
-        self.problem, self.settings, self._team = problem, settings, team
+    def __init__(self, problem: Problem, settings: ForestSettings) -> None:
+        self.problem, self.settings = problem, settings
         self.judge = Judge(problem) if settings.is_judged else None
-        self._weights = problem.examples.weights_or_ones()
-        self._running_weights = (
-            np.zeros(0) if problem.examples.weights is None else self._weights.cumsum()
-        )
-        self._growers = [problem.grower(settings.tree, new_board(1)) for _ in range(team.size)]
-        self._bag_seed = seed_for(settings.seed, "bags") // 2
 
     @property
     def judges_out_of_bag(self) -> bool:
@@ -150,30 +131,15 @@ class Bagger:
         return bool(self.settings.n_draws) and splitter.groups is None and splitter.times is None
 
     def run(self) -> Harvest:
-        settings, judge = self.settings, self.judge
-        weights_of = self._bag if settings.n_draws else lambda _: self._weights
+        n_trees, judge = self.settings.n_trees, self.judge
         if self.judges_out_of_bag:
-            return self._grow("Growing", settings.n_trees, weights_of, judge)
-        n_trees = settings.n_trees
+            return self._grow(n_trees, judge)
         if judge:  # a small forest that leaves some rows out altogether stands in
-            is_in = ~self.problem.splitter.hold_out(PILOT_SHARE)
-            weights, count = self._weights * is_in, min(PILOT_TREES, n_trees or PILOT_TREES)
-            self._grow("Piloting", count, lambda _: weights, judge)
+            self._grow(min(PILOT_TREES, n_trees or PILOT_TREES), judge, is_pilot=True)
             n_trees = n_trees or judge.trees_needed()
-        return self._grow("Growing", n_trees, weights_of, None)
+        return self._grow(n_trees, None)
 
-    def _bag(self, index: int) -> Floats:
-        in_bag = np.zeros(len(self._weights))
-        _bootstrap(self._running_weights, self.settings.n_draws, self._bag_seed + index, in_bag)
-        return in_bag
-
-    def _grow(
-        self,
-        title: str,
-        n_trees: int | None,
-        weights_of: Callable[[int], Floats],
-        judge: Judge | None,
-    ) -> Harvest:
+    def _grow(self, n_trees: int | None, judge: Judge | None, is_pilot: bool = False) -> Harvest:
         harvest = Harvest(self.problem)
 
         def keep(tree: Grown, in_bag: Floats) -> bool:
@@ -184,23 +150,11 @@ class Bagger:
             harvest.add(tree, n_trees or min(n_wanted + MIN_TREES, MAX_TREES))
             return harvest.n_trees < n_wanted
 
-        def grow_trees(_: int, seat: int) -> None:
-            try:
-                for index in numbers:
-                    queue.check()
-                    in_bag, seed = weights_of(index), self.settings.seed + index
-                    tree = self._growers[seat].grow(in_bag, seed, judge is not None, queue.check)
-                    queue.put(index, tree, in_bag)
-            except _Abandoned:
-                pass
-            except BaseException:  # such as Ctrl-C: the other threads must stop too
-                queue.is_closed = True
-                raise
-
-        queue, numbers = _Queue(keep), iter(range(n_trees or MAX_TREES))
+        title = "Piloting" if is_pilot else "Growing"
         with progress_bar(self.settings.verbose, title, n_trees) as show:
-            try:
-                self._team.map(grow_trees, range(self._team.size))
-            finally:
-                queue.is_closed = True
+            self._supply(n_trees or MAX_TREES, is_pilot, judge is not None, keep)
         return harvest
+
+    @abstractmethod
+    def _supply(self, most: int, is_pilot: bool, is_judged: bool, keep: Keep) -> None:
+        """Grow trees 0, 1, 2…, and give them to `keep` in that order while it wants more."""

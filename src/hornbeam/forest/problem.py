@@ -1,20 +1,16 @@
 """A user's table and target, made ready for ranked trees."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.data.feature_map import (
-    N_FOLDS,
-    FeatureMap,
-    class_groups,
-    fit_statistic,
-    wide_categories,
-)
+from hornbeam.data.feature_map import FeatureMap, wide_categories
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.schema import Schema, infer_schema
+from hornbeam.data.statistics import N_FOLDS, class_groups, fit_statistic
 from hornbeam.estimator.examples import Examples
 from hornbeam.runtime.team import Board, Team
 from hornbeam.tree.ranked.grower import RankedGrower, RankedSettings
@@ -48,27 +44,30 @@ class Problem:
         return self.feature_map.share_out(shares)
 
 
+def outcome_pairs(
+    targets: Floats, weights: Floats, middle: float, counts: NDArray[np.intp] | None, seed: int
+) -> Iterator[Floats]:
+    """For each statistic of a category, the (gradient, hessian) pairs whose mean step it is.
+
+    That is the target less `middle`; or, given the `counts` of over two classes, a group's share.
+    """
+    outcomes = [targets - middle]
+    if counts is not None and len(counts) > 2:
+        outcomes = list(1.0 * class_groups(counts, seed)[:, targets.astype(np.intp)])
+    return (np.column_stack([-weights * outcome, weights]) for outcome in outcomes)
+
+
 def _encode_wide_categories(
     schema: Schema, matrix: Matrix, examples: Examples, splitter: Splitter
 ) -> tuple[FeatureMap, Matrix]:
-    """Each gets the mean target of its levels, or their shares of groups of classes."""
-    sources, targets, weights = (
-        wide_categories(schema),
-        examples.targets,
-        examples.weights_or_ones(),
-    )
+    sources, targets = wide_categories(schema), examples.targets
     if not sources:
         return FeatureMap(), matrix
-    outcomes = [targets - np.median(targets)]
-    if examples.n_outputs > 1:
-        groups = class_groups(targets, examples.n_outputs, splitter.seed)
-        outcomes = list(1.0 * groups[:, targets.astype(np.intp)])
     folds = splitter.parts(N_FOLDS), splitter.is_ordered
+    facts = float(np.median(targets)), examples.class_counts(), splitter.seed
     fitted = [
-        fit_statistic(
-            schema, matrix, source, np.column_stack([-weights * outcome, weights]), *folds
-        )
-        for outcome in outcomes
+        fit_statistic(schema, matrix, source, pairs, *folds)
+        for pairs in outcome_pairs(targets, examples.weights_or_ones(), *facts)
         for source in sources
     ]
     statistics, columns = zip(*fitted, strict=True)

@@ -13,6 +13,7 @@ from hornbeam.estimator.supervised import Regressor
 from hornbeam.forest.bagging import Bagger, ForestSettings, Judge
 from hornbeam.forest.base import GrownToLimits, TreeClassifier
 from hornbeam.forest.diagnostics import Diagnostics, Ledger
+from hornbeam.forest.local import LocalBagger
 from hornbeam.forest.problem import Floats, Problem
 from hornbeam.forest.settings import count_of, tree_settings
 from hornbeam.losses.links import Link
@@ -66,8 +67,10 @@ class _Forest(GrownToLimits):
         )
 
     def _learn(self, problem: Problem, given: dict[str, Any], seed: int, team: Team) -> Model:
-        bagger = Bagger(problem, self._settings(problem, given, seed), team)
-        harvest, judge = bagger.run(), bagger.judge
+        return self._reap(LocalBagger(problem, self._settings(problem, given, seed), team))
+
+    def _reap(self, bagger: Bagger) -> Model:
+        problem, harvest, judge = bagger.problem, bagger.run(), bagger.judge
         member = Average(
             problem.schema,
             problem.feature_map,

@@ -1,7 +1,7 @@
 """A table in the form that trees are grown from: bins, kept by column and by row."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -171,10 +171,11 @@ def build_dataset(
     max_bins: int = MAX_BINS,
     monotone: NDArray[np.int8] | None = None,  # for each column of the matrix
     more_rows: Sequence[Matrix] = (),  # to follow the others, with no say in the edges
+    known_edges: Mapping[int, NDArray[np.float64]] | None = None,  # of some numeric columns
 ) -> Dataset:
-    columns = list(n_levels)
-    numeric = [column for column in columns if not n_levels[column]]
-    found = dict(zip(numeric, find_edges(matrix, numeric, weights, max_bins, team), strict=True))
+    columns, found = list(n_levels), dict(known_edges or {})
+    numeric = [column for column in columns if not n_levels[column] and column not in found]
+    found |= zip(numeric, find_edges(matrix, numeric, weights, max_bins, team), strict=True)
     edges = [found[each] if each in found else level_edges(n_levels[each]) for each in columns]
 
     features = np.zeros(len(columns), FEATURE)
@@ -197,6 +198,22 @@ def build_dataset(
     team.map(lambda job, _: binner.fill(*job), jobs)
     upper_edges = np.insert(np.concatenate([[], *edges]), np.cumsum(n_edges), np.inf)
     return _lay_out(features, upper_edges, by_column, team)
+
+
+def bin_like(data: Dataset, matrix: Matrix) -> NDArray[np.uint8]:
+    """Other rows' bins by column, at the same edges."""
+    features, by_column = data.features, np.empty((len(data.features), matrix.n_rows), np.uint8)
+    stops = features["first_edge"] + features["n_bins"] - 2 + features["is_category"]
+    edges = [data.edges[each] for each in map(slice, features["first_edge"], stops)]
+    binner = Binner(features["column"].tolist(), edges, features["is_category"])
+    binner.fill(matrix, (0, matrix.n_rows), by_column, 0)
+    return by_column
+
+
+def with_bins(data: Dataset, by_column: NDArray[np.uint8]) -> Dataset:
+    """Other rows, laid out alike, so that the tallies of both can be added."""
+    by_row = _arrange_by_row(by_column, data.features.copy(), Team(1))
+    return replace(data, by_column=by_column, by_row=by_row)
 
 
 def without_columns(data: Dataset, columns: Sequence[int], team: Team) -> Dataset:

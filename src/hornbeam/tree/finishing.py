@@ -4,12 +4,40 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.binning import MISSING_BIN
-from hornbeam.runtime.jit import routine
+from hornbeam.runtime.jit import inlined, routine
 from hornbeam.tree.bin_sets import SET_WORDS, contains
 from hornbeam.tree.cells import Units
-from hornbeam.tree.format import LEAF, NUMERIC, Trees, add_up_covers
+from hornbeam.tree.format import LEAF, NODE, NUMERIC, Trees, add_up_covers, copy_nodes
 from hornbeam.tree.gain import Criterion, leaf_value
 from hornbeam.tree.shards import WEIGHT_STEPS
+
+
+def room_for_tree(max_leaves: int) -> Trees:
+    return Trees(
+        np.zeros(2 * max_leaves - 1, NODE),
+        np.zeros(2, np.int64),
+        np.zeros(1, np.int64),
+        np.zeros((max_leaves, 1)),
+        np.zeros((max_leaves, SET_WORDS), np.int64),
+    )
+
+
+def copy_tree(room: Trees, n_nodes: int, n_sets: int, output: int) -> Trees:
+    return Trees(
+        copy_nodes(room.nodes[:n_nodes]),
+        np.array([0, n_nodes]),
+        np.array([output]),
+        room.values[: n_nodes // 2 + 1].copy(),
+        room.level_sets[:n_sets].copy(),
+    )
+
+
+@inlined
+def set_covers(nodes: NDArray[np.void], weights: NDArray[np.int64]) -> None:
+    """Of written nodes, from the weights of those that are leaves."""
+    for index in range(len(nodes)):
+        nodes[index]["cover"] = weights[index] / WEIGHT_STEPS
+    add_up_covers(nodes)
 
 
 @routine
@@ -33,7 +61,6 @@ def write_tree(
     n_leaves = n_sets = 0
     for index in range(len(nodes)):
         node, written, left = nodes[index], out.nodes[index], nodes[index]["child"]
-        written["cover"] = weights[index] / WEIGHT_STEPS
         written["threshold"], written["level_set"] = 0.0, NUMERIC
         if not left:
             written["column"], written["child"] = LEAF, n_leaves
@@ -57,5 +84,5 @@ def write_tree(
             n_sets += 1
         else:
             written["threshold"] = edges[feature["first_edge"] + split["last_left_bin"] - 1]
-    add_up_covers(out.nodes[: len(nodes)])
+    set_covers(out.nodes[: len(nodes)], weights)
     return n_sets

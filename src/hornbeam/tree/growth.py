@@ -63,6 +63,11 @@ def queue(frontier: Heap, nodes: NDArray[np.void], index: int, limits: Limits) -
         push(frontier, nodes, index)
 
 
+def next_in_line(frontier: Heap, limits: Limits) -> int:
+    """The leaf that `grow` will split next."""
+    return int(frontier[frontier[0] if limits.max_leaves == NO_LIMIT else 1])
+
+
 @inlined
 def _next_leaf(frontier: Heap, nodes: NDArray[np.void], limits: Limits) -> int:
     if limits.max_leaves != NO_LIMIT:

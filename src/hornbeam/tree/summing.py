@@ -5,63 +5,22 @@ child. The tallies are summed, and the larger child's histogram is its parent's 
 Then both are searched for their own best split.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.runtime.jit import inlined, routine
 from hornbeam.runtime.random import draw
-from hornbeam.runtime.team import Board, in_parallel
+from hornbeam.runtime.team import in_parallel
 from hornbeam.tree.cells import count_in
-from hornbeam.tree.dataset import RowBins
-from hornbeam.tree.frontier import Heap
 from hornbeam.tree.gain import Criterion, gain_of, leaf_value, least_gain, score_of
-from hornbeam.tree.growth import GROWTH_FIELDS, Limits, grow, may_split, queue
-from hornbeam.tree.histogram import Tallies, tally_rows
-from hornbeam.tree.search import NO_NODE, Search, draw_features, propose_splits
-from hornbeam.tree.shards import ACTIVE, RowLists, partition, range_of
+from hornbeam.tree.growth import Limits, grow, may_split, queue
+from hornbeam.tree.histogram import tally_rows
+from hornbeam.tree.search import NO_NODE, draw_features, propose_splits
+from hornbeam.tree.shards import ACTIVE, partition, range_of
+from hornbeam.tree.workshop import Sapling, Shards, Workshop
 
 NO_SLOT = -1
-
-GROWING_NODE = np.dtype(
-    [
-        ("gradient", np.int64),  # the two words of a cell, summed over the node's rows
-        ("hessian", np.int64),
-        ("lower", np.float64),  # bounds on its value, from monotone constraints
-        ("upper", np.float64),
-        *GROWTH_FIELDS,
-        ("slot", np.int32),  # where its histogram is kept
-        ("can_split", np.bool_),
-    ],
-    align=True,
-)
-
-
-class Sapling(NamedTuple):
-    """A tree while it grows."""
-
-    nodes: NDArray[np.void]  # GROWING_NODE; siblings are adjacent
-    splits: NDArray[np.void]  # each node's best SPLIT
-    frontier: Heap
-    free_slots: NDArray[np.int64]  # a stack, with its count first
-
-
-class Shards(NamedTuple):
-    lists: RowLists
-    by_row: RowBins
-    cells: NDArray[np.int64]
-    tallies: Tallies
-
-
-class Workshop(NamedTuple):
-    """All that growth works with. It is allocated once, and serves for tree after tree."""
-
-    board: Board
-    shards: Shards
-    search: Search
-    tree: Sapling
-    limits: Limits
+ROWS, FEATURES, CUTS = range(3)  # what a tree draws: each has a seed made from the tree's
 
 
 @inlined
@@ -78,7 +37,7 @@ def _free_slot(free_slots: NDArray[np.int64], node: np.void) -> None:
 
 
 @routine
-def _partition_and_tally(
+def partition_and_tally(
     shard: int, shards: Shards, splits: NDArray[np.void], parent: int, left: int, tallied: int
 ) -> None:
     if parent != NO_NODE:
@@ -150,7 +109,7 @@ def _examine(
             draw_features(search.is_drawn[side], limits.features_per_node, draw(seed, pair[side]))
 
     job = shards, tree.splits, parent, n_nodes - 2, pair[0] if is_wanted else NO_NODE
-    in_parallel(board, _partition_and_tally, job)
+    in_parallel(board, partition_and_tally, job)
     if not is_wanted:
         _free_slot(tree.free_slots, nodes[pair[n_sides - 1]])
         return
@@ -161,13 +120,17 @@ def _examine(
 
 
 @inlined
+def is_left_larger(node: np.void, split: np.void, count_bits: int) -> bool:
+    return 2 * count_in(split["left_hessian"], count_bits) > count_in(node["hessian"], count_bits)
+
+
+@inlined
 def _divide(context: tuple[Workshop, Criterion, int], parent: int, left: int) -> int:
     workshop, criterion, seed = context
     nodes, splits, n_nodes = workshop.tree.nodes, workshop.tree.splits, left + 2
     monotone = workshop.search.features[splits[parent]["feature"]]["monotone"]
     _share_sums(nodes, parent, left, splits[parent], monotone, criterion)
-    left_rows = count_in(nodes[left]["hessian"], criterion.count_bits)
-    left_is_larger = 2 * left_rows > count_in(nodes[parent]["hessian"], criterion.count_bits)
+    left_is_larger = is_left_larger(nodes[parent], splits[parent], criterion.count_bits)
     smaller, larger = left + left_is_larger, left + 1 - left_is_larger
     if nodes[parent]["slot"] != NO_SLOT:
         nodes[larger]["slot"] = nodes[parent]["slot"]
@@ -175,16 +138,35 @@ def _divide(context: tuple[Workshop, Criterion, int], parent: int, left: int) ->
     else:  # there was no room to keep the parent's histogram, so tally both
         _examine(workshop, criterion, seed, parent, (smaller, NO_NODE), n_nodes)
         _examine(workshop, criterion, seed, NO_NODE, (larger, NO_NODE), n_nodes)
-    return 0  # these trees are quick enough to need no pause
+    return 1
 
 
 @inlined
-def grow_from_root(workshop: Workshop, criterion: Criterion, seed: int) -> int:
-    """Grow the tree whose root has its sums and rows, and return its number of nodes."""
+def plant(
+    workshop: Workshop,
+    criterion: Criterion,
+    seed: int,
+    has_random_cuts: bool,
+    sums: tuple[int, int],  # of the root, whose rows the shards have listed
+) -> None:
+    """Start a tree, and find its root's best split."""
     nodes, _, frontier, free_slots = workshop.tree
     frontier[0], free_slots[0] = 0, len(free_slots) - 1
     for slot in range(free_slots[0]):
         free_slots[slot + 1] = free_slots[0] - 1 - slot
-    nodes[0]["slot"] = NO_SLOT
-    _examine(workshop, criterion, seed, NO_NODE, (0, NO_NODE), 1)
-    return grow(_divide, (workshop, criterion, seed), nodes, frontier, workshop.limits, 1, 1)
+    if has_random_cuts:
+        workshop.search.cut_seed[0] = draw(seed, CUTS)
+    root = nodes[0]
+    root["gradient"], root["hessian"] = sums
+    root["depth"], root["child"], root["slot"] = 0, 0, NO_SLOT
+    root["lower"], root["upper"] = -np.inf, np.inf
+    _examine(workshop, criterion, draw(seed, FEATURES), NO_NODE, (0, NO_NODE), 1)
+
+
+@inlined
+def grow_on(
+    workshop: Workshop, criterion: Criterion, seed: int, n_nodes: int, n_splits: int
+) -> int:
+    """Make up to `n_splits` more splits, and return the new number of nodes."""
+    tree, context = workshop.tree, (workshop, criterion, draw(seed, FEATURES))
+    return grow(_divide, context, tree.nodes, tree.frontier, workshop.limits, n_nodes, n_splits)

@@ -15,7 +15,6 @@ from hornbeam.cluster.assignment.state import (
     Centres,
     Desk,
     Rows,
-    signed,
 )
 from hornbeam.runtime.float_lanes import (
     SINGLE_LANES,
@@ -30,7 +29,7 @@ from hornbeam.runtime.float_lanes import (
 )
 from hornbeam.runtime.jit import inlined, routine
 from hornbeam.runtime.lanes import Lanes, count_true, largest_lane, load, repeat, store, sum_lanes
-from hornbeam.runtime.memory import CACHE_LINE, prefetch
+from hornbeam.runtime.memory import CACHE_LINE, prefetch, signed
 from hornbeam.runtime.tiles import store_transposed, tile_of
 
 _PREFETCH_LINES = 16  # of a row; the processor sees for itself that the rest will follow

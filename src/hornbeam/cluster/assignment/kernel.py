@@ -15,12 +15,11 @@ from hornbeam.cluster.assignment.state import (
     Centres,
     Desk,
     Rows,
-    signed,
 )
 from hornbeam.cluster.distances import squared_distance
 from hornbeam.data.design import Floats
 from hornbeam.runtime.jit import inlined, kernel, routine
-from hornbeam.runtime.memory import unsigned
+from hornbeam.runtime.memory import signed, unsigned
 from hornbeam.runtime.team import Board, in_parallel
 
 _ROUNDING = 1e-6  # covers a few operations in float32

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam.cluster.assignment.state import INFINITY, ZERO, Bounds, Centres, Desk, Rows, signed
+from hornbeam.cluster.assignment.state import INFINITY, ZERO, Bounds, Centres, Desk, Rows
 from hornbeam.cluster.distances import squared_distance
 from hornbeam.data.design import Floats
 from hornbeam.runtime.elementary import whole
 from hornbeam.runtime.float_lanes import SINGLE_LANES, converted, load_cells, load_like
 from hornbeam.runtime.jit import inlined, routine
 from hornbeam.runtime.lanes import WORD_LANES, Lanes, repeat, store
-from hornbeam.runtime.memory import unsigned
+from hornbeam.runtime.memory import signed, unsigned
 
 
 @inlined

@@ -18,7 +18,6 @@ from hornbeam.cluster.assignment.state import (
     Centres,
     Desk,
     Rows,
-    signed,
 )
 from hornbeam.runtime.float_lanes import (
     SINGLE_LANES,
@@ -30,7 +29,7 @@ from hornbeam.runtime.float_lanes import (
 )
 from hornbeam.runtime.jit import inlined, routine
 from hornbeam.runtime.lanes import Lanes, count_true, load, repeat, store, where
-from hornbeam.runtime.memory import CACHE_LINE, prefetch, unsigned
+from hornbeam.runtime.memory import CACHE_LINE, prefetch, signed, unsigned
 from hornbeam.runtime.tiles import (
     add_products,
     add_squared_differences,

@@ -9,7 +9,7 @@ A bound is stored with the distance that its centres had travelled by then. It t
 without being rewritten: reading it takes off all that they have travelled by now.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,6 @@ PANEL_ROWS = 2 * SINGLE_LANES  # are scanned together, one in each lane
 CHUNK_ROWS = 4096
 ZERO, ONE, INFINITY = np.float32(0), np.float32(1), np.float32(np.inf)
 FAR = np.float32(1e37)  # a square that overflowed is at least this
-signed: Any = np.intp
 
 
 class Rows(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.design import Design, Floats
-from hornbeam.data.encoding import Encoding, survey
+from hornbeam.data.encoding import Encoding, Survey, survey
 from hornbeam.data.moments import Moments, column_moments
 from hornbeam.data.scatter import scatter_moments
 from hornbeam.data.table import as_table
@@ -117,7 +117,7 @@ class PCA(Transformer[Projection]):
         table, weights = rows_with_weight(X, sample_weight)
         with team_for(self.n_jobs, table.n_rows * table.n_columns**2 / 32) as team:
             if not hasattr(self, "model_"):
-                found = survey(table, self.categorical_features, weights, team, _scatter_in_double)
+                found = survey(table, self.categorical_features, weights, team, scatter_in_double)
             elif self.model_.moments:
                 found = with_batch(
                     self.model_.encoding.layout, self.model_.moments, table, weights, team
@@ -126,17 +126,16 @@ class PCA(Transformer[Projection]):
                 raise InputError(
                     "This PCA kept no covariances. Use partial_fit from the first batch."
                 )
-        encoding = found.encoding(self.standardize)
-        moments = found.moments.divided(encoding.scales)
-        axes = axes_of_scatter(moments.scatter, self._count(len(encoding.scales)))
-        self._keep(
-            encoding,
-            without_noise(axes, moments, found.design.dtype),
-            moments,
-            found.moments,
-        )
+        self._keep_scatter(found, len(found.moments.mean))
         self._is_batched = True
         return self
+
+    def _keep_scatter(self, found: Survey, most_axes: int) -> None:
+        encoding = found.encoding(self.standardize)
+        moments = found.moments.divided(encoding.scales)
+        axes = axes_of_scatter(moments.scatter, self._count(most_axes))
+        axes = without_noise(axes, moments, found.design.dtype)
+        self._keep(encoding, axes, moments, found.moments)
 
     def _solver(self, design: Design) -> str:
         if self.svd_solver != AUTO:
@@ -236,5 +235,5 @@ class PCA(Transformer[Projection]):
         return self._fitted().n_rows
 
 
-def _scatter_in_double(design: Design, weights: Floats | None, team: Team) -> Moments:
+def scatter_in_double(design: Design, weights: Floats | None, team: Team) -> Moments:
     return scatter_moments(design.in_double(), weights, team)

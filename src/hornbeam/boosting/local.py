@@ -1,0 +1,139 @@
+"""A booster whose rows are in this process."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.boosting.joint import derive_jointly, new_joint, take_joint_steps
+from hornbeam.boosting.rounds import Booster
+from hornbeam.boosting.settings import BoostingSettings
+from hornbeam.boosting.sprint import Calls, Stretch, room_for, sprint, sprint_jointly, used_part
+from hornbeam.losses.evaluation import Floats
+from hornbeam.losses.objectives import Objective
+from hornbeam.runtime.team import Team, new_board
+from hornbeam.tree.dataset import Dataset
+from hornbeam.tree.format import Trees
+from hornbeam.tree.grower import Grower
+from hornbeam.tree.walking import blend
+
+# A thread earns the cost of merging its histograms if it has this many bins to tally per leaf.
+_BINS_PER_LEAF_AND_THREAD = 3_000
+_STRETCH_CELLS = 2 * 10**8  # bins that a thread can visit in a fraction of a second
+
+
+@dataclass(frozen=True)
+class Strangers:
+    """Validation rows with unseen levels. They reach no one leaf, so they are scored apart."""
+
+    rows: NDArray[np.intp]
+    values: Floats  # (len(rows), n_inner_columns)
+    unknown_marks: dict[int, float]
+
+    def scores_after(self, tree: Trees, scores: Floats) -> Floats:
+        """Their scores for the tree's outputs, once the tree is added."""
+        own, alone = scores[:, self.rows].T.copy(), tree._replace(outputs=np.zeros(1, np.int64))
+        blend(alone, self.values, self.unknown_marks, own)
+        return own.T
+
+
+def threads_per_tree(
+    data: Dataset, settings: BoostingSettings, n_outputs: int, n_threads: int
+) -> int:
+    """Threads share a tree's rows where they are many. Otherwise each takes a class of its own."""
+    n_bins = data.by_row.dense.size + data.by_row.sparse_cells.size + 4 * data.n_rows
+    n_leaves = settings.tree.max_leaves or data.n_rows // settings.tree.min_rows + 1
+    n_leaves = min(n_leaves, 2 ** min(settings.tree.max_depth or 30, 30))
+    useful = n_bins // (n_leaves * (_BINS_PER_LEAF_AND_THREAD + data.n_cells // 4))
+    if n_outputs > 1 and (useful < 8 * n_threads or n_outputs >= 4 * n_threads):
+        return 1
+    return max(1, min(n_threads, useful))
+
+
+class LocalBooster(Booster):
+    """It changes `scores`, of shape (n_outputs, n_rows), in place."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        objective: Objective,
+        scores: Floats,
+        settings: BoostingSettings,
+        team: Team,
+        strangers: Strangers | None = None,
+    ) -> None:
+        super().__init__(objective, len(scores), settings)
+        self.scores, self.strangers = scores, strangers
+        n_trees = 1 if self.is_joint else len(scores)
+        n_shards = threads_per_tree(data, settings, n_trees, team.size)
+        if n_shards == 1 and n_trees > 1:
+            boards, self._output_team = [new_board(1) for _ in range(team.size)], team
+        else:
+            boards = [team.board[:n_shards]]
+            objective.board = boards[0]  # so that a row stays in one thread's cache
+        _, weights, held_out = objective.rows
+        self._growers = [
+            Grower(data, self._tree_settings, each, weights=weights, held_out=held_out)
+            for each in boards
+        ]
+        if self.is_joint:
+            grower = self._growers[0]
+            self._joint = new_joint(
+                objective, scores, grower.derivatives, grower.leaf_of_row, len(grower.out.values)
+            )
+        self.training_weight, self.held_out_weight = objective.total_weights()
+        n_leaves = settings.tree.max_leaves or data.n_rows
+        cells = data.by_column.size + n_leaves * data.n_cells + 8 * scores.size
+        self.longest_stretch = max(_STRETCH_CELLS // cells, 1)  # so that Ctrl-C is heard
+
+    def held_out_scores(self) -> Floats:
+        return self.scores[:, self.objective.rows.held_out]
+
+    def _sum_losses(self) -> tuple[float, float]:
+        return self.objective.assess(self.scores)
+
+    def _grow(self, seed: int, output: int, seat: int) -> tuple[Trees, Floats]:
+        grower = self._growers[seat]
+        self.objective.derive(grower.board, self.scores, output, grower.derivatives)
+        return grower.grow(seed, output)
+
+    def _best_steps(self, n_leaves: int, seat: int) -> Floats:
+        return self.objective.leaf_values(self.scores, self._growers[seat].leaf_of_row, n_leaves)
+
+    def _add_to_scores(self, tree: Trees, seat: int) -> None:
+        scores = self.scores[tree.outputs[0]]
+        apart = self.strangers.scores_after(tree, scores[None]) if self.strangers else None
+        self._growers[seat].add_to(scores, tree.values[:, 0])
+        if self.strangers:
+            scores[self.strangers.rows] = apart
+
+    def _add_joint_tree(self, seed: int) -> tuple[Trees, Floats]:
+        grower, scores = self._growers[0], self.scores
+        derive_jointly(self.objective, grower.board, self._joint, seed)
+        tree, gains = grower.grow(seed)
+        tree = tree._replace(values=np.empty((len(tree.values), len(scores))))
+        before = scores.copy() if self.strangers else scores
+        take_joint_steps(self._joint, self._step_rules, tree.values)
+        if self.strangers:
+            scores[:, self.strangers.rows] = self.strangers.scores_after(tree, before)
+        return tree, gains
+
+    @cached_property
+    def _calls(self) -> Calls:
+        derive, assess = self.objective.as_calls(self.scores, self._growers[0].derivatives)
+        return Calls(derive, *self._growers[0].as_calls(self.scores[0]), assess)
+
+    def add_rounds(self, numbers: range) -> Stretch:
+        """The same as `add_round` for each, and faster where that needs no Python."""
+        has_one_tree = self.is_joint or self.n_outputs == 1
+        if self.strangers or not (self.objective.is_compiled and has_one_tree):
+            return super().add_rounds(numbers)
+        out, start = self._growers[0].out, (self._calls, self._first_seed + numbers.start)
+        room, rules = room_for(len(numbers), len(out.values), self.n_outputs), self._step_rules
+        if self.is_joint:
+            sizes = sprint_jointly(*start, rules, self._joint, self.objective.is_newton, out, room)
+        else:
+            sizes = sprint(*start, rules, out, room)
+        room.losses[:] /= self.training_weight, self.held_out_weight
+        return used_part(room, *sizes)
