@@ -40,6 +40,10 @@ def is_from(library: str, name: str, value: object) -> bool:
     return library in sys.modules and isinstance(value, getattr(sys.modules[library], name))
 
 
+def is_dask(value: object) -> bool:
+    return type(value).__module__.startswith("dask.")
+
+
 def describe(names: list[str] | None, index: int) -> str:
     return f"Column {names[index]!r}" if names else f"Column {index}"
 
@@ -115,6 +119,8 @@ def as_table(X: Any) -> Table:
         return _from_frame(X.height, names, lambda index: X.get_column(names[index]))
     if is_from("polars", "LazyFrame", X):
         return as_table(X.collect())
+    if is_dask(X):
+        return as_table(X.compute())
     if isinstance(X, pa.Table | pa.RecordBatch):
         kept = X.select([j for j, name in enumerate(X.column_names) if not _INDEX.fullmatch(name)])
         return _from_frame(kept.num_rows, kept.column_names, kept.column)

@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from hornbeam import __version__
 from hornbeam.data.schema import Schema
+from hornbeam.estimator.lazy import ROW_BY_ROW, lazy_on_dask
 from hornbeam.estimator.parameters import from_json, to_json
 from hornbeam.store.arrays import Arrays
 from hornbeam.store.file import FilePath, Header, write_file
@@ -26,6 +27,11 @@ class TableEstimator(BaseEstimator, Generic[Fitted]):
     """All that it learns is in `model_`, which reads new tables through its schema."""
 
     model_: Fitted
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        for name in vars(cls).keys() & ROW_BY_ROW:
+            setattr(cls, name, lazy_on_dask(vars(cls)[name]))
+        super().__init_subclass__(**options)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -63,7 +63,7 @@ def places_among(known: NDArray[Any], classes: NDArray[Any], what: str) -> NDArr
     return np.array([place_of[label] for label in classes.tolist()], np.intp)
 
 
-def _class_factors(
+def class_factors(
     class_weight: Any, classes: NDArray[Any], totals: NDArray[Any], known: NDArray[Any] | None
 ) -> NDArray[Any]:
     if not isinstance(class_weight, dict):  # "balanced"
@@ -102,7 +102,7 @@ def read_examples(
         classes, targets = read_classes(y, table.n_rows, name)
         if class_weight is not None:
             totals = np.bincount(targets, weights)
-            factors = _class_factors(class_weight, classes, totals, known_classes)
+            factors = class_factors(class_weight, classes, totals, known_classes)
             weights = factors[targets] * (1 if weights is None else weights)
     else:
         targets = read_numbers(y, table.n_rows, name)
@@ -118,7 +118,7 @@ def read_examples(
         weights = None if weights.min() == weights.max() else weights / weights.mean()
 
     if classes is not None:
-        classes, targets = _settle_classes(classes, targets, known_classes, name)
+        classes, targets = settle_classes(classes, targets, known_classes, name)
     examples = Examples(
         table, targets.astype(np.float64, copy=False), classes, weights, None, is_kept
     )
@@ -126,7 +126,7 @@ def read_examples(
     return examples if offsets is None else replace(examples, offsets=offsets[:, kept])
 
 
-def _settle_classes(
+def settle_classes(
     classes: NDArray[Any], codes: NDArray[Any], known: NDArray[Any] | None, name: str
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Keep the classes that have rows, or else count in the `known` ones."""

@@ -212,8 +212,9 @@ def bin_like(data: Dataset, matrix: Matrix) -> NDArray[np.uint8]:
 
 def with_bins(data: Dataset, by_column: NDArray[np.uint8]) -> Dataset:
     """Other rows, laid out alike, so that the tallies of both can be added."""
-    by_row = _arrange_by_row(by_column, data.features.copy(), Team(1))
-    return replace(data, by_column=by_column, by_row=by_row)
+    features = data.features.copy()
+    by_row = _arrange_by_row(by_column, features, Team(1))
+    return replace(data, features=features, by_column=by_column, by_row=by_row)
 
 
 def without_columns(data: Dataset, columns: Sequence[int], team: Team) -> Dataset:

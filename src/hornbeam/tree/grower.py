@@ -83,7 +83,7 @@ def _grow(
         return 0, 0
     units, criterion, by_size = choose_terms(rules, gradients, hessians, len(per_row.leaf_of_row))
 
-    rows = Draw(per_row.held_out, rules.row_share, by_size, draw(seed, ROWS))
+    rows = Draw(per_row.held_out, rules.row_share, by_size, draw(seed, ROWS), 0)
     in_parallel(board, start_tree, (shards.lists, shards.cells, units, rows, sums.root))
     gradient = hessian = 0
     for shard in range(len(board)):

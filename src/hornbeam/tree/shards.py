@@ -75,6 +75,7 @@ class Draw(NamedTuple):
     share: float
     by_size: tuple[float, float]  # a row's chance for each unit of gradient and hessian, or zeros
     seed: int
+    first_row: int  # the place of these rows in the whole table
 
 
 @routine
@@ -82,13 +83,14 @@ def _draw_rows(
     cells: NDArray[np.int64], first: int, draw: Draw, is_drawn: NDArray[np.uint32]
 ) -> None:
     """Mark the rows of a block that are drawn, and weigh up those that were unlikely to be."""
+    place = draw.first_row + first
     for i in range(len(is_drawn)):
-        is_drawn[i] = uniform(draw.seed, first + i) < draw.share
+        is_drawn[i] = uniform(draw.seed, place + i) < draw.share
     if draw.by_size[0]:
         for i in range(len(is_drawn)):
             gradient, hessian = float_from_bits(cells[2 * i]), float_from_bits(cells[2 * i + 1])
             chance = min(abs(gradient) * draw.by_size[0] + hessian * draw.by_size[1], 1.0)
-            is_lucky = uniform(draw.seed, first + i) < draw.share * chance
+            is_lucky = uniform(draw.seed, place + i) < draw.share * chance
             weight = 1 / chance if is_lucky else 0.0
             cells[2 * i], cells[2 * i + 1] = bits_of(gradient * weight), bits_of(hessian * weight)
             is_drawn[i] = is_lucky
@@ -117,10 +119,8 @@ def start_tree(
             rows[n_active : n_active + stop - start],
         )
         takes_all = draw.share == 1 and len(draw.held_out) == 0 and not draw.by_size[0]
-        if not takes_all:
-            _draw_rows(
-                words, start, draw, is_drawn
-            )  # the list is written no faster than it is read
+        if not takes_all:  # the list is written no faster than it is read
+            _draw_rows(words, start, draw, is_drawn)
         sums = quantise(words, units)
         gradient, hessian, first_idle = gradient + sums[0], hessian + sums[1], n_idle
         if takes_all:

@@ -1,0 +1,11 @@
+"""The same estimators, fitted on a `dask.distributed` cluster. See `docs/dask.md`."""
+
+try:
+    import distributed  # noqa: F401
+except ImportError as error:
+    raise ImportError("hornbeam.dask needs Dask: pip install 'hornbeam[dask]'.") from error
+
+from hornbeam.dask.boosting.estimators import GradientBoostingClassifier, GradientBoostingRegressor
+from hornbeam.dask.waiting import ClusterError
+
+__all__ = ["ClusterError", "GradientBoostingClassifier", "GradientBoostingRegressor"]

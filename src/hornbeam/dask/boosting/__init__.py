@@ -1,0 +1,1 @@
+"""Gradient boosting, with each histogram summed over the workers."""
