@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from hornbeam.dask.partitions import Part
 from hornbeam.data.fields import Field, infer_field
 from hornbeam.data.kinds import Kind
-from hornbeam.data.schema import Schema, infer_schema, listed
+from hornbeam.data.schema import Schema, infer_schema
+from hornbeam.data.spelling import listed
 from hornbeam.data.table import Table, as_table
 from hornbeam.data.targets import name_of, read_classes, read_numbers, read_weights
 from hornbeam.errors import InputError
@@ -55,7 +56,7 @@ class Classes(NamedTuple):
         labels, counts, weights = map(np.concatenate, zip(self, other, strict=True))
         labels, places = read_classes(labels, len(labels), "y")
         counts = np.bincount(places, counts).astype(np.intp)
-        return Classes(labels, counts, np.bincount(places, weights))
+        return Classes(labels, counts, np.bincount(places, weights).astype(np.float64))
 
 
 @dataclass(frozen=True)

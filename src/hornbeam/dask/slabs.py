@@ -112,8 +112,8 @@ class SlabReader:
             refuse_rows(np.isnan(targets), "y", "a class that was not there before")
         offsets, groups, times = read_offsets(part.offset, n_given, self.n_outputs), None, None
         if part.groups is not None:
-            groups, is_gap = (each[kept] for each in _read_groups(part.groups, n_given))
-            refuse_rows(is_gap, "groups", "missing")
+            groups, is_gap = _read_groups(part.groups, n_given)
+            refuse_rows(is_gap[kept], "groups", "missing")
         if part.time is not None:
             kind, times = read_labels(part.time, n_given, "time")
             if kind is Kind.CATEGORY:
@@ -125,6 +125,6 @@ class SlabReader:
             targets.astype(np.float64, copy=False),
             weights / self.weight_unit if self.weight_unit and weights is not None else None,
             None if offsets is None else offsets[:, kept],
-            groups,
+            None if groups is None else groups[kept],
             times,
         )

@@ -11,6 +11,7 @@ from hornbeam.data.columns import Numbers
 from hornbeam.data.fields import Field, infer_field, is_blank
 from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import Matrix
+from hornbeam.data.spelling import listed
 from hornbeam.data.table import Table, require_distinct
 from hornbeam.errors import InputError
 
@@ -67,11 +68,6 @@ class Schema:
                 f"{len(self.fields)} features as input."
             )
         return list(range(table.n_columns))
-
-
-def listed(names: Iterable[object], most: int = 8) -> str:
-    shown = [repr(name) for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
 
 
 def find_columns(chosen: Iterable[Any], names: list[str], parameter: str) -> list[int]:

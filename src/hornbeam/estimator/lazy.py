@@ -43,7 +43,7 @@ def _by_partition(
     twin = clone(estimator).set_params(n_jobs=1)  # Dask gives each task one thread
     twin.model_ = estimator._fitted()
     schema, is_frame = twin.model_.schema, hasattr(X, "columns")
-    given: dict[int | str, Any] = {**dict(enumerate(more)), **named}
+    given: dict[int | str, Any] = dict([*enumerate(more), *named.items()])
     per_row = {key: given.pop(key) for key in list(given) if is_dask(given[key])}
 
     # One row of gaps shows the shape of the answer, and any fault in the arguments, at once.

@@ -31,7 +31,7 @@ class Piece(NamedTuple):
         return replace(layout, by_column=by_column, by_row=by_row)
 
 
-def writable(array: NDArray[Any]) -> NDArray[Any]:
+def writable(array: Any) -> NDArray[Any]:
     """What came over the network may be read-only, for which kernels would be compiled again."""
     return np.require(array, requirements=["C", "A", "W"])
 
