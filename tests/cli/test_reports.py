@@ -89,7 +89,9 @@ def test_cautions_come_first_and_only_when_due(report):
     assert "Cautions" not in clean
 
     messy = frame.assign(customer_id=range(400), refund=2 * frame["y"])
-    text, page = report(pd.concat([messy, messy[:30]], ignore_index=True), "fit", f"--target y {QUICK}")
+    text, page = report(
+        pd.concat([messy, messy[:30]], ignore_index=True), "fit", f"--target y {QUICK}"
+    )
     assert "<h1>Too good to trust: “refund” probably gives “y” away</h1>" in page
     places = [text.index(each) for each in ("Probable leak", "30 duplicate rows", "“customer_id”")]
     assert max(places) < text.index("How well it predicts")

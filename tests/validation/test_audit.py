@@ -111,6 +111,8 @@ def test_an_id_with_many_rows_each_is_a_column_and_a_reason_to_group():
     audit = posed(frame | ids, y).subject.audit
     assert flagged(audit.left_out) == ["visitor_id"]
     assert "--group" in audit.advice[0]
+    assert "'Patient'" in posed(frame | {"Patient": ids["visitor_id"]}, y).subject.audit.advice[0]
+    assert not posed(frame | {"patient_age": ids["store_id"]}, y).subject.audit.advice
 
 
 def _gapped(rng, values, share):

@@ -48,6 +48,8 @@ def evaluate(
     model = open_model(model_path)
     if not has_target(model):
         raise InputError(f"{model_path} has no target to be scored on. Apply it with predict.")
+    if model.classes is None and model.n_outputs > 1:
+        raise InputError(f"{model_path} predicts several numbers, and evaluate scores only one.")
     target = target or model.target
     if target is None:
         raise InputError(

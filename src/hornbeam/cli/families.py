@@ -14,6 +14,7 @@ class Family(StrEnum):
     FOREST = "forest"
     TREE = "tree"
     ADABOOST = "adaboost"
+    MIXTURE = "mixture"
 
 
 _ESTIMATORS = {  # to regress, and to classify
@@ -21,6 +22,7 @@ _ESTIMATORS = {  # to regress, and to classify
     Family.FOREST: ("RandomForestRegressor", "RandomForestClassifier"),
     Family.TREE: ("DecisionTreeRegressor", "DecisionTreeClassifier"),
     Family.ADABOOST: ("AdaBoostRegressor", "AdaBoostClassifier"),
+    Family.MIXTURE: ("MixtureOfExpertsRegressor", "MixtureOfExpertsClassifier"),
 }
 _CONSTANTS = {"true": True, "false": False, "none": None}
 
@@ -71,4 +73,6 @@ def size_of(family: Family, fitted: Any) -> tuple[str, int]:
     """The parts that a model is made of, and how many it has."""
     if family is Family.TREE:
         return "rules", fitted.get_n_leaves()
+    if family is Family.MIXTURE:
+        return "experts", fitted.n_experts
     return "trees" if family is Family.FOREST else "rounds", fitted.n_estimators_

@@ -10,7 +10,6 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from hornbeam.data.phrases import counted as counted
 from hornbeam.errors import InputError
 
 _TABLE_SUFFIXES = ".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".xlsx"

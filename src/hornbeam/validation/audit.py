@@ -8,7 +8,7 @@ from hornbeam.data.kinds import Kind
 from hornbeam.runtime.random import uniforms
 from hornbeam.validation.duplicates import combinations, count_duplicates, find_copies
 from hornbeam.validation.findings import Audit, Flag, Rows
-from hornbeam.validation.identifiers import is_code, is_named_as_id, why_a_row_id
+from hornbeam.validation.identifiers import is_code, is_named_as_id, is_named_as_owner, why_a_row_id
 from hornbeam.validation.leaks import find_leaks
 from hornbeam.validation.ranked import Ranked, Target, ranks_of
 
@@ -90,7 +90,7 @@ def _advice(columns: list[Ranked], copies: Rows | None) -> list[str]:
         f"Rows share values of {each.name!r}. If you will predict for new ones, this score is "
         "too kind: name the column with --group."
         for each in columns
-        if is_named_as_id(each.name) and is_code(each)
+        if is_named_as_owner(each.name) and is_code(each)
         if ROWS_PER_LEVEL < each.n_distinct < 0.8 * min(n_rows, each.is_known.sum())
     ]
     dated = [

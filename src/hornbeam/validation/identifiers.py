@@ -15,6 +15,7 @@ from hornbeam.validation.ranked import Ranked, Target, middle_ranks
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ID_WORDS = {"id", "uid", "uuid", "guid"}
 _NUMBERING_WORDS = {"code", "index", "key", "no", "nr", "number", "ref", "row", "serial", "unnamed"}
+_OWNER_WORDS = {"account", "client", "customer", "member", "patient", "person", "subject", "user"}
 # Quantities that may well run in even steps, as ids do.
 _MEASURING_WORDS = {
     *("year", "yr", "quarter", "month", "week", "day", "date", "hour", "minute", "second"),
@@ -37,6 +38,12 @@ def _words(name: str) -> list[str]:
 def is_named_as_id(name: str) -> bool:
     words = _words(name)
     return bool(_ID_WORDS & {words[0], words[-1]})
+
+
+def is_named_as_owner(name: str) -> bool:
+    """Whether the name is that of someone, or something, that may have several rows."""
+    words = [word for word in _words(name) if word not in {*_NUMBERING_WORDS, "name"}]
+    return is_named_as_id(name) or (len(words) == 1 and words[0] in _OWNER_WORDS)
 
 
 def why_an_id(name: str, column: Column) -> str | None:
