@@ -16,6 +16,7 @@ from hornbeam.data.kinds import Kind
 from hornbeam.data.layout import Layout
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.moments import Moments, column_moments
+from hornbeam.data.plain import plain_schema
 from hornbeam.data.schema import Schema, infer_schema
 from hornbeam.data.table import Table, as_table
 from hornbeam.runtime.team import Team
@@ -72,7 +73,7 @@ class Survey:
 @lru_cache(maxsize=4)  # to make one takes longer than to fit a small table
 def _plain_layout(n_columns: int) -> Layout:
     """Of a float array with no gaps."""
-    return Layout(infer_schema(as_table(np.zeros((1, n_columns)))))
+    return Layout(plain_schema(n_columns))
 
 
 def survey(

@@ -33,11 +33,12 @@ class Layout:
     """Where each of a schema's columns goes."""
 
     schema: Schema
+    most_dense_levels: int = MAX_DENSE_LEVELS
 
     @cached_property
     def wide(self) -> list[int]:
-        fields = self.schema.fields
-        return [at for at in self.schema.categories if _width(fields[at]) > MAX_DENSE_LEVELS]
+        fields, most = self.schema.fields, self.most_dense_levels
+        return [at for at in self.schema.categories if _width(fields[at]) > most]
 
     @cached_property
     def sources(self) -> NDArray[np.intp]:
@@ -74,30 +75,39 @@ class Layout:
         if not matrix.loose and not matrix.is_sparse:
             return Design(matrix.base)
         if not matrix.is_sparse:
-            wide = [self._indicators(matrix, index) for index in self.wide]
-            return Design(self._dense(matrix), _side_by_side(wide) if wide else None)
+            wide = self._indicators(matrix, self.wide) if self.wide else None
+            return Design(self._dense(matrix), wide)
         parts = [matrix.base]
         if self.schema.categories:
             parts = [
-                self._indicators(matrix, index)
+                self._indicators(matrix, [index])
                 if index in matrix.loose
                 else matrix.base[:, [index]]
                 for index in dict.fromkeys(self.sources.tolist())
             ]
         return Design(np.empty((matrix.n_rows, 0)), _side_by_side(parts))
 
-    def _codes(self, matrix: Matrix, index: int) -> NDArray[np.intp]:
+    def _codes(self, matrix: Matrix, index: int) -> NDArray[np.int32]:
         """Each row's place among a category's encoded columns, or −1."""
         column = self.schema.fields[index]
         missing = len(column.levels) if column.has_missing else UNSEEN
-        return np.nan_to_num(matrix.loose[index], nan=missing).astype(np.intp)
+        return np.where(np.isnan(matrix.loose[index]), missing, matrix.loose[index]).astype(
+            np.int32
+        )
 
-    def _indicators(self, matrix: Matrix, index: int) -> Any:
+    def _indicators(self, matrix: Matrix, indexes: list[int]) -> Any:
         from scipy import sparse  # slow to import, and most tables have no use for it
 
-        codes, n_levels = self._codes(matrix, index), _width(self.schema.fields[index])
-        known, starts = codes[codes >= 0], np.append(0, np.cumsum(codes >= 0))
-        return sparse.csr_array((np.ones(len(known)), known, starts), (matrix.n_rows, n_levels))
+        columns, width = np.empty((len(indexes), matrix.n_rows), np.int32), 0
+        for place, index in enumerate(indexes):
+            codes = self._codes(matrix, index)
+            columns[place] = np.where(codes < 0, -1, codes + width)
+            width += _width(self.schema.fields[index])
+        known, starts = columns.T.ravel(), np.arange(matrix.n_rows + 1) * len(indexes)
+        if known.min(initial=0) < 0:
+            known, starts = known[known >= 0], np.append(0, np.cumsum((columns >= 0).sum(axis=0)))
+        starts = starts.astype(np.int32 if len(known) < 2**31 else np.int64)
+        return sparse.csr_array((np.ones(len(known)), known, starts), (matrix.n_rows, width))
 
     def _dense(self, matrix: Matrix) -> NDArray[np.floating] | list[NDArray[np.floating]]:
         columns: list[NDArray[np.floating]] = []

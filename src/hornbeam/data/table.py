@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -25,13 +25,23 @@ class Table:
     n_rows: int
     n_columns: int
     names: list[str] | None
-    numbers: Any  # all of it as one float array or CSC matrix, where it came as one
+    given: Any  # all of it as one float array or sparse matrix, where it came as one
     column: Callable[[int], Column]
     is_numbered: bool = False  # a frame labelled 0, 1, 2…, which may be names or only positions
 
+    @cached_property
+    def numbers(self) -> Any:
+        """The same, but CSC if it is sparse."""
+        return _tidied(self.given, "csc")
+
+    @cached_property
+    def numbers_by_row(self) -> Any:
+        """The same, but CSR if it is sparse. To change format costs as much as many products."""
+        return _tidied(self.given, "csr")
+
     def take(self, rows: NDArray[np.intp]) -> "Table":
-        if self.numbers is not None:
-            return _from_numbers(self.numbers[rows])
+        if self.given is not None:
+            return _from_numbers(self.numbers_by_row[rows])
         return replace(self, n_rows=len(rows), column=lambda index: self.column(index).take(rows))
 
 
@@ -48,16 +58,29 @@ def describe(names: list[str] | None, index: int) -> str:
     return f"Column {names[index]!r}" if names else f"Column {index}"
 
 
+def _tidied(given: Any, form: str) -> Any:
+    """A sparse matrix in float64, sorted and with no cell twice. The user's is never changed."""
+    if given is None or isinstance(given, np.ndarray):
+        return given
+    matrix = given.asformat(form)
+    if not matrix.has_canonical_format:
+        matrix = matrix.astype(np.float64)
+        matrix.sum_duplicates()
+    if matrix.dtype != np.float64:
+        matrix = type(matrix)(
+            (matrix.data.astype(np.float64), matrix.indices, matrix.indptr), matrix.shape
+        )
+    return matrix
+
+
 def _from_numbers(numbers: Any) -> Table:
+    by_column = cache(lambda: _tidied(numbers, "csc"))
+
     def column(index: int) -> Column:
-        values = numbers[:, [index]].toarray()[:, 0] if is_sparse else numbers[:, index]
+        is_dense = isinstance(numbers, np.ndarray)
+        values = numbers[:, index] if is_dense else by_column()[:, [index]].toarray()[:, 0]
         return read_column(values, describe(None, index))
 
-    is_sparse = not isinstance(numbers, np.ndarray)
-    if is_sparse:
-        is_shared = numbers.format == "csc"
-        numbers = numbers.tocsc().astype(np.float64, copy=is_shared)
-        numbers.sum_duplicates()  # which also sorts each column
     return Table(numbers.shape[0], numbers.shape[1], None, numbers, column)
 
 

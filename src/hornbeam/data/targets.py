@@ -14,6 +14,7 @@ from hornbeam.data.table import as_array, is_from
 from hornbeam.errors import InputError
 
 LARGEST = 1e150  # its square is still a float
+_SMALL = 10_000
 
 
 def name_of(y: Any) -> str | None:
@@ -68,6 +69,17 @@ def read_numbers(values: Any, n_rows: int, what: str) -> NDArray[np.float64]:
     return numbers
 
 
+def read_targets(values: Any, n_rows: int, what: str) -> NDArray[np.float64]:
+    """As `read_numbers`; but a table gives a column for each of its own."""
+    values = (
+        values if hasattr(values, "shape") or hasattr(values, "type") else as_array(values, what)
+    )
+    if len(getattr(values, "shape", ())) != 2 or not values.shape[1]:
+        return read_numbers(values, n_rows, what)
+    columns = as_array(values, what).T
+    return np.column_stack([read_numbers(column, n_rows, what) for column in columns])
+
+
 def read_weights(values: Any, n_rows: int, what: str) -> NDArray[np.float64] | None:
     if values is None:
         return None
@@ -88,6 +100,20 @@ def read_offsets(values: Any, n_rows: int, n_outputs: int) -> NDArray[np.float64
     return np.array([read_numbers(column, n_rows, "offset") for column in columns.T])
 
 
+def _distinct(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The sorted values and each row's place. Small whole numbers are counted, not sorted."""
+    if len(values) and -_SMALL < (least := values.min().item()) <= values.max().item() < _SMALL:
+        steps = values.astype(np.intp)
+        if values.dtype.kind != "f" or (steps == values).all():
+            if least:
+                steps -= int(least)
+            is_present = np.bincount(steps) > 0
+            places = steps if is_present.all() else (np.cumsum(is_present) - 1)[steps]
+            return (np.flatnonzero(is_present) + int(least)).astype(values.dtype), places
+    distinct = np.unique(values)
+    return distinct, np.searchsorted(distinct, values)
+
+
 def read_classes(values: Any, n_rows: int, what: str) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted classes, and each row's place among them."""
     column = read_per_row(values, n_rows, what)
@@ -95,13 +121,12 @@ def read_classes(values: Any, n_rows: int, what: str) -> tuple[NDArray[Any], NDA
         if column.kind is Kind.DATE:
             raise InputError(f"Unknown label type: {what} holds dates. Turn them into text.")
         refuse_rows(column.values != column.values, what, "missing (NaN)")
-        classes = np.unique(column.values)
+        classes, codes = _distinct(column.values)
         classes = classes.astype(
             f"={classes.dtype.kind}{min(classes.itemsize, 8)}"
         )  # as files hold
         if classes.dtype.kind == "f" and not all(each.is_integer() for each in classes):
             raise InputError(f"Unknown label type: {what} is continuous. Use a regressor for it.")
-        codes = np.searchsorted(classes, column.values)
         return classes.astype(bool) if column.kind is Kind.BOOLEAN else classes, codes
 
     is_gap = np.array([*map(is_missing, column.cells), True])

@@ -10,7 +10,13 @@ from hornbeam.data.fields import spell
 from hornbeam.data.row_labels import read_groups, read_times
 from hornbeam.data.schema import listed
 from hornbeam.data.table import Table, as_table
-from hornbeam.data.targets import read_classes, read_numbers, read_offsets, read_weights
+from hornbeam.data.targets import (
+    read_classes,
+    read_numbers,
+    read_offsets,
+    read_targets,
+    read_weights,
+)
 from hornbeam.errors import InputError
 from hornbeam.validation.splits import Splitter
 
@@ -25,6 +31,7 @@ class Examples:
     weights: NDArray[np.float64] | None  # positive, with mean 1; None if all are equal
     offsets: NDArray[np.float64] | None  # (n_outputs, n_rows)
     is_kept: NDArray[np.bool_] | None = None  # of each row given, if any had weight 0
+    weight_unit: float = 1.0  # the mean of the weights as they were given
 
     @property
     def n_outputs(self) -> int:
@@ -67,7 +74,7 @@ def class_factors(
     class_weight: Any, classes: NDArray[Any], totals: NDArray[Any], known: NDArray[Any] | None
 ) -> NDArray[Any]:
     if not isinstance(class_weight, dict):  # "balanced"
-        return 1 / np.where(totals > 0, totals, 1)
+        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
     labels = classes.tolist()
     label_spelled = {spell(label): label for label in labels}
     weight_of = {label_spelled.get(spell(key), key): each for key, each in class_weight.items()}
@@ -89,6 +96,7 @@ def read_examples(
     class_weight: Any = None,
     known_classes: NDArray[Any] | None = None,
     suffix: str = "",  # of the arguments' names, for errors
+    allows_many: bool = False,  # targets, as the columns of a 2-d y
 ) -> Examples:
     """Rows of weight 0 are dropped here, so that nothing after can depend on them."""
     if y is None:
@@ -105,32 +113,39 @@ def read_examples(
             factors = class_factors(class_weight, classes, totals, known_classes)
             weights = factors[targets] * (1 if weights is None else weights)
     else:
-        targets = read_numbers(y, table.n_rows, name)
+        targets = (read_targets if allows_many else read_numbers)(y, table.n_rows, name)
 
     kept: Any = slice(None)
-    n_given, is_kept = table.n_rows, None
+    n_given, is_kept, unit = table.n_rows, None, 1.0
     if weights is not None:
         if not weights.any():
             raise InputError("Sample weights must contain at least one non-zero number.")
         if not weights.all():
             kept, is_kept = np.flatnonzero(weights), weights > 0
             table, targets, weights = table.take(kept), targets[kept], weights[kept]
-        weights = None if weights.min() == weights.max() else weights / weights.mean()
+        unit = float(weights.mean())
+        weights = None if weights.min() == weights.max() else weights / unit
 
     if classes is not None:
-        classes, targets = settle_classes(classes, targets, known_classes, name)
+        classes, targets = settle_classes(classes, targets, known_classes, name, is_kept is None)
     examples = Examples(
-        table, targets.astype(np.float64, copy=False), classes, weights, None, is_kept
+        table, targets.astype(np.float64, copy=False), classes, weights, None, is_kept, unit
     )
     offsets = read_offsets(offset, n_given, examples.n_outputs)
     return examples if offsets is None else replace(examples, offsets=offsets[:, kept])
 
 
 def settle_classes(
-    classes: NDArray[Any], codes: NDArray[Any], known: NDArray[Any] | None, name: str
+    classes: NDArray[Any],
+    codes: NDArray[Any],
+    known: NDArray[Any] | None,
+    name: str,
+    is_whole: bool = False,  # every class is known to have rows
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Keep the classes that have rows, or else count in the `known` ones."""
-    is_present = np.bincount(codes, minlength=len(classes)) > 0
+    is_present = (
+        np.full(len(classes), True) if is_whole else np.bincount(codes, minlength=len(classes)) > 0
+    )
     classes, places = classes[is_present], np.zeros(len(classes))
     if known is not None:
         places[is_present] = places_among(known, classes, name)
@@ -145,4 +160,4 @@ def settle_classes(
             "If it is a quantity, use a regressor."
         )
     places[is_present] = np.arange(len(classes))
-    return classes, places[codes]
+    return classes, codes if is_whole else places[codes]

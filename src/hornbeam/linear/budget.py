@@ -1,0 +1,93 @@
+"""When to measure the curvature, and how much of it.
+
+A truer Hessian saves passes, but how many is unknown. So one is bought once the passes so far have
+cost as much as it would, which never wastes more than half of the time. Costs are rough
+nanoseconds, reckoned from the table's shape alone: a clock would make the result vary.
+"""
+
+import numpy as np
+
+from hornbeam.data.design import Floats
+from hornbeam.data.moments import NO_WEIGHTS
+from hornbeam.linear.shard import count_scatters
+from hornbeam.linear.summary import Size
+from hornbeam.linear.sums.sweep import CLASSES, DIAGONAL, WHOLE
+
+_ROWS_PER_COEFFICIENT = 16  # in a sampled Hessian, at least
+_TRIFLE = 100_000  # a Hessian of all the rows that costs no more is not sampled
+_FIRST_OUTLAY = 6  # passes
+_INSURANCE = 30  # passes, or
+_SMALL_CHANGE = 3e6  # nanoseconds, that we pay to be sure of the optimum
+_MOST_CELLS = 3e7  # in a Hessian
+
+
+def pass_cost(size: Size, n_outputs: int) -> float:
+    vectors = 0 if n_outputs == 1 else -(-n_outputs // 8)
+    per_row = (size.n_dense + 8) * (0.15 + 0.3 * vectors) + 2 + 8 * vectors
+    in_python = 40_000 + 20 * size.n_columns * n_outputs
+    return size.n_rows * per_row + size.n_sparse_entries * max(vectors, 1) * 1.5 + in_python
+
+
+def scatter_cost(size: Size) -> float:
+    """Of adding one row to one scatter."""
+    width, entries = size.n_dense + 8, size.n_sparse_entries / size.n_rows
+    return 10 + width * (0.3 + 0.011 * width) + entries * (0.06 * width + 0.5 * entries)
+
+
+def factor_cost(side: int) -> float:
+    return side**2 * (4 + 0.006 * side)
+
+
+def gram_cost(size: Size) -> float:
+    return size.n_rows * scatter_cost(size) + factor_cost(size.n_columns)
+
+
+class Budget:
+    def __init__(self, size: Size, n_outputs: int, by_class: bool = True) -> None:
+        self._per_pass, side = pass_cost(size, n_outputs), size.n_columns + 1
+        self._size, self._n_outputs = size, n_outputs
+        # Any sample may take as long as half a pass.
+        spare_rows = self._per_pass / 2 / scatter_cost(size)
+        self._rate = max(_ROWS_PER_COEFFICIENT, spare_rows / (side * n_outputs))
+        factors = {WHOLE: (1, side * max(n_outputs - 1, 1))}
+        if n_outputs > 1 and by_class:
+            factors[CLASSES] = n_outputs, side
+        self._costs = {DIAGONAL: 0.0} | {
+            kind: self._rows_cost(kind, self._rate) + count * (factor_cost(length) + 20_000)
+            for kind, (count, length) in factors.items()
+            if count * length**2 <= _MOST_CELLS
+        }
+        self.kind = self._best_for(_FIRST_OUTLAY * self._per_pass)
+
+    def _rows_cost(self, kind: int, rate: float) -> float:
+        n_joins = self._size.n_rows * count_scatters(kind, self._n_outputs)
+        n_wanted = rate * (self._size.n_columns + 1) * self._n_outputs
+        return min(n_joins, n_wanted) * scatter_cost(self._size)
+
+    def _best_for(self, outlay: float) -> int:
+        return max(kind for kind, cost in self._costs.items() if cost <= outlay)
+
+    def upgrade(self, n_passes: float) -> bool:
+        """Move to a truer Hessian, if one costs no more than so many passes."""
+        before, self.kind = self.kind, max(self.kind, self._best_for(n_passes * self._per_pass))
+        return self.kind != before
+
+    def insure(self) -> bool:
+        """Upgrade if it is at all cheap: a diagonal hides what lies between near-equal columns."""
+        outlay = max(_INSURANCE, _SMALL_CHANGE / self._per_pass)
+        return self.kind == DIAGONAL and self.upgrade(outlay)
+
+    def is_due(self, n_passes: int) -> bool:
+        """Whether the passes since the last measurement have paid for the next."""
+        return (n_passes + 1) * self._per_pass >= self._costs[self.kind]
+
+    def sample_more(self) -> None:
+        self._rate *= 2
+
+    def keenness(self, diagonal: Floats) -> Floats:
+        """What makes a pass pick about the right number of rows, given the Hessian's diagonal."""
+        if self.kind == DIAGONAL:
+            return NO_WEIGHTS
+        if self._rows_cost(self.kind, np.inf) <= _TRIFLE:
+            return 1e30 / (diagonal + 1e-100)
+        return self._rate / (diagonal + 1e-100)

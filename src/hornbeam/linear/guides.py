@@ -1,0 +1,132 @@
+"""Estimates of the Hessian, from the cheapest to the truest. Each turns a gradient into a step.
+
+Softmax is blind to a shift of all classes' scores, and the L2 penalty is least where a column's
+coefficients add up to 0 over the classes. So steps are kept that way.
+"""
+
+from typing import Protocol
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs
+
+from hornbeam.data.design import Floats
+from hornbeam.linear.problem import Point
+from hornbeam.linear.sums.sweep import CLASSES, DIAGONAL
+from hornbeam.runtime.jit import kernel
+
+_DAMPINGS = 1e-14, 1e-11, 1e-8, 1e-4, 1.0  # shares of the diagonal, tried in turn
+FLATTEST = 1e-100  # curvature that stands for none
+
+
+class Guide(Protocol):
+    diagonal: Floats  # shaped as the coefficients
+
+    def solve(self, gradient: Floats) -> Floats: ...
+
+
+def balanced(step: Floats) -> Floats:
+    if step.shape[1] > 1:
+        step -= step @ np.full((step.shape[1], 1), 1 / step.shape[1])
+    return step
+
+
+def cholesky(matrix: Floats) -> Floats:
+    """Of a matrix whose lower triangle is filled. Collinear columns can make it singular."""
+    diagonal = matrix.diagonal().copy()
+    for damping in _DAMPINGS:
+        matrix.flat[:: len(matrix) + 1] = diagonal * (1 + damping) + FLATTEST
+        factor, failed = dpotrf(matrix.T, clean=False)
+        if not failed:
+            break
+    return factor
+
+
+class Diagonal:
+    def __init__(self, diagonal: Floats) -> None:
+        self.diagonal, self.inverse = diagonal, 1 / (diagonal + FLATTEST)
+
+    def solve(self, gradient: Floats) -> Floats:
+        return balanced(gradient * self.inverse)
+
+
+class ByClass:
+    """All that links one class's coefficients, and nothing that links two classes."""
+
+    def __init__(self, scatters: Floats, l2: Floats) -> None:
+        diagonals = np.einsum("kjj->kj", scatters)
+        diagonals += l2.T
+        self.diagonal = diagonals.T.copy()
+        self.factors = [cholesky(scatter) for scatter in scatters]
+
+    def solve(self, gradient: Floats) -> Floats:
+        step = np.empty_like(gradient)
+        for k, factor in enumerate(self.factors):
+            step[:, k] = dpotrs(factor, gradient[:, k])[0]
+        return balanced(step)
+
+
+@kernel
+def _assemble(pairs: Floats, first: int, out: Floats, diagonal: Floats) -> None:
+    """The lower triangle of Σ (eₖ − eₗ)(eₖ − eₗ)ᵀ ⊗ scatter, for the classes from `first` on."""
+    side, n_classes = diagonal.shape
+    for k in range(1, n_classes):
+        for other in range(k):
+            scatter = pairs[k * (k - 1) // 2 + other]
+            own, others = (k - first) * side, (other - first) * side
+            for i in range(side):
+                diagonal[i, k] += scatter[i, i]
+                diagonal[i, other] += scatter[i, i]
+                for j in range(i + 1):
+                    out[own + i, own + j] += scatter[i, j]
+                for j in range(i + 1 if other >= first else 0):
+                    out[others + i, others + j] += scatter[i, j]
+                    out[own + i, others + j] = out[own + j, others + i] = -scatter[i, j]
+
+
+def loss_hessian(scatters: Floats, n_outputs: int, first: int) -> tuple[Floats, Floats]:
+    """Its lower triangle, class by class from `first` on; and the diagonal for every class."""
+    if n_outputs == 1:
+        return scatters[0], scatters[0].diagonal()[:, None].copy()
+    side = scatters.shape[1]
+    hessian, diagonal = np.zeros(((n_outputs - first) * side,) * 2), np.zeros((side, n_outputs))
+    _assemble(scatters, first, hessian, diagonal)
+    return hessian, diagonal
+
+
+class Whole:
+    """With several classes it solves for their differences from the first, which is enough."""
+
+    def __init__(self, scatters: Floats, l2: Floats, n_outputs: int) -> None:
+        hessian, diagonal = loss_hessian(scatters, n_outputs, first=1)
+        self.diagonal = diagonal + l2
+        if n_outputs == 1:
+            hessian.flat[:: len(l2) + 1] = self.diagonal
+        else:
+            blocks = np.einsum("kjlj->klj", hessian.reshape((n_outputs - 1, len(l2)) * 2))
+            blocks += (np.eye(n_outputs - 1) - 1 / n_outputs)[:, :, None] * l2[:, 0]
+        self.factor = cholesky(hessian)
+
+    def solve(self, gradient: Floats) -> Floats:
+        if gradient.shape[1] == 1:
+            return dpotrs(self.factor, gradient)[0]
+        step = np.zeros_like(gradient)
+        step[:, 1:] = dpotrs(self.factor, gradient.T[1:].ravel())[0].reshape(-1, len(step)).T
+        return balanced(step)
+
+
+def guide_at(point: Point, l2: Floats) -> Guide:
+    if point.measured == DIAGONAL:
+        return Diagonal(point.curvature + l2)
+    if point.measured == CLASSES:
+        return ByClass(point.curvature, l2)
+    return Whole(point.curvature, l2, point.coefs.shape[1])
+
+
+class Scaled:
+    """An estimate from some of the rows, for all of them."""
+
+    def __init__(self, guide: Guide, factor: float) -> None:
+        self.guide, self.factor, self.diagonal = guide, factor, guide.diagonal * factor
+
+    def solve(self, gradient: Floats) -> Floats:
+        return self.guide.solve(gradient) / self.factor

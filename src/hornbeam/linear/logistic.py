@@ -1,0 +1,75 @@
+"""A logistic regression from start to end: where to begin, which method, and what to report."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hornbeam.data.design import Floats
+from hornbeam.linear.budget import gram_cost, pass_cost
+from hornbeam.linear.collinear import least_norm, reduce_columns
+from hornbeam.linear.descent import descend
+from hornbeam.linear.gram import measure_gram
+from hornbeam.linear.guides import Guide, Scaled, balanced
+from hornbeam.linear.lasso import minimise_l1
+from hornbeam.linear.newton import SEPARATED, minimise
+from hornbeam.linear.problem import Problem, Settings, Solution
+from hornbeam.linear.shard import Rows, Thinned
+from hornbeam.linear.summary import glance, summarise
+
+_ROWS_PER_COEFFICIENT = 500  # of the rarest class, in a rehearsal
+_REHEARSAL_TOL = 3e-3
+_LEAST_THINNING = 8
+_WORTH_REHEARSING = 2e6  # nanoseconds a pass
+_FAINT = 1e-8  # a penalty, as a share of a column's squares, that rounding can outweigh
+_SEPARABLE = (
+    "The classes are separable, so with no penalty the coefficients could grow for ever. "
+    "The fit stopped once every row was classified rightly. Set a finite C."
+)
+
+
+def _rehearse(problem: Problem, coefs: Floats) -> tuple[Floats, Guide | None]:
+    """On a long table, take the first steps on a few of the rows."""
+    seen = problem.summary.seen
+    every = int(seen.target_sums.min() / (_ROWS_PER_COEFFICIENT * len(coefs))) | 1
+    if every < _LEAST_THINNING or pass_cost(seen.size, coefs.shape[1]) < _WORTH_REHEARSING:
+        return coefs, None
+    rows = Thinned(problem.rows, every)
+    few = replace(glance(rows, len(seen.target_sums)), origin=seen.origin)
+    share = few.weight / seen.weight
+    if (few.target_sums < seen.target_sums * share / 2).any():  # the rows have a period
+        return coefs, None
+    # The small penalty keeps a level that is rare among these rows from running away.
+    rehearsal = Problem(rows, replace(problem.summary, seen=few), problem.settings, True)
+    rehearsal.l2 = problem.l2 * share + problem.by_row(problem.summary.variances, 0)
+    descent = minimise(rehearsal, coefs, None, _REHEARSAL_TOL)
+    return descent.coefs, descent.guide and Scaled(descent.guide, 1 / share)
+
+
+def _with_least_norm(problem: Problem, solution: Solution) -> Solution:
+    """Of the coefficients that give the same scores, the shortest. A firm penalty sees to that."""
+    settings, size = problem.settings, problem.size
+    is_firm = settings.l1 or settings.l2 > _FAINT * problem.weight * problem.spreads.max()
+    if is_firm or gram_cost(size) > max(1e8, problem.n_passes * pass_cost(size, 1)):
+        return solution
+    gram = measure_gram(problem.rows, problem.summary.seen, settings.has_intercept, False)
+    return replace(solution, coefs=least_norm(reduce_columns(problem.rows, gram), solution.coefs))
+
+
+def fit_logistic(
+    rows: Rows, n_classes: int, settings: Settings, start: tuple[Floats, Floats] | None = None
+) -> Solution:
+    """`start` has earlier coefficients and intercepts."""
+    problem = Problem(rows, summarise(rows, glance(rows, n_classes)), settings, is_log_loss=True)
+    coefs = problem.coefs_of(*start) if start else problem.best_constant()
+    if settings.learning_rate:
+        return descend(problem, coefs if start else np.zeros_like(coefs))
+    if settings.l1:
+        descent = minimise_l1(problem, coefs)
+        balanced(descent.coefs[problem.size.n_dense, None])
+    else:
+        coefs, guide = (balanced(coefs), None) if start else _rehearse(problem, coefs)
+        descent = minimise(problem, coefs, guide, settings.tol)
+    complaint = "" if descent.is_converged else problem.unfinished()
+    if descent.objectives[-1] < SEPARATED and not (settings.l1 or settings.l2):
+        complaint = _SEPARABLE
+    return _with_least_norm(problem, problem.solution(descent.coefs, descent.objectives, complaint))

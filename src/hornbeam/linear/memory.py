@@ -1,0 +1,69 @@
+"""The last few steps, and how each changed the gradient: L-BFGS (Nocedal, 1980).
+
+They correct an estimate of the Hessian that is rough or out of date.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hornbeam.data.design import Floats
+from hornbeam.runtime.jit import inlined, kernel
+from hornbeam.runtime.lanes import WORD_LANES, load, repeat, sum_lanes
+
+
+@inlined
+def _dot(a: Floats, b: Floats) -> float:
+    n_whole, lanes = len(a) - len(a) % WORD_LANES, repeat(0.0, WORD_LANES)
+    for i in range(0, n_whole, WORD_LANES):
+        lanes += load(a, i, WORD_LANES) * load(b, i, WORD_LANES)
+    total = sum_lanes(lanes)
+    for i in range(n_whole, len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@kernel
+def _unwind(pairs: Floats, bends: Floats, count: int, shares: Floats, vector: Floats) -> None:
+    for age in range(min(count, len(pairs))):
+        slot = (count - 1 - age) % len(pairs)
+        shares[slot] = share = _dot(pairs[slot, 0], vector) / bends[slot]
+        for i in range(len(vector)):
+            vector[i] -= share * pairs[slot, 1, i]
+
+
+@kernel
+def _rewind(pairs: Floats, bends: Floats, count: int, shares: Floats, vector: Floats) -> None:
+    for age in range(min(count, len(pairs)) - 1, -1, -1):
+        slot = (count - 1 - age) % len(pairs)
+        share = shares[slot] - _dot(pairs[slot, 1], vector) / bends[slot]
+        for i in range(len(vector)):
+            vector[i] += share * pairs[slot, 0, i]
+
+
+class Memory:
+    def __init__(self, length: int, shape: tuple[int, ...]) -> None:
+        self._pairs = np.empty((length, 2, *shape))
+        self._flat = self._pairs.reshape(length, 2, -1)
+        self._bends, self._shares = np.empty(length), np.empty(length)
+        self.count = 0  # of the steps ever kept; the slots are used in turn
+
+    def keep(self, step: Floats, change: Floats) -> None:
+        if (bend := np.vdot(step, change)) > 0:
+            slot = self.count % len(self._pairs)
+            self._pairs[slot, 0], self._pairs[slot, 1], self._bends[slot] = step, change, bend
+            self.count += 1
+
+    def step(self, gradient: Floats, solve: Callable[[Floats], Floats]) -> Floats:
+        """The quasi-Newton step, where `solve` applies the inverse of the estimate."""
+        vector = -gradient
+        if not self.count:
+            return solve(vector)
+        state = self._flat, self._bends, self.count, self._shares
+        _unwind(*state, vector.reshape(-1))
+        newest = (self.count - 1) % len(self._pairs)
+        change = self._pairs[newest, 1]
+        vector = solve(vector)
+        vector *= self._bends[newest] / np.vdot(change, solve(change))
+        _rewind(*state, vector.reshape(-1))
+        return vector

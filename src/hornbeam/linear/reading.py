@@ -1,0 +1,45 @@
+"""From a user's table to rows that the solvers can take."""
+
+from typing import Any
+
+import numpy as np
+
+from hornbeam.data.design import Design, Floats
+from hornbeam.data.encoding import known_means
+from hornbeam.data.layout import Layout
+from hornbeam.data.matrix import Matrix
+from hornbeam.data.plain import plain_schema
+from hornbeam.data.schema import infer_schema
+from hornbeam.data.table import Table
+from hornbeam.model.linear import linear_layout
+
+
+def read_matrix(table: Table, categorical_features: Any, is_wary: bool) -> tuple[Layout, Matrix]:
+    """Unless `is_wary`, an array is taken to have no gaps. The first pass will tell if it has."""
+    if table.given is None or categorical_features is not None or is_wary or not table.n_columns:
+        schema = infer_schema(table, categorical_features)
+        return linear_layout(schema), schema.encode(table)
+    matrix = Matrix(table.n_rows, table.n_columns, table.numbers_by_row, {})
+    return linear_layout(plain_schema(table.n_columns)), matrix
+
+
+def complete_design(
+    layout: Layout, matrix: Matrix, weights: Floats | None, is_wary: bool
+) -> Design:
+    """With its column's mean in each gap."""
+    if is_wary:
+        design = layout.arrange(matrix).in_double()
+        return design.filled(known_means(layout, design, weights))
+    fields = layout.schema.fields
+    gapped = {at for at in matrix.loose if fields[at].has_missing} - set(layout.schema.categories)
+    loose = matrix.loose | {at: _filled(matrix.loose[at], weights) for at in gapped}
+    return layout.arrange(Matrix(matrix.n_rows, matrix.n_columns, matrix.base, loose))
+
+
+def _filled(column: Any, weights: Floats | None) -> Floats:
+    column = column.astype(np.float64)
+    is_known = ~np.isnan(column)
+    known, shares = column[is_known], None if weights is None else weights[is_known]
+    # Taken about one of its cells, a constant column's mean is that very constant.
+    column[~is_known] = known[0] + np.average(known - known[0], weights=shares) if len(known) else 0
+    return column

@@ -1,0 +1,175 @@
+"""A linear model: each column's distance from its mean, times a coefficient, added up.
+
+A gap, or a level never seen, is at the mean and so adds nothing. Each term is that column's exact
+SHAP value, taking the columns as independent.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.design import Design, Floats
+from hornbeam.data.layout import Layout
+from hornbeam.data.matrix import Matrix
+from hornbeam.data.schema import Schema
+from hornbeam.model.linear_terms import add_cells, add_column, add_row
+from hornbeam.runtime.blocks import spans
+from hornbeam.runtime.jit import bound
+from hornbeam.runtime.memory import require_memory
+from hornbeam.runtime.staffing import team_for
+from hornbeam.store.arrays import Arrays, require, take_finite
+from hornbeam.store.file import Header
+
+_SPAN_ROWS = 1 << 15
+_FAR = 1e4  # deviations: so large a mean would cost a product four digits
+
+
+def linear_layout(schema: Schema) -> Layout:
+    """Numbers, then every category's levels, which are all sparse."""
+    return Layout(schema, most_dense_levels=0)
+
+
+@dataclass(frozen=True)
+class Linear:
+    family: ClassVar[str] = "linear"
+
+    layout: Layout
+    means: Floats  # of the encoded columns, in training
+    deviations: Floats
+    coefs: Floats  # (n_encoded, n_outputs), in the user's units
+    expected_scores: Floats  # (n_outputs,): of a row of means
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), tuple(getattr(self, each.name) for each in fields(self))
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.expected_scores)
+
+    @cached_property
+    def _at_means(self) -> Floats:
+        return np.einsum("j,jk->k", self.means, self.coefs)
+
+    @property
+    def intercepts(self) -> Floats:
+        return self.expected_scores - self._at_means
+
+    @cached_property
+    def _terms(self) -> tuple[NDArray[np.int64], Floats, Floats]:
+        """For each of the user's columns, where its entries start in a table, and its mean.
+
+        The table has a row for each output. A number has one entry, its coefficient. A category's
+        mean is NaN, and its entries are the whole terms of a gap, an unseen level and each level.
+        """
+        schema, n_dense = self.layout.schema, self.layout.n_dense
+        starts, means = np.empty(len(schema.fields), np.int64), np.full(len(schema.fields), np.nan)
+        numbers = self.layout.sources[:n_dense]
+        starts[numbers], means[numbers] = np.arange(n_dense), self.means[:n_dense]
+        tables, end = [self.coefs[:n_dense]], n_dense
+        for index in schema.categories:
+            place, column = self.layout.places[index], schema.fields[index]
+            terms = self.coefs[place] - self.means[place] @ self.coefs[place]
+            tables += [terms[-1:] * column.has_missing, 0 * terms[:1], terms]
+            starts[index], end = end, end + 2 + len(terms)
+        return starts, means, np.vstack(tables).T.copy()
+
+    @cached_property
+    def score_row(self) -> Callable[[Floats], Floats]:
+        start = np.array(self.expected_scores[None]).copy
+        add_terms = partial(bound(add_row, *self._terms, start(), start()), *self._terms)
+
+        def score_row(row: Floats) -> Floats:
+            scores = start()
+            if not add_terms(row, scores):
+                self._refuse_huge(Matrix(1, row.shape[1], None, dict(enumerate(row.T))))
+            return scores
+
+        return score_row
+
+    def scores(self, matrix: Matrix, offsets: Floats | None, n_jobs: int | None) -> Floats:
+        scores = np.empty((matrix.n_rows, self.n_outputs))
+        n_read = len(matrix.loose) if matrix.is_sparse else matrix.n_columns
+        with team_for(n_jobs, scores.size * (n_read + 4) / 4) as team:
+            fill = partial(self._fill, matrix, scores)
+            team.map(lambda span, _: fill(slice(*span)), spans(matrix.n_rows, _SPAN_ROWS))
+        with np.errstate(all="ignore"):
+            if matrix.is_sparse:
+                scores += self._sparse_terms(matrix)
+            if not np.isfinite(scores.sum()):
+                self._refuse_huge(matrix)
+        return scores if offsets is None else scores + offsets.T
+
+    def _fill(self, matrix: Matrix, scores: Floats, rows: slice) -> None:
+        """Add up all that is not sparse, by row or by column as the table lies."""
+        (starts, means, table), base = self._terms, matrix.base
+        if not (matrix.loose or matrix.is_sparse) and abs(base.strides[0]) >= abs(base.strides[1]):
+            scores[rows] = self.expected_scores
+            add_cells(Design(base[rows]).dense, means[None], table, scores[rows])
+            return
+        sums = np.zeros((self.n_outputs, len(scores[rows])))
+        for index in matrix.loose if matrix.is_sparse else range(matrix.n_columns):
+            cells = Design(matrix.column(index)[rows, None]).dense
+            add_column(cells, starts[index], means[index], table, sums)
+        scores[rows] = sums.T + self.expected_scores
+
+    @cached_property
+    def _far(self) -> NDArray[np.intp]:
+        """The user's columns whose means must be taken away before any product."""
+        n_dense = self.layout.n_dense
+        is_far = np.abs(self.means[:n_dense]) > _FAR * self.deviations[:n_dense]
+        return self.layout.sources[:n_dense][is_far & self.coefs[:n_dense].any(axis=1)]
+
+    def _sparse_terms(self, matrix: Matrix) -> Floats:
+        (starts, means, table), cells = self._terms, matrix.base
+        far = np.setdiff1d(self._far, list(matrix.loose)) if len(self._far) else self._far
+        coefs = self.coefs
+        if len(far) or matrix.loose:
+            coefs, means = table.T[starts], np.nan_to_num(means)
+            coefs[[*far, *matrix.loose]] = 0
+        terms = cells @ coefs
+        if np.isnan(terms).any():
+            terms = Design(np.empty((matrix.n_rows, 0)), cells.tocsr()).filled(means).sparse @ coefs
+        if len(far):
+            steps = cells[:, far].toarray() - means[far]
+            terms += np.where(np.isnan(steps), 0, steps) @ table.T[starts[far]]
+        return terms - (self._at_means if coefs is self.coefs else means @ coefs)
+
+    def _refuse_huge(self, matrix: Matrix) -> None:
+        self.layout.refuse_huge(self.layout.arrange(matrix))
+
+    def contributions(self, matrix: Matrix) -> Floats:
+        """Each of the user's columns' part in each score: (n_rows, n_columns, n_outputs)."""
+        size = matrix.n_rows * matrix.n_columns * (self.n_outputs + 1)
+        require_memory(8 * size, "A value for every cell")
+        (starts, means, table), cells = self._terms, matrix.dense()
+        table, categories = table.T, self.layout.schema.categories
+        codes = np.nan_to_num(cells[:, categories] + 2, nan=0).astype(np.intp)
+        cells -= means
+        np.copyto(cells, 0, where=np.isnan(cells))
+        if np.isinf(cells).any():
+            self._refuse_huge(matrix)
+        terms = cells[:, :, None] * table[starts]
+        terms[:, categories] = table[starts[categories] + codes]
+        return terms
+
+    def to_parts(self) -> tuple[Header, Arrays]:
+        names = "means", "deviations", "coefs", "expected_scores"
+        return {}, {name: getattr(self, name) for name in names}
+
+    @classmethod
+    def from_parts(cls, header: Header, arrays: Arrays, schema: Schema, n_outputs: int) -> Self:
+        for index in schema.categories:
+            require(schema.fields[index].levels or schema.fields[index].has_missing, "levels")
+        layout = linear_layout(schema)
+        width = len(layout.sources)
+        return cls(
+            layout,
+            take_finite(arrays, "means", width),
+            take_finite(arrays, "deviations", width),
+            take_finite(arrays, "coefs", width, n_outputs),
+            take_finite(arrays, "expected_scores", n_outputs),
+        )
