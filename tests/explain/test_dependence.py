@@ -3,8 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import classes_of, classifier, mixed, numbers, regressor
 
-from hornbeam import InputError
-from hornbeam.estimator.inspection import partial_dependence
+from hornbeam import InputError, partial_dependence
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])

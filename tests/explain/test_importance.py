@@ -4,8 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import classes_of, classifier, mixed, numbers, regressor, rmse
 from scipy import sparse
 
-from hornbeam import InputError, KMeans, RandomForestClassifier
-from hornbeam.estimator.inspection import permutation_importance
+from hornbeam import InputError, KMeans, RandomForestClassifier, permutation_importance
 from hornbeam.explain.importance import Shuffling
 from hornbeam.explain.rows import drawn_by_weight
 
