@@ -19,6 +19,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import hornbeam
 from hornbeam import InputError, ModelFileError
 from hornbeam.store.file import reading_file, write_file
+from hornbeam.tree.ranked import ranks
+from hornbeam.tree.ranked.uncommon import NOT_LISTED, list_uncommon
 
 FAMILIES = ["DecisionTree", "RandomForest", "ExtraTrees", "AdaBoost"]
 
@@ -245,3 +247,23 @@ def test_ctrl_c_ends_a_fit_and_its_threads(family, request):
         model.set_params(n_estimators=20_000, min_samples_leaf=2000).fit(X, y > 0)
     timer.join()
     assert threading.active_count() == before
+
+
+def test_listing_uncommon_cells_changes_no_tree(model, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = np.where(
+        rng.random((3000, 12)) < np.linspace(0.005, 0.3, 12), rng.normal(size=(3000, 12)), 0
+    )
+    X = X.round(1)  # so the common value lies among the others, and ranks fit in a byte
+    y, weights = _target(model, X.sum(axis=1) + 0.1 * rng.normal(size=3000)), rng.random(3000)
+    counts = []
+
+    def list_nothing(features, packed, n_rows):
+        counts.append(len(list_uncommon(features, packed, n_rows)))
+        features["n_listed"] = NOT_LISTED
+        return np.zeros(0, np.int64)
+
+    listed = clone(model).fit(X, y, weights)
+    monkeypatch.setattr(ranks, "list_uncommon", list_nothing)
+    assert same_trees(listed, clone(model).fit(X, y, weights))
+    assert counts[0] > 300

@@ -10,6 +10,8 @@ def warmup() -> None:
         GradientBoostingClassifier,
         GradientBoostingRegressor,
     )
+    from hornbeam.linear import warmup as linear
+    from hornbeam.mixture import warmup as mixture
     from hornbeam.model.saving import model_from_parts, model_to_parts
     from hornbeam.runtime.team import Team
 
@@ -28,6 +30,8 @@ def warmup() -> None:
     model_from_parts(*model_to_parts(regressor.model_))
     _warm_clusters_and_embeddings()
     _warm_up_ranked_trees()
+    linear.warm_up()
+    mixture.warm_up()
     with Team(2):
         print("hornbeam is ready.")
 

@@ -3,7 +3,6 @@
 import datetime
 import numbers
 import re
-import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,6 +17,7 @@ from hornbeam.data.columns import Column, Numbers, is_missing
 from hornbeam.data.edges import MAX_BINS
 from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import UNSEEN
+from hornbeam.data.spelling import plain_text
 from hornbeam.data.words import FALSE, MISSING, TRUE
 from hornbeam.errors import InputError
 
@@ -40,11 +40,6 @@ def spell(cell: Any) -> str:
         moment = cell.astimezone(datetime.UTC) if cell.tzinfo else cell
         return str(moment.replace(tzinfo=None)).removesuffix(" 00:00:00")
     return str(cell)
-
-
-def plain_text(text: str) -> str:
-    """Text without what people and programs change in passing: padding, case and Unicode form."""
-    return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 def _as_number(cell: Any) -> float:

@@ -96,6 +96,8 @@ def to_json(value: Any) -> Any:
         return {"pairs": [to_json(pair) for pair in value.items()]}
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return None
+    if isinstance(value, float) and not np.isfinite(value):
+        return {"number": repr(value)}
     if callable(value):
         return FUNCTION
     if SEQUENCE.accepts(value):
@@ -104,4 +106,6 @@ def to_json(value: Any) -> Any:
 
 
 def from_json(value: Any) -> Any:
-    return dict(map(tuple, value["pairs"])) if isinstance(value, dict) else value
+    if not isinstance(value, dict):
+        return value
+    return float(value["number"]) if "number" in value else dict(map(tuple, value["pairs"]))

@@ -112,7 +112,8 @@ def _fill_keys(plan: MarchPlan, rows: NDArray[np.float64], keys: NDArray[np.int3
             if centre != centre:
                 key = 1 << (int(value) + 1 if value == value else 0)
             else:
-                key = _key_of(value, centre) if value == value else _LOWEST
+                key = _key_of(value, centre)
+                key += (_LOWEST - key) * (value != value)  # a branch would be mispredicted
                 has_missing |= value != value
             keys[row, _FIXED_PLANES + used] = key
     return has_missing

@@ -50,7 +50,10 @@ class Predictor:
 
     @cached_property
     def _plan(self) -> SweepPlan | Route | None:
-        return (plan_sweep if can_sweep(self.trees) else plan_march)(self.trees, self._n_levels)
+        if can_sweep(self.trees):
+            return plan_sweep(self.trees, self._n_levels)
+        # One tree's path reads fewer cells than a march would prepare.
+        return plan_march(self.trees, self._n_levels) if self.trees.n_trees > 1 else None
 
     def add_to(self, scores: Floats, matrix: Matrix, n_jobs: int | None = 1) -> None:
         """Add the trees' leaves to `scores`, of shape (n_rows, n_outputs)."""

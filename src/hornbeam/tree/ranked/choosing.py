@@ -17,8 +17,9 @@ from hornbeam.tree.ranked.search import (
     Question,
     best_split,
 )
-from hornbeam.tree.ranked.sums import NARROW, TOGETHER, accumulate, tally_narrow
+from hornbeam.tree.ranked.sums import NARROW, TOGETHER, accumulate, tally_listed, tally_narrow
 from hornbeam.tree.ranked.survey import ABSOLUTE_ERROR
+from hornbeam.tree.ranked.uncommon import is_worth_listing
 
 _CELLS_WORTH_A_THREAD = 2_000
 _FEWEST_TO_BATCH = 12
@@ -36,11 +37,20 @@ def _propose_narrow(
 ) -> None:
     words, survey, unsplit, _ = question
     chosen, sums = stack_integers(TOGETHER)[: len(turns)], search.sums[seat]
+    n_unlisted = 0
+    for k in range(len(turns)):  # those that read every row go first, to do so together
+        index = search.order[unsigned(turns[k])]
+        if not is_worth_listing(ranks.features[unsigned(index)], len(rows)):
+            turns[k], turns[n_unlisted] = turns[n_unlisted], turns[k]
+            chosen[n_unlisted] = index
+            n_unlisted += 1
+    if n_unlisted:
+        tally_narrow(ranks, chosen[:n_unlisted], rows, words, survey, sums)
     for k in range(len(turns)):
-        chosen[k] = search.order[unsigned(turns[k])]
-    tally_narrow(ranks, chosen, rows, words, survey, sums)
-    for k in range(len(turns)):
-        index = unsigned(chosen[k])
+        index = unsigned(search.order[unsigned(turns[k])])
+        if k >= n_unlisted:
+            feature, places = ranks.features[index], search.place_of_row
+            tally_listed(ranks, feature, rows, places, words, survey, sums, k * NARROW)
         n_ranks = ranks.features[index]["n_ranks"]
         accumulate(sums, survey.n_planes, n_ranks, k * NARROW)
         cut = best_cut(sums, k * NARROW, n_ranks, words.totals, survey, unsplit, False)
@@ -90,6 +100,19 @@ def _propose(
 
 
 @inlined
+def _note_places(
+    search: Search, ranks: Ranks, rows: NDArray[np.uint32], turns: tuple[int, int]
+) -> bool:
+    """Fill in `place_of_row` if one of the drawn features will use it, and say whether so."""
+    for index in search.order[turns[0] : turns[1]]:
+        if is_worth_listing(ranks.features[unsigned(index)], len(rows)):
+            for i in range(len(rows)):
+                search.place_of_row[rows[i]] = i
+            return True
+    return False
+
+
+@inlined
 def choose_split(
     search: Search,
     ranks: Ranks,
@@ -102,10 +125,13 @@ def choose_split(
     """Leave the winner in the first proposal. Features are drawn until one can split the node."""
     order, proposals = search.order, search.proposals
     turns, proposals[0]["score"] = (0, n_drawn or len(order)), NO_CUT
+    needs_places = len(search.place_of_row) > 0 and span[1] - span[0] > _FEWEST_TO_BATCH
     while proposals[0]["score"] == NO_CUT and turns[0] < len(order):
         for turn in range(turns[0], turns[1] if n_drawn else 0):
             other = unsigned(turn + (((draw(seed, turn) >> 31) * (len(order) - turn)) >> 32))
             order[unsigned(turn)], order[other] = order[other], order[unsigned(turn)]
+        if needs_places:
+            needs_places = not _note_places(search, ranks, rows[span[0] : span[1]], turns)
         n_seats, n_cells = len(search.board), (span[1] - span[0]) * (turns[1] - turns[0])
         if search.is_random:
             propose_at_random(search, ranks, rows[span[0] : span[1]], span, question, turns, seed)

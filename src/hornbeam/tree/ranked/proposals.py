@@ -45,6 +45,7 @@ class Search(NamedTuple):
     order: NDArray[np.int64]  # of the features; a node looks at the first few
     spent_in: NDArray[np.int32]  # (n_features, 2): a range of the row list that it cannot split
     places: NDArray[np.int16]  # (AT_ROOT or AT_NODE, n_categories, MAX_LEVELS)
+    place_of_row: NDArray[np.uint32]  # in the node in hand; stale for the rows of other nodes
     rows_per_level: int  # that a node needs to order levels for itself
     is_random: bool  # one threshold is drawn for each feature
 
@@ -73,6 +74,7 @@ def new_search(
         np.arange(n_features),
         np.zeros((n_features, 2), np.int32),
         np.zeros((2, ranks.features["category"].max() + 1, MAX_LEVELS), np.int16),
+        np.zeros(n_rows if (ranks.features["n_listed"] >= 0).any() else 0, np.uint32),
         rows_per_level,
         is_random,
     )

@@ -18,6 +18,7 @@ from hornbeam.runtime.memory import require_memory, signed, unsigned
 from hornbeam.runtime.packed import SLACK_BYTES, read_four
 from hornbeam.runtime.random import draw
 from hornbeam.runtime.team import Team
+from hornbeam.tree.ranked.uncommon import list_uncommon
 
 MISSING = 0
 NOT_CATEGORY = -1
@@ -32,6 +33,9 @@ FEATURE = np.dtype(
         ("width", np.int64),  # in bytes
         ("by_column", np.int64),  # where its first rank is in `Ranks.packed`
         ("by_row", np.int64),
+        ("common", np.int64),  # the rank that `Ranks.uncommon` leaves out
+        ("first_listed", np.int64),
+        ("n_listed", np.int64),  # or NOT_LISTED
     ],
     align=True,
 )
@@ -49,6 +53,7 @@ class Ranks(NamedTuple):
     features: NDArray[np.void]  # FEATURE
     packed: NDArray[np.uint8]
     values: NDArray[np.float64]  # for each feature, the value of each rank
+    uncommon: NDArray[np.int64]
     n_rows: int
     row_bytes: int  # 0 if there is no copy by row
 
@@ -176,7 +181,8 @@ def build_ranks(matrix: Matrix, n_levels: Mapping[int, int], team: Team) -> Rank
     values = np.concatenate(
         [*(values for _, values in ranked), np.zeros(WORD_LANES)]
     )  # vectors overrun
-    ranks = Ranks(features, packed, values, n_rows, row_bytes * has_copy)
+    uncommon = list_uncommon(features, packed, n_rows)
+    ranks = Ranks(features, packed, values, uncommon, n_rows, row_bytes * has_copy)
     if has_copy:
         team.map(lambda span, _: _copy_by_row(ranks, span), spans(n_rows, _PIECE_ROWS))
     return ranks

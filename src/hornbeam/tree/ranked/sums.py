@@ -1,7 +1,9 @@
-"""Four ways from a node's keys to the sums on the left of each cut.
+"""Five ways from a node's keys to the sums on the left of each cut.
 
 A key is a row's rank in the feature in hand, and a cut sends left the keys up to its *bound*.
 """
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -129,6 +131,32 @@ def tally_narrow(
         _tally_together(ranks.packed, firsts, stride, len(chosen), rows, both, sums, True)
     else:
         _tally_together(ranks.packed, firsts, stride, len(chosen), rows, both, sums, False)
+
+
+@inlined
+def tally_listed(
+    ranks: Ranks,
+    feature: Any,
+    rows: NDArray[np.uint32],
+    place_of_row: NDArray[np.uint32],
+    words: Words,
+    survey: Survey,
+    sums: Sums,
+    first: int,
+) -> None:
+    """For a feature that lists its uncommon cells: a bucket for each rank, from `first`."""
+    _clear(sums, survey.n_planes, feature["n_ranks"], first)
+    is_class = has_classes(survey.criterion)
+    for cell in ranks.uncommon[feature["first_listed"] :][: feature["n_listed"]]:
+        i = min(unsigned(place_of_row[unsigned(cell >> 8)]), unsigned(len(rows) - 1))
+        is_here = rows[i] == cell >> 8
+        word = words.firsts[i] if is_class else words.firsts[i] * is_here
+        _add_row(sums, first + (cell & 255), word, words.seconds[i] * is_here, is_class)
+    for plane in range(survey.n_planes):
+        rest = words.totals[plane]
+        for bucket in range(first, first + feature["n_ranks"]):
+            rest -= sums[plane, unsigned(bucket)]
+        sums[plane, first + feature["common"]] = rest
 
 
 @inlined
