@@ -160,7 +160,7 @@ def test_clusters_and_components():
     assert profile["a"] == pytest.approx((X["a"][:60].mean() - X["a"].mean()) / X["a"].std(ddof=0))
 
     pca = hornbeam.PCA(2).fit(X)
-    ax = plot.embedding(pca, X, color=np.array(["x", "y", "z"])[kind])
+    ax = plot.embedding(pca, X, color=pd.Series(list("xyz"))[kind])
     assert _legend(ax) == ["x", "y", "z"]
     dots, colours = ax.collections[0].get_offsets(), ax.collections[0].get_facecolors()
     rows = [np.abs(pca.transform(X) - dot).sum(axis=1).argmin() for dot in dots]

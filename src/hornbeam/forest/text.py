@@ -25,17 +25,17 @@ def _number(value: float, digits: int = _DIGITS) -> str:
     return f"{value:.{max(digits, min(len(f'{abs(value):.0f}') + 2, 17))}g}"
 
 
-def _threshold(field: Field, value: float) -> str:
+def _threshold(field: Field, value: float, is_exact: bool) -> str:
     if field.kind is Kind.DATE and abs(value) < 1e12:
         day, _, time = (
             str(np.datetime64(round(value * 1000), "ms")).removesuffix(".000").partition("T")
         )
         return day if time == "00:00:00" else f"{day} {time} UTC"
     is_short = math.isclose(float(_number(value)), value, rel_tol=2**-24)  # but for float32's noise
-    return _number(value, _DIGITS if is_short else 2 * _DIGITS)
+    return _number(value, 2 * _DIGITS if is_exact and not is_short else _DIGITS)
 
 
-def conditions(model: Model, node: Any) -> list[str]:
+def conditions(model: Model, node: Any, is_exact: bool = True) -> list[str]:
     """What sends a row left, and what sends it right."""
     member, column, threshold = model.members[0], node["column"], float(node["threshold"])
     derived = column - len(model.schema.fields)
@@ -55,7 +55,8 @@ def conditions(model: Model, node: Any) -> list[str]:
     elif field.kind is Kind.BOOLEAN and 0 <= threshold < 1:
         tests = [f"{name} is false", f"{name} is true"]
     else:
-        tests = [f"{name} {sign} {_threshold(field, threshold)}" for sign in ("<=", ">")]
+        spelled = _threshold(field, threshold, is_exact)
+        tests = [f"{name} {sign} {spelled}" for sign in ("<=", ">")]
     if field.has_missing:
         side = 0 if node["missing_left"] else 1
         tests[side] = f"{tests[side]} or missing" if tests[side] else f"{name} is missing"

@@ -35,6 +35,13 @@ def colour(number: int) -> str:
     return _COLOURS[number % N_COLOURS]
 
 
+def class_colours(places: Sequence[int], n_classes: int) -> list[str]:
+    """A class keeps its colour from plot to plot, if there are enough for all."""
+    if len(places) == 1:
+        return [MAIN]
+    return list(map(colour, places if n_classes <= N_COLOURS else range(len(places))))
+
+
 class _Compact(ScalarFormatter):
     """Writes 250k for 250000, and leaves numbers that are tiny, huge or close to matplotlib."""
 

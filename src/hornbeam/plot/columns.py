@@ -14,7 +14,7 @@ from hornbeam.estimator.inspection import partial_dependence, permutation_import
 from hornbeam.estimator.parameters import check, whole
 from hornbeam.explain.dependence import Dependence
 from hornbeam.plot.bars import MOST_BARS, Bar, alike, draw_bars
-from hornbeam.plot.canvas import FAINT, MUTED, Z_95, colour, graph, in_percent, legend
+from hornbeam.plot.canvas import FAINT, MUTED, Z_95, class_colours, graph, in_percent, legend
 from hornbeam.plot.outcomes import Floats, fitted_part, place_of, supervised_model
 from hornbeam.plot.text import fitted
 from hornbeam.validation.findings import Estimate, Importance
@@ -129,9 +129,10 @@ def draw_effect(
     ax, n_values = graph(ax, found.name, measure), len(found.values)
     areas = 4 + 45 * found.shares / max(found.shares.max(), 0.15)
     marks, names = [], []
-    for number, (at, means) in enumerate(lines.items()):
-        marks += ax.plot(found.values, means[:n_values], color=colour(number), linewidth=1.8)
-        ax.scatter(found.values, means[:n_values], areas, colour(number), linewidths=0)
+    hues = class_colours(list(lines), np.size(found.classes))
+    for (at, means), hue in zip(lines.items(), hues, strict=True):
+        marks += ax.plot(found.values, means[:n_values], color=hue, linewidth=1.8)
+        ax.scatter(found.values, means[:n_values], areas, hue, linewidths=0)
         names += [] if found.classes is None or len(lines) == 1 else [found.classes[at]]
     marks = marks[: len(names)]
     if found.missing is not None and len(lines) == 1:
@@ -139,7 +140,7 @@ def draw_effect(
     if marks:
         legend(ax, marks, names)
     if found.kind is Kind.DATE:
-        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=6))
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     if limits:
         margin = 0.05 * (limits[1] - limits[0])

@@ -10,12 +10,13 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hornbeam.data.columns import Column, read_column
+from hornbeam.data.columns import Column
 from hornbeam.data.fields import infer_field
 from hornbeam.data.kinds import Kind
 from hornbeam.data.layout import MISSING_LEVEL
 from hornbeam.data.phrases import figure, moment
 from hornbeam.data.table import Table, as_table
+from hornbeam.data.targets import read_per_row
 from hornbeam.embed.eigenmap.estimator import SpectralEmbedding
 from hornbeam.embed.pca.estimator import PCA
 from hornbeam.errors import InputError
@@ -43,8 +44,7 @@ def embedding(estimator: Any, X: Any = None, *, color: Any = None, ax: Axes | No
         points = estimator.embedding_
     else:
         raise InputError("embedding needs the rows to draw, as X.")
-    color = np.array(color, object) if isinstance(color, list | tuple | range) else color
-    column = None if color is None else read_column(color, "color")
+    column = None if color is None else read_per_row(color, len(points), "color")
     return draw_embedding(points, axis_names(estimator), column, ax)
 
 
@@ -75,14 +75,12 @@ def draw_embedding(
     points: Floats, names: list[str], column: Column | None = None, ax: Axes | None = None
 ) -> Axes:
     rows = some_rows(len(points))
+    ax, x, y = _plane(points[rows], names, ax)
     if column is None:
-        ax, x, y = _plane(points[rows], names, ax)
         draw_dots(ax, x, y)
         return ax
     field = infer_field("color", column, False)
-    if len(values := field.encode(column)) != len(points):
-        raise InputError(f"color has {len(values):,} values for {len(points):,} rows.")
-    (ax, x, y), values = _plane(points[rows], names, ax), values[rows].astype(np.float64)
+    values = field.encode(column)[rows].astype(np.float64)
     distinct = np.unique(values[np.isfinite(values)])
     if field.kind is Kind.CATEGORY:
         _colour_by_level(ax, x, y, values, list(field.levels))

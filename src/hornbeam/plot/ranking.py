@@ -7,7 +7,16 @@ from matplotlib.axes import Axes
 from sklearn.metrics import average_precision_score, precision_recall_curve, roc_curve
 
 from hornbeam.errors import InputError
-from hornbeam.plot.canvas import MAIN, SQUARE, Z_95, colour, graph, in_percent, legend, reference
+from hornbeam.plot.canvas import (
+    MAIN,
+    SQUARE,
+    Z_95,
+    class_colours,
+    graph,
+    in_percent,
+    legend,
+    reference,
+)
 from hornbeam.plot.outcomes import Floats, Outcomes, outcomes_of, place_of
 from hornbeam.plot.text import fitted
 
@@ -89,27 +98,27 @@ def draw_roc(seen: Outcomes, place: int | None, ax: Axes | None = None) -> Axes:
     places, lines, names = _curves_wanted(seen, place), [], []
     ax = graph(ax, "False alarms, of the other rows", "Found, of the class", SQUARE)
     reference(ax, [0, 1], [0, 1])
-    for number, at in enumerate(places):
+    for at, hue in zip(places, class_colours(places, len(seen.classes)), strict=True):
         is_in, chances = seen.targets == at, seen.predicted[:, at]
         alarms, found, _ = roc_curve(is_in, chances, sample_weight=seen.weights)
-        lines += ax.plot(*_thinned(alarms, found), color=colour(number), linewidth=2)
+        lines += ax.plot(*_thinned(alarms, found), color=hue, linewidth=2)
         area, name = np.trapezoid(found, alarms), seen.classes[at]
         alone = f"{fitted(name, 14)}: AUC {area:.3f}"
-        names.append(alone if len(places) == 1 else f"{fitted(name, 6)} {area:.3f}")
+        names.append(alone if len(places) == 1 else f"{fitted(name, 5.8)} {area:.3f}")
     return _as_shares(ax, lines, names)
 
 
 def draw_precision_recall(seen: Outcomes, place: int | None, ax: Axes | None = None) -> Axes:
     places, lines, names = _curves_wanted(seen, place), [], []
     ax = graph(ax, "Recall: found, of the class", "Precision: right, of alarms", SQUARE)
-    for number, at in enumerate(places):
+    for at, hue in zip(places, class_colours(places, len(seen.classes)), strict=True):
         given = seen.targets == at, seen.predicted[:, at]
         right, found, _ = precision_recall_curve(*given, sample_weight=seen.weights)
-        style: Any = {"color": colour(number), "linewidth": 2, "drawstyle": "steps-post"}
+        style: Any = {"color": hue, "linewidth": 2, "drawstyle": "steps-post"}
         lines += ax.plot(*_thinned(found, right), **style)
         mean, name = average_precision_score(*given, sample_weight=seen.weights), seen.classes[at]
         alone = f"{fitted(name, 8)}: mean precision {mean:.2f}"
-        names.append(alone if len(places) == 1 else f"{fitted(name, 6)} {mean:.2f}")
+        names.append(alone if len(places) == 1 else f"{fitted(name, 5.8)} {mean:.2f}")
         if len(places) == 1:
             reference(ax, [0, 1], [right[0], right[0]])
     return _as_shares(ax, lines, names)

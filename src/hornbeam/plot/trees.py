@@ -100,7 +100,7 @@ def _box_of(model: Model[Any], index: int, condition: str, depth: int, max_depth
     rows, is_leaf = float(node["cover"]), node["column"] == LEAF
     if is_leaf or depth == max_depth:
         return _Box(condition, _mean_of_leaves(trees, index), rows, depth, not is_leaf)
-    sides = list(enumerate(conditions(model, node), node["child"]))
+    sides = list(enumerate(conditions(model, node, is_exact=False), node["child"]))
     if width_of(max((text for _, text in sides), key=len)) > 1.7 * _BOX / FONT_SIZE:
         shorter, longer = sorted(sides, key=lambda side: len(side[1]))
         sides = [shorter, (longer[0], "otherwise")]

@@ -27,10 +27,15 @@ def cautions_about(subject: Subject, scores: Scorecard | None) -> list[Caution]:
     if scores and not scores.gain.is_positive:
         text = f"{verdict(scores)} More rows, or more telling columns, might change that."
         cautions.append(Caution("No clear gain over guessing", text, is_grave=True))
-    cautions += [Caution("The score may be too kind", each) for each in audit.advice]
+    cautions += [Caution("Rows may be related", each) for each in audit.advice]
     if scores and scores.rows < _FEW_ROWS:
         text = f"The scores rest on {counted(scores.rows, 'row')}, so mind their margins."
         cautions.append(Caution("Few rows", text))
+    if scores and scores.classes and (n_new := scores.rows - sum(e.rows for e in scores.classes)):
+        text = (
+            f"The model has never seen the class of {counted(n_new, 'row')}, which count as wrong."
+        )
+        cautions.append(Caution("New classes", text))
     if scores and scores.is_imbalanced:
         cautions.append(Caution("Imbalanced classes", _imbalance(scores)))
     if audit.duplicates:

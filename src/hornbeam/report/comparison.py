@@ -11,7 +11,7 @@ from hornbeam.report.quality import stats_of
 from hornbeam.report.words import capitalised, quoted
 from hornbeam.validation.findings import Comparison, Entry
 from hornbeam.validation.scores import TITLES
-from hornbeam.validation.verdict import verdict
+from hornbeam.validation.verdict import doubts, verdict
 
 
 def comparison_page(comparison: Comparison) -> Page:
@@ -20,7 +20,11 @@ def comparison_page(comparison: Comparison) -> Page:
     cautions = cautions_about(subject, best.scores)
     target, leaders = quoted(subject.target), joined([each.family for each in (best, *tied)])
     headline = capitalised(f"{leaders} {'predict' if tied else 'predicts'} {target} best")
-    if any(each.is_grave for each in cautions) or not others:
+    points = [*doubts(subject.audit), *_standings(best, tied, others)]
+    is_sound = not any(each.is_grave for each in cautions)
+    if is_sound:
+        points.append(f"To keep it, run hornbeam fit with --model {best.family}.")
+    if not (is_sound and others):
         headline = headline_of(subject, best.scores)
     cautions += [Caution(f"No score for {name}", why) for name, why in comparison.refusals.items()]
     charts = [
@@ -41,7 +45,7 @@ def comparison_page(comparison: Comparison) -> Page:
         "compare",
         subject.source,
         headline,
-        _advice(best, tied, others),
+        points,
         stats_of(best.scores, subject.method),
         cautions,
         [Section("The models", "Each has its default settings.", charts + _listings(comparison))],
@@ -53,24 +57,19 @@ def comparison_page(comparison: Comparison) -> Page:
     )
 
 
-def _advice(best: Entry, tied: list[Entry], others: list[Entry]) -> list[str]:
+def _standings(best: Entry, tied: list[Entry], others: list[Entry]) -> list[str]:
     loss, points = TITLES[best.scores.loss], []
+    winner = f"{capitalised(best.family)} has the lowest {loss}"
     if tied:
         quickest = min(best, *tied, key=lambda each: each.seconds)
         points.append(
-            f"{capitalised(best.family)} has the lowest {loss}, but its lead over "
-            f"{joined([each.family for each in tied])} could be chance. "
-            f"The quickest of these is {quickest.family}."
+            f"{winner}, but its lead over {joined([each.family for each in tied])} could be "
+            f"chance. The quickest of these is {quickest.family}."
         )
     elif others:
         gap = with_margin(others[0].behind.value, others[0].behind.margin)
-        points.append(f"Next is {others[0].family}, whose {loss} is higher by {gap}.")
-    points.append(f"The figures below are for {best.family}. {verdict(best.scores)}")
-    return (
-        points
-        + [f"To keep it, run hornbeam fit with --model {best.family}."]
-        * best.scores.gain.is_positive
-    )
+        points.append(f"{winner}. Next is {others[0].family}, which is behind by {gap}.")
+    return [*points, f"The figures below are for {best.family}. {verdict(best.scores)}"]
 
 
 def _listings(comparison: Comparison) -> list[Listing]:

@@ -57,9 +57,9 @@ def _extremes(found: Dependence, place: int | None) -> str:
     at, means = next(iter(effect_lines(found, place).items()))
     names, ends = value_names(found), (int(means.argmin()), int(means.argmax()))
     spell = alike(means, np.ptp(means)) if found.classes is None else percent
-    low, high = (f"{spell(means[end])} at {named(names[end])}" for end in ends)
+    low, high = (f"{named(names[end])} ({spell(means[end])})" for end in ends)
     which = "It" if found.classes is None else f"For {quoted(found.classes[at])} it"
-    return f"{which} runs from {low} to {high}."
+    return f"{which} is lowest at {low}, and highest at {high}."
 
 
 def drivers_section(
@@ -82,7 +82,7 @@ def drivers_section(
     for each in effects:
         marks = "Larger dots are commoner values." if has_order(each) else "Bars start at the mean."
         reading = (
-            f"The mean prediction if every row had this value. {marks} {_extremes(each, place)}"
+            f"The mean prediction if every row had this value. {_extremes(each, place)} {marks}"
         )
         limits = (low, high) if low < high else None
         draw = partial(draw_effect, each, finding.subject.target, place, None, limits)

@@ -26,7 +26,8 @@ class Explored:
 
 def in_brief(trait: Trait) -> str:
     """Such as "high income", or "region “EU”"."""
-    name, is_above = named(trait.column), trait.deviation > 0
+    name = quoted(trait.column) if " " in trait.column else named(trait.column)
+    is_above = trait.deviation > 0
     if trait.kind is Kind.CATEGORY:
         return f"{name} {quoted(trait.level)}"
     if trait.kind is Kind.BOOLEAN:

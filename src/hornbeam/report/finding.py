@@ -10,7 +10,7 @@ from hornbeam.report.quality import focus_of, in_plain_words, quality_section, s
 from hornbeam.report.words import capitalised, quoted, size_of_table
 from hornbeam.report.workings import workings_section
 from hornbeam.validation.findings import Finding, Predictions, Scorecard, Subject
-from hornbeam.validation.verdict import verdict
+from hornbeam.validation.verdict import doubts, verdict
 
 MARGINS = "Margins", "Each ± is half of a 95% interval, for the luck of which rows were scored."
 # The least share of a constant guess's loss that a model must remove to be called so.
@@ -45,6 +45,7 @@ def finding_page(finding: Finding) -> Page:
         seen = _outcomes(subject, predictions)
         place = focus_of(seen)
         points = [*in_plain_words(seen, scores), *reliance(finding), verdict(scores)]
+        points = [*doubts(subject.audit), *points]
         stats = stats_of(scores, subject.method)
         cautions += miscalibration(seen, place) if seen.classes else []
         drivers = drivers_section(finding, predictions, scores, place)
@@ -54,7 +55,7 @@ def finding_page(finding: Finding) -> Page:
         scoring = f"{capitalised(subject.method)}. The saved model then learned from every row."
     method = [
         ("Data", size_of_table(subject.table.n_rows, finding.model.model_.schema)),
-        ("Model", " ".join(repr(finding.model).split())),
+        ("Model", " ".join(repr(finding.model).replace("(", " (", 1).split()).removesuffix(" ()")),
     ]
     return Page(
         "fit" if subject.method or not scores else "evaluate",

@@ -30,7 +30,9 @@ def stats_of(scores: Scorecard, method: str) -> list[Stat]:
     for name, value in scores.model.items():
         margin, guess = scores.margins[name], scores.constant[name]
         decimals = decimals_for(value, margin)
-        own, error, usual = (rounded(each, decimals) for each in (value, margin, guess))
+        own, error = rounded(value, decimals), rounded(margin, decimals)
+        enough = 2 if name in ("r2", "auc") else decimals_for(guess, np.nan)
+        usual = rounded(guess, min(decimals, enough))
         if name == "accuracy":
             places = min(max(decimals - 3, 1), 4)
             own, error, usual = (f"{each:.{places}%}" for each in (value, margin, guess))

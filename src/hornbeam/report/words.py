@@ -10,7 +10,7 @@ from hornbeam.plot.text import shortened
 from hornbeam.report.page import Caution
 from hornbeam.validation.findings import Flag
 
-_LONGEST_NAME = 60
+_LONGEST_NAME = 100
 _MOST_NAMED = 5
 
 
