@@ -6,6 +6,24 @@ except ImportError as error:
     raise ImportError("hornbeam.dask needs Dask: pip install 'hornbeam[dask]'.") from error
 
 from hornbeam.dask.boosting.estimators import GradientBoostingClassifier, GradientBoostingRegressor
+from hornbeam.dask.forest.estimators import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from hornbeam.dask.kmeans import KMeans
+from hornbeam.dask.pca import PCA
 from hornbeam.dask.waiting import ClusterError
 
-__all__ = ["ClusterError", "GradientBoostingClassifier", "GradientBoostingRegressor"]
+__all__ = [
+    "PCA",
+    "ClusterError",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
+    "KMeans",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+]

@@ -4,11 +4,17 @@ import copy
 from typing import Any
 
 from hornbeam.dask.partitions import Partitions, partitions_of
+from hornbeam.data.table import is_dask
 from hornbeam.errors import InputError
 
 
 class OnCluster:
     """Comes first among the bases of an estimator, and the one-machine class second."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without lazy results, which belong to a cluster."""
+        state = super().__getstate__()  # type: ignore[misc]
+        return {name: value for name, value in state.items() if not is_dask(value)}
 
     def to_local(self) -> Any:
         """The same model as the class of `hornbeam`, whose pickle opens without Dask."""

@@ -1,0 +1,1 @@
+"""Forests. Each worker grows whole trees, on binned rows that it fetches from all the others."""
