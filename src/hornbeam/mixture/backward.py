@@ -24,19 +24,23 @@ from hornbeam.model.mixture.networks import (
     Inputs,
     Networks,
     count_layers,
+    count_sparse,
+    entries_of,
+    in_widest_vectors,
     layer_of,
     padded_width,
     sparse_rows,
     units_at,
 )
-from hornbeam.runtime.float_lanes import square_root
+from hornbeam.runtime.float_lanes import load_like, square_root, width
+from hornbeam.runtime.fused import multiply_add
 from hornbeam.runtime.jit import inlined, routine
 from hornbeam.runtime.lanes import Lanes, load, repeat, store, where
-from hornbeam.runtime.memory import aligned_zeros, signed
+from hornbeam.runtime.memory import aligned_zeros, signed, unsigned
 from hornbeam.runtime.tiles import store_transposed, tile_of
 
 MOMENTUM, MEMORY = 0.9, 0.99  # Adam's β₁ and β₂
-_EPSILON = 1e-8
+_EPSILON = 1e-7
 # Added and taken away again, it rounds to 0 what would decay into slow, subnormal numbers.
 FLUSH = 1e-12
 
@@ -45,16 +49,18 @@ class Learner(NamedTuple):
     """Networks in training."""
 
     networks: Networks
-    means: Singles  # Adam's running mean of each weight's gradient
+    means: Singles  # Adam's fading sum of each weight's gradient
     squares: Singles  # and of its square
     slopes: Singles
     # Each thread's scratch. The first two are all zeros between steps.
     gradients: Singles  # (n_seats, n_weights)
-    is_touched: NDArray[np.bool_]  # (n_seats, n_sparse)
+    is_listed: NDArray[np.bool_]  # (n_seats, over n_sparse)
+    listed: NDArray[np.uint32]  # the same shape: the sparse inputs of a step, once each
     turned: Singles  # (n_seats, cells in the largest matrix but the first)
 
 
-def new_learner(networks: Networks, units: Singles, n_sparse: int, n_seats: int) -> Learner:
+def new_learner(networks: Networks, units: Singles, n_seats: int) -> Learner:
+    by_input = n_seats, rounded_up(count_sparse(networks) + 1, 128)  # no cache line is shared
     shape, largest = networks.weights.shape, int(np.diff(networks.starts)[1:].max(initial=0))
     return Learner(
         networks,
@@ -62,7 +68,8 @@ def new_learner(networks: Networks, units: Singles, n_sparse: int, n_seats: int)
         squares=aligned_zeros(shape, np.float32),
         slopes=aligned_zeros(units.shape, np.float32),
         gradients=aligned_zeros((n_seats, shape[1]), np.float32),
-        is_touched=aligned_zeros((n_seats, rounded_up(n_sparse, 128)), np.bool_),
+        is_listed=aligned_zeros(by_input, np.bool_),
+        listed=aligned_zeros(by_input, np.uint32),
         turned=aligned_zeros((n_seats, largest), np.float32),
     )
 
@@ -107,9 +114,8 @@ def backward(
             of_matrix, transposed(below), slopes, widths[layer], len(rows), widths[layer + 1]
         )
         if layer == 0:
-            _scatter(
-                sparse_rows(networks, gradient), learner.is_touched[seat], inputs, rows, slopes
-            )
+            sparse = sparse_rows(networks, gradient)
+            in_widest_vectors(_scatter, sparse.down, (sparse, inputs, rows, slopes))
             return
 
         matrix = layer_of(networks, networks.weights[which], layer)[1]
@@ -124,20 +130,16 @@ def backward(
                 write(earlier, i, j, where(read(below, i, j) > 0, read(earlier, i, j), zeros))
 
 
-@inlined
-def _scatter(
-    gradient: View, is_touched: NDArray[np.bool_], inputs: Inputs, rows: Indices, slopes: View
-) -> None:
-    for i in range(len(rows)):
-        columns = inputs.columns[inputs.starts[rows[i]] : inputs.starts[rows[i] + 1]]
-        values = inputs.values[inputs.starts[rows[i]] :]
-        for column in columns:
-            is_touched[column] = True
-        for j in range(0, gradient.down, LANES):
-            lanes = read(slopes, i, j)
-            for entry in range(len(columns)):
-                column = columns[entry]
-                write(gradient, column, j, read(gradient, column, j) + values[entry] * lanes)
+@routine
+def _scatter(like: Lanes, gradient: View, inputs: Inputs, rows: Indices, slopes: View) -> None:
+    for j in range(0, gradient.down, width(like)):
+        for i in range(len(rows)):
+            lanes = load_like(slopes.cells, slopes.first + i * slopes.down + j, like)
+            start, stop = entries_of(inputs, rows[i])
+            for entry in range(start, stop):
+                at = gradient.first + inputs.columns[entry] * gradient.down + j
+                before = load_like(gradient.cells, at, like)
+                store(gradient.cells, at, multiply_add(inputs.values[entry], lanes, before))
 
 
 @inlined
@@ -148,11 +150,11 @@ def _adam(
     means, squares = learner.means[which], learner.squares[which]
     for at in range(start, stop, LANES):
         gradient = load(gradients, at, LANES)
-        mean = MOMENTUM * load(means, at, LANES) + (1 - MOMENTUM) * gradient + FLUSH - FLUSH
-        square = MEMORY * load(squares, at, LANES) + (1 - MEMORY) * gradient * gradient
-        square += _EPSILON**2
-        weight = kept * load(weights, at, LANES) - rate * mean / square_root(square)
-        store(weights, at, weight + FLUSH - FLUSH)
+        mean = multiply_add(MOMENTUM, load(means, at, LANES), gradient) + FLUSH - FLUSH
+        square = multiply_add(gradient, gradient, _EPSILON**2)
+        square = multiply_add(MEMORY, load(squares, at, LANES), square)
+        weight = multiply_add(kept, load(weights, at, LANES), -rate * mean / square_root(square))
+        store(weights, at, weight)
         store(means, at, mean)
         store(squares, at, square)
         store(gradients, at, repeat(np.float32(0), LANES))
@@ -166,13 +168,15 @@ def update(
 
     A sparse input that none of the rows has is left alone, so a step's cost follows their entries.
     """
-    sparse, is_touched = (
-        sparse_rows(learner.networks, learner.means[which]),
-        learner.is_touched[seat],
-    )
+    sparse = sparse_rows(learner.networks, learner.means[which])
     _adam(learner, seat, which, signed(0), sparse.first, rate, kept)
+    is_listed, listed, n_listed = learner.is_listed[seat], learner.listed[seat], unsigned(0)
     for row in rows:
-        for column in inputs.columns[inputs.starts[row] : inputs.starts[row + 1]]:
-            if is_touched[column]:
-                is_touched[column], start = False, sparse.first + column * sparse.down
-                _adam(learner, seat, which, start, start + sparse.down, rate, kept)
+        start, stop = entries_of(inputs, row)
+        for entry in range(start, stop):  # with no branch, which would be a poor guess
+            column = listed[n_listed] = inputs.columns[entry]
+            n_listed += unsigned(not is_listed[column])
+            is_listed[column] = True
+    for i in range(n_listed):
+        is_listed[listed[i]], first = False, sparse.first + listed[i] * sparse.down
+        _adam(learner, seat, which, first, first + sparse.down, rate, kept)

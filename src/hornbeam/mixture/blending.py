@@ -29,7 +29,7 @@ def _blend_share(
         mean = total * (1 / n_networks)
         for at in range(vector * LANES, weights.size, size):
             own, average = load(weights, at, LANES), load(averages, at, LANES)
-            own += pull * (mean - own)
+            own = own + pull * (mean - own) + FLUSH - FLUSH
             store(weights, at, own)
             store(averages, at, average + share * (own - average) + FLUSH - FLUSH)
 

@@ -12,7 +12,7 @@ from hornbeam.mixture.blending import blend
 from hornbeam.mixture.objective import Goal, new_scratch, total_loss
 from hornbeam.mixture.settings import Settings
 from hornbeam.mixture.steps import Job, Pace, take_steps
-from hornbeam.model.mixture.networks import Indices, Inputs, Networks, copied, count_sparse
+from hornbeam.model.mixture.networks import Indices, Inputs, Networks, copied
 from hornbeam.model.mixture.routing import (
     Routed,
     new_batch,
@@ -26,8 +26,8 @@ from hornbeam.runtime.team import Team
 DECAY = 0.12  # the share of each weight that an epoch takes away, at the first rate
 PULL, PULL_POWER = 6.0, 1.0
 AVERAGED_EPOCHS, MOST_AVERAGED_STEPS = 2, 400
-GATE_RATE = 1.0
-PROGRESS, LEAST_PROGRESS = 1e-3, 2e-5
+GATE_RATE = 0.3
+PROGRESS, LEAST_PROGRESS = 4e-3, 2e-5
 CUT_EVERY, CUT = 2, 0.5
 _WORK_BETWEEN_PAUSES = 2e9  # multiplications; Python hears Ctrl-C in each pause
 
@@ -105,8 +105,8 @@ class Descent:
         return Job(
             self.inputs,
             self.goal,
-            new_learner(gate, batch.gate_units, count_sparse(gate), n_seats),
-            new_learner(experts, batch.expert_units, count_sparse(gate), n_seats),
+            new_learner(gate, batch.gate_units, n_seats),
+            new_learner(experts, batch.expert_units, n_seats),
             batch,
             new_scratch(n_seats, int(experts.widths[-1]), len(experts.weights), batch_size),
         )

@@ -23,6 +23,7 @@ ROWS_FOR_A_LEVEL = 20  # rarer levels share one input
 WIDE = 256  # a sparse matrix with more columns stays sparse
 MOST_KNOTTED = 100  # with more numbers that vary, none has knots: they would be most of the work
 BEND = 1 / 4
+USUAL_SHARE = 0.4
 FEW_PIECES, MANY_PIECES, PIECES_PER_ROOT = 8, 31, 0.1
 _SAMPLE_ROWS = 20_000
 _QUARTILES_APART = 1.349  # in standard deviations of a normal distribution
@@ -67,18 +68,16 @@ def fit_encoder(
     is_knotted = [each.n_values > 2 for each in surveys] & (sources[numbers] < len(schema.fields))
     is_knotted &= not is_linear and is_knotted.sum() <= MOST_KNOTTED
     knots = np.full((len(numbers), padded(n_pieces + 1, KNOT_LANES) * is_knotted.any()), np.inf)
+    knot_inputs, numbering = np.full(knots.shape, NONE), _Numbering()
     for j in np.flatnonzero(is_knotted).tolist():
-        places = surveys[j].knots(n_pieces)
+        places, counts = surveys[j].knots(n_pieces)
         knots[j, : len(places)] = places
-    knot_starts = np.append(0, np.cumsum(np.isfinite(knots).sum(axis=1)))
-
-    has_gaps = np.array([each.has_gaps for each in surveys], np.bool_)
-    gap_inputs = np.where(has_gaps, knot_starts[-1] + np.cumsum(has_gaps) - 1, NONE)
-    n_inputs, levels = int(knot_starts[-1] + has_gaps.sum()), []
-    for source in sources[categories].tolist():
-        own = _number_levels(count_levels(schema, matrix, source))
-        levels.append(np.where(own == NONE, NONE, n_inputs + own))
-        n_inputs += int(own.max()) + 1
+        knot_inputs[j, : len(places)] = numbering.take(~_is_usual(counts, len(surveys[j].ordered)))
+    gap_inputs = numbering.take(np.array([each.has_gaps for each in surveys], np.bool_))
+    levels = [
+        _number_levels(count_levels(schema, matrix, source), numbering)
+        for source in sources[categories].tolist()
+    ]
 
     lines = np.array([each.line(is_linear) for each in surveys]).reshape(-1, 2)
     book = Codebook(
@@ -88,13 +87,30 @@ def fit_encoder(
         ranges=np.array([each.range for each in surveys]).reshape(-1, 2),
         bend=0.0 if is_linear else BEND,
         knots=knots,
-        knot_starts=knot_starts,
+        n_knots=np.isfinite(knots).sum(axis=1),
+        knot_inputs=knot_inputs,
         gap_inputs=gap_inputs,
         categories=categories,
         level_starts=np.cumsum([0, *map(len, levels)]),
         level_inputs=np.concatenate([np.zeros(0, np.int64), *levels]),
     )
-    return Encoder(feature_map, sources, book, n_inputs, scattered, scales)
+    return Encoder(feature_map, sources, book, numbering.count, scattered, scales)
+
+
+class _Numbering:
+    """Hands out sparse inputs."""
+
+    count = 0
+
+    def take(self, is_wanted: NDArray[np.bool_]) -> Indices:
+        inputs = np.where(is_wanted, self.count + np.cumsum(is_wanted) - 1, NONE)
+        self.count += int(is_wanted.sum())
+        return inputs
+
+
+def _is_usual(counts: Indices, total: int) -> NDArray[np.bool_]:
+    """Marks the commonest value, if it is common enough for the biases to stand for it."""
+    return (np.arange(len(counts)) == counts.argmax()) & (counts > USUAL_SHARE * total)
 
 
 class _Survey:
@@ -115,9 +131,11 @@ class _Survey:
     def _quantiles(self, n_pieces: int) -> Floats:
         return self.ordered[np.arange(n_pieces + 1) * (len(self.ordered) - 1) // n_pieces]
 
-    def knots(self, n_pieces: int) -> Floats:
+    def knots(self, n_pieces: int) -> tuple[Floats, Indices]:
+        """Where they are, and how many of the sample lie on each."""
         is_few = self.n_values <= n_pieces + 1
-        return np.unique(self.ordered if is_few else self._quantiles(n_pieces))
+        knots = np.unique(self.ordered if is_few else self._quantiles(n_pieces))
+        return knots, self.ordered.searchsorted(knots, "right") - self.ordered.searchsorted(knots)
 
     def line(self, is_linear: bool) -> tuple[float, float]:
         """The centre, and 1 over the spread. A rare flag is not blown up to a spread of 1."""
@@ -137,12 +155,13 @@ def count_levels(schema: Schema, matrix: Matrix, source: int) -> Indices:
     return np.bincount(slots, minlength=len(schema.fields[source].levels) + 2)
 
 
-def _number_levels(counts: Indices) -> Indices:
-    """An input for each common level, one for all the rare, and none for those with no rows."""
-    commonest = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
-    common = commonest[counts[commonest] >= np.clip(counts.sum() // 50, 1, ROWS_FOR_A_LEVEL)]
-    inputs = np.where(counts > 0, len(common), NONE)
-    inputs[common] = np.arange(len(common))
+def _number_levels(counts: Indices, numbering: _Numbering) -> Indices:
+    """An input for each common level, one for all the rare, and one for those with no rows."""
+    is_common = counts >= np.clip(counts.sum() // 50, 1, ROWS_FOR_A_LEVEL)
+    is_common[np.argsort(-counts, kind="stable")[MOST_LEVELS:]] = False
+    inputs = numbering.take(is_common & ~_is_usual(counts, counts.sum()))
+    for is_among in ~is_common & (counts > 0), counts == 0:
+        inputs[is_among] = numbering.take(is_among.any(keepdims=True))
     return inputs
 
 

@@ -24,8 +24,8 @@ class _MixtureOfExperts(Estimator):
     n_experts: int = 8
     top_k: int = 2
     expert: str = "mlp"
-    hidden_units: Any = 64
-    load_balance: float = 0.005
+    hidden_units: Any = "auto"
+    load_balance: float = 0.02
     max_iter: int = 200
     learning_rate: float | str = "auto"
     batch_size: int | str = "auto"

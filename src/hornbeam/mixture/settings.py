@@ -19,7 +19,7 @@ RULES = {
     "n_experts": whole(1, 2**12),
     "top_k": whole(1),
     "expert": one_of("mlp", "linear"),
-    "hidden_units": _WIDTH | _WIDTHS,
+    "hidden_units": _AUTO | _WIDTH | _WIDTHS,
     "load_balance": rule.NOT_NEGATIVE,
     "max_iter": whole(1),
     "learning_rate": _AUTO | rule.POSITIVE,
@@ -36,7 +36,7 @@ RULES = {
 
 FEWEST_TO_JUDGE = 10  # held-out rows
 STEPS_IN_A_SMALL_EPOCH = 16
-RATE, LINEAR_RATE = 0.012, 0.03
+RATE, LINEAR_RATE = 0.016, 0.03
 BATCH = 256
 
 
@@ -65,15 +65,17 @@ class Settings:
 
 
 def resolve(given: dict[str, Any], n_rows: int) -> Settings:
-    units, is_linear = given["hidden_units"], given["expert"] == "linear"
+    is_linear = given["expert"] == "linear"
     share = given["validation_fraction"]
     batch_size = np.clip(n_rows // STEPS_IN_A_SMALL_EPOCH, 8, max(BATCH, min(n_rows // 256, 1024)))
     automatic = {
+        "hidden_units": 32 if n_rows < 10_000 else 64,
         "learning_rate": LINEAR_RATE if is_linear else RATE,
         "batch_size": batch_size,
         "n_iter_no_change": 8 if n_rows < 1500 else 5 if n_rows < 20_000 else 3,
     }
     given = given | {name: each for name, each in automatic.items() if is_auto(given[name])}
+    units = given["hidden_units"]
     return Settings(
         n_experts=given["n_experts"],
         top_k=given["top_k"],

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from hornbeam.mixture.backward import MEMORY, MOMENTUM, Learner, backward, update
 from hornbeam.mixture.objective import Goal, Scratch, derive_rows
-from hornbeam.model.mixture.matmul import HEIGHT, rounded_up
+from hornbeam.model.mixture.matmul import HEIGHT, LANES, rounded_up
 from hornbeam.model.mixture.networks import Indices, Inputs
 from hornbeam.model.mixture.routing import Batch, choose_experts, run_experts, sort_by_expert
 from hornbeam.runtime.jit import bound_at_first_call, inlined, kernel, routine
+from hornbeam.runtime.memory import prefetch
 from hornbeam.runtime.team import Board, in_parallel
 
 
@@ -39,9 +40,26 @@ def _span(seat: int, n_seats: int, n_rows: int) -> tuple[int, int]:
     return min(seat * size, n_rows), min((seat + 1) * size, n_rows)
 
 
+@inlined
+def _fetch(job: Job, rows: Indices) -> None:
+    """Shuffled rows lie all over memory. Asked for together, they arrive together."""
+    inputs, n_dense = job.inputs, job.inputs.dense.shape[1]
+    for row in rows:
+        prefetch(inputs.starts, row)
+        prefetch(job.goal.targets, row)
+        prefetch(job.goal.weights, row)
+        for column in range(0, n_dense + LANES - 1, LANES):
+            prefetch(inputs.dense, row * n_dense + column)
+    for row in rows:
+        for entry in range(inputs.starts[row], inputs.starts[row + 1] + LANES - 1, LANES):
+            prefetch(inputs.columns, entry)
+            prefetch(inputs.values, entry)
+
+
 @routine
 def _choose(seat: int, n_seats: int, job: Job, rows: Indices) -> None:
     start, stop = _span(seat, n_seats, len(rows))
+    _fetch(job, rows[start:stop])
     choose_experts(job.gate.networks, job.inputs, rows[start:stop], job.batch, start)
 
 
@@ -55,7 +73,9 @@ def _derive(seat: int, n_seats: int, job: Job, rows: Indices) -> None:
 def _learn(seat: int, n_seats: int, job: Job, rows: Indices, pace: Pace, step: int) -> None:
     """A step for each of this thread's networks. The gate comes after the last expert."""
     batch, n_experts = job.batch, len(job.batch.counts)
-    unbiased = math.sqrt(1 - MEMORY ** float(step)) / (1 - MOMENTUM ** float(step))
+    # This turns the ratio of Adam's fading sums into that of their means.
+    unbiased = (1 - MOMENTUM) / (1 - MOMENTUM ** float(step))
+    unbiased /= math.sqrt((1 - MEMORY) / (1 - MEMORY ** float(step)))
     for network in range(seat, n_experts + 1, n_seats):
         if network < n_experts:
             learner, which, units, rate = job.experts, network, batch.expert_units, pace.rate

@@ -71,8 +71,7 @@ def train(
             readout = with_cuts_restored(readout, routed.scores[:, 0], scaled.cut, weights)
     elif len(held_out):
         readout = Readout(spread=_sureness(goal, held_out, routed.scores[held_out]))
-    for each in networks:
-        _centre_levels(each, encoder, schema, matrix)
+    _average_unseen_levels(networks, encoder, schema, matrix)
     loads = np.bincount(routed.chosen.ravel(), minlength=settings.n_experts) / routed.chosen.size
     losses = unit * np.array(curves.training), unit * np.array(curves.held_out)
     return Fit(Mixture(encoder, *networks, settings.top_k, readout), loads, *losses)
@@ -104,21 +103,15 @@ def _sureness(goal: Goal, rows: Indices, scores: Floats) -> float:
     return float(minimize_scalar(loss, bounds=(0.5, 1.3), options={"xatol": 0.01}).x)
 
 
-def _centre_levels(networks: Networks, encoder: Encoder, schema: Schema, matrix: Matrix) -> None:
-    """Move the mean of each category's weights into the biases.
-
-    No known level's score changes, and an unseen one, which has no input, becomes an average one.
-    """
-    book, named = encoder.book, dict(named_weights(networks))
+def _average_unseen_levels(
+    networks: tuple[Networks, Networks], encoder: Encoder, schema: Schema, matrix: Matrix
+) -> None:
+    """No row trained the input of an unseen level. It gets the mean of its category's weights."""
+    book, sparse = encoder.book, [dict(named_weights(each))["sparse"] for each in networks]
     for j, source in enumerate(encoder.sources[book.categories].tolist()):
         inputs = book.level_inputs[book.level_starts[j] : book.level_starts[j + 1]]
-        inputs, counts = (
-            inputs[inputs != NONE],
-            count_levels(schema, matrix, source)[inputs != NONE],
-        )
-        own = named["sparse"][:, inputs.min() : inputs.max() + 1]
-        mean = np.einsum(
-            "l,nlu->nu", np.bincount(inputs - inputs.min(), counts / counts.sum()), own
-        )
-        own -= mean[:, None]
-        named["biases.0"] += mean
+        counts, known = count_levels(schema, matrix, source), inputs != NONE
+        own, places = np.unique(inputs[known], return_inverse=True)
+        shares = np.bincount(places, counts[known] / counts.sum())
+        for weights in sparse:
+            weights[:, inputs[counts.argmin()]] = np.einsum("l,nlu->nu", shares, weights[:, own])

@@ -6,7 +6,8 @@ The first layer is thus any piecewise-linear function of the number, at the cost
 
     knots 0, 10, 40, 100    x = 16    sparse inputs (0, 0.8, 0.2, 0)
 
-A level of a category is a sparse input of 1, and so is a gap in a number.
+A level of a category is a sparse input of 1, and so is a gap in a number. A column's commonest
+level or knot needs no input, since the biases can stand for it, and that spares many entries.
 """
 
 import math
@@ -19,6 +20,7 @@ from hornbeam.data.targets import LARGEST
 from hornbeam.model.mixture.networks import Indices, Inputs
 from hornbeam.runtime.jit import inlined, kernel
 from hornbeam.runtime.lanes import count_true, load
+from hornbeam.runtime.memory import unsigned
 
 Floats = NDArray[np.float64]
 
@@ -35,7 +37,8 @@ class Codebook(NamedTuple):
     ranges: Floats  # (n_dense, 2): what stands for −∞ and for ∞
     bend: float  # a dense input levels off toward ±1/bend; if 0, never
     knots: Floats  # (n_dense, a multiple of KNOT_LANES): ascending, then ∞
-    knot_starts: Indices  # (n_dense + 1,): each number's knots, as sparse inputs
+    n_knots: Indices  # (n_dense,): none, or at least two
+    knot_inputs: Indices  # shaped like `knots`
     gap_inputs: Indices  # (n_dense,)
     categories: Indices  # which cells they are
     level_starts: Indices  # (n_categories + 1,): each one's part of `level_inputs`
@@ -44,21 +47,21 @@ class Codebook(NamedTuple):
     @property
     def most_entries(self) -> int:
         """Of one row."""
-        n_with_knots, n_with_gaps = (np.diff(self.knot_starts) > 0).sum(), self.gap_inputs != NONE
-        return int(2 * n_with_knots + n_with_gaps.sum()) + len(self.categories)
+        n_gaps = np.count_nonzero(self.gap_inputs != NONE)
+        return int(2 * np.count_nonzero(self.n_knots) + n_gaps) + len(self.categories)
 
 
-def new_inputs(n_rows: int, n_dense: int, n_entries: int) -> Inputs:
+def new_inputs(n_rows: int, n_dense: int, most_entries: int) -> Inputs:
+    n_entries = n_rows * most_entries + 1  # `_append` writes one more
     dense, starts = np.empty((n_rows, n_dense), np.float32), np.zeros(n_rows + 1, np.int64)
     return Inputs(dense, starts, np.empty(n_entries, np.uint32), np.empty(n_entries, np.float32))
 
 
 @inlined
 def _append(out: Inputs, n_entries: int, column: int, value: float) -> int:
-    if column == NONE:
-        return n_entries
-    out.columns[n_entries], out.values[n_entries] = column, value
-    return n_entries + 1
+    """An entry that says nothing is written too, but not counted: a branch would cost more."""
+    out.columns[unsigned(n_entries)], out.values[unsigned(n_entries)] = column, value
+    return n_entries + ((column != NONE) & (value != 0))
 
 
 @inlined
@@ -85,13 +88,11 @@ def encode_cells(book: Codebook, cells: Floats, out: Inputs, first: int) -> None
             z = min(max((x - book.centres[j]) * book.scales[j], -_MOST_SPREADS), _MOST_SPREADS)
             out.dense[first + row, j] = z / math.sqrt(1 + (book.bend * z) ** 2)
 
-            start, n_knots = book.knot_starts[j], book.knot_starts[j + 1] - book.knot_starts[j]
-            if n_knots:
-                below, share = _between_knots(book.knots[j], n_knots, x)
-                if share < 1:
-                    n_entries = _append(out, n_entries, start + below, KNOT_SIZE * (1 - share))
-                if share > 0:
-                    n_entries = _append(out, n_entries, start + below + 1, KNOT_SIZE * share)
+            if book.n_knots[j]:
+                below, share = _between_knots(book.knots[j], book.n_knots[j], x)
+                lower, upper = book.knot_inputs[j, below], book.knot_inputs[j, below + 1]
+                n_entries = _append(out, n_entries, lower, KNOT_SIZE * (1 - share))
+                n_entries = _append(out, n_entries, upper, KNOT_SIZE * share)
 
         for j in range(len(book.categories)):
             levels = book.level_inputs[book.level_starts[j] : book.level_starts[j + 1]]

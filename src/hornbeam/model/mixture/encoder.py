@@ -49,7 +49,7 @@ class Encoder:
     def inputs(self, matrix: Matrix, start: int, stop: int) -> Inputs:
         """Some rows of a matrix that the feature map has extended."""
         n_rows = stop - start
-        inputs = new_inputs(n_rows, self.n_dense, n_rows * self.most_entries)
+        inputs = new_inputs(n_rows, self.n_dense, self.most_entries)
         for first, last in spans(n_rows, max(_BLOCK_CELLS // max(len(self.sources), 1), 256)):
             encode(
                 self.book, self._cells(matrix, slice(start + first, start + last)), inputs, first

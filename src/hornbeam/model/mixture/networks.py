@@ -12,8 +12,8 @@ and a row's *units*, the values that pass through it, are another:
 Each width is padded with zeros to whole vectors.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,10 +28,12 @@ from hornbeam.model.mixture.matmul import (
     rounded_up,
     write,
 )
-from hornbeam.runtime.float_lanes import load_cells
+from hornbeam.runtime.float_lanes import load_cells, load_like
+from hornbeam.runtime.float_lanes import width as width_of
+from hornbeam.runtime.fused import multiply_add
 from hornbeam.runtime.jit import inlined, routine
-from hornbeam.runtime.lanes import repeat, where
-from hornbeam.runtime.memory import aligned_zeros
+from hornbeam.runtime.lanes import Lanes, repeat, where
+from hornbeam.runtime.memory import aligned_zeros, unsigned
 
 Indices = NDArray[np.int64]
 
@@ -136,7 +138,8 @@ def forward(
             for j in range(0, width, LANES):
                 write(above, i, j, read(biases, 0, j))
         if layer == 0:
-            _add_sparse(above, inputs, rows, sparse_rows(networks, weights))
+            sparse = sparse_rows(networks, weights)
+            in_widest_vectors(_add_sparse, sparse.down, (above, inputs, rows, sparse))
         add_product(above, below, matrix, len(rows), networks.widths[layer], width)
         if layer < count_layers(networks) - 1:
             for i in range(len(rows)):
@@ -147,12 +150,34 @@ def forward(
 
 
 @inlined
-def _add_sparse(out: View, inputs: Inputs, rows: Indices, matrix: View) -> None:
-    for i in range(len(rows)):
-        columns = inputs.columns[inputs.starts[rows[i]] : inputs.starts[rows[i] + 1]]
-        values = inputs.values[inputs.starts[rows[i]] :]
-        for j in range(0, matrix.down, LANES):
-            sums = read(out, i, j)
-            for entry in range(len(columns)):
-                sums += values[entry] * read(matrix, columns[entry], j)
+def entries_of(inputs: Inputs, row: int) -> tuple[int, int]:
+    """Where a row's sparse inputs start and stop."""
+    return unsigned(inputs.starts[unsigned(row)]), unsigned(inputs.starts[unsigned(row + 1)])
+
+
+@inlined
+def in_widest_vectors(
+    function: Callable[..., None], width: int, arguments: tuple[Any, ...]
+) -> None:
+    """Call `function(like, *arguments)` with as long a vector as divides `width`.
+
+    A sparse entry's index is then read once for a whole row of weights, not for each register.
+    """
+    if width % 64 == 0:
+        function(repeat(np.float32(0), 64), *arguments)
+    elif width % 32 == 0:
+        function(repeat(np.float32(0), 32), *arguments)
+    else:
+        function(repeat(np.float32(0), LANES), *arguments)
+
+
+@routine
+def _add_sparse(like: Lanes, out: View, inputs: Inputs, rows: Indices, matrix: View) -> None:
+    for j in range(0, matrix.down, width_of(like)):
+        for i in range(len(rows)):
+            sums = load_like(out.cells, out.first + i * out.down + j, like)
+            start, stop = entries_of(inputs, rows[i])
+            for entry in range(start, stop):
+                at = matrix.first + inputs.columns[entry] * matrix.down + j
+                sums = multiply_add(inputs.values[entry], load_like(matrix.cells, at, like), sums)
             write(out, i, j, sums)

@@ -70,8 +70,8 @@ def _take_networks(
     return networks
 
 
-def _take_indices(arrays: Arrays, name: str, least: int, stop: int, length: int | None) -> Indices:
-    indices = take_array(arrays, name, np.int64, length)
+def _take_indices(arrays: Arrays, name: str, least: int, stop: int, *shape: int | None) -> Indices:
+    indices = take_array(arrays, name, np.int64, *shape)
     require((least <= indices) & (indices < stop), name)
     return indices
 
@@ -97,22 +97,23 @@ def _take_codebook(arrays: Arrays, bend: float, n_cells: int, n_inputs: int) -> 
     numbers = _take_indices(arrays, "numbers", 0, n_cells, None)
     categories = _take_indices(arrays, "categories", 0, n_cells, None)
     levels, count = _take_indices(arrays, "level_inputs", NONE, n_inputs, None), len(numbers)
+    knots = take_array(arrays, "knots", np.float64, count, None)
     book = Codebook(
         numbers=numbers,
         centres=take_finite(arrays, "centres", count),
         scales=take_finite(arrays, "scales", count),
         ranges=take_finite(arrays, "ranges", count, 2),
         bend=bend,
-        knots=take_array(arrays, "knots", np.float64, count, None),
-        knot_starts=_take_indices(arrays, "knot_starts", 0, n_inputs + 1, count + 1),
+        knots=knots,
+        n_knots=take_array(arrays, "n_knots", np.int64, count),
+        knot_inputs=_take_indices(arrays, "knot_inputs", NONE, n_inputs, *knots.shape),
         gap_inputs=_take_indices(arrays, "gap_inputs", NONE, n_inputs, count),
         categories=categories,
         level_starts=_take_indices(arrays, "level_starts", 0, len(levels) + 1, len(categories) + 1),
         level_inputs=levels,
     )
-    n_knots = np.diff(book.knot_starts)
-    require(book.knots.shape[1] % KNOT_LANES == 0, "knots")
-    require((n_knots == np.isfinite(book.knots).sum(axis=1)) & (n_knots != 1), "knots")
-    require((book.knots[:, :-1] < book.knots[:, 1:]) | (book.knots[:, 1:] == np.inf), "knots")
+    require(knots.shape[1] % KNOT_LANES == 0, "knots")
+    require((book.n_knots == np.isfinite(knots).sum(axis=1)) & (book.n_knots != 1), "n_knots")
+    require((knots[:, :-1] < knots[:, 1:]) | (knots[:, 1:] == np.inf), "knots")
     require(np.diff(book.level_starts) > 0, "level_starts")
     return book
