@@ -6,9 +6,10 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.data.feature_map import N_FOLDS, FeatureMap, class_groups, fit_statistic
+from hornbeam.data.feature_map import FeatureMap, slots_of
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.schema import Schema
+from hornbeam.data.statistics import N_FOLDS, class_groups, fit_statistic
 from hornbeam.data.targets import LARGEST
 from hornbeam.mixture.objective import Goal
 from hornbeam.model.mixture.codebook import KNOT_LANES, NONE, Codebook, Floats
@@ -39,7 +40,7 @@ def with_statistics(
     targets = [goal.targets]
     if not goal.is_regression and goal.targets.max() > 1:
         classes = goal.targets.astype(np.intp)
-        targets = [each[classes] for each in class_groups(classes, classes.max() + 1, 0)]
+        targets = [each[classes] for each in class_groups(np.bincount(classes), 0)]
     # Held-out rows add to no sum, and form a last fold, which sees all the others.
     folds, weights = splitter.parts(N_FOLDS), np.where(held_out, 0.0, goal.weights)
     folds[held_out] = folds.max() + 1
@@ -151,8 +152,8 @@ class _Survey:
 
 def count_levels(schema: Schema, matrix: Matrix, source: int) -> Indices:
     """The rows with a missing level, with an unseen one, and with each level."""
-    slots = np.fmax(matrix.loose[source] + 2, 0).astype(np.intp)
-    return np.bincount(slots, minlength=len(schema.fields[source].levels) + 2)
+    n_slots = len(schema.fields[source].levels) + 2
+    return np.bincount(slots_of(matrix.loose[source]), minlength=n_slots)
 
 
 def _number_levels(counts: Indices, numbering: _Numbering) -> Indices:
