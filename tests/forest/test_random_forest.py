@@ -49,10 +49,15 @@ def test_as_accurate_as_scikit_learn(name, max_features):
 
 
 @pytest.mark.parametrize(
-    ("kind", "count"), [(RandomForestRegressor, 12), (RandomForestClassifier, 6)]
+    ("kind", "width", "count"),
+    [
+        (RandomForestRegressor, 36, 12),
+        (RandomForestRegressor, 5, 2),
+        (RandomForestClassifier, 36, 6),
+    ],
 )
-def test_the_default_number_of_features(kind, count):
-    X = np.random.default_rng(0).normal(size=(100, 36))
+def test_the_default_number_of_features(kind, width, count):
+    X = np.random.default_rng(0).normal(size=(100, width))
     default, told = (kind(n_estimators=3, **each) for each in ({}, {"max_features": count}))
     assert same_trees(default.fit(X, X[:, 0] > 0), told.fit(X, X[:, 0] > 0))
 

@@ -35,7 +35,7 @@ RULES = {
     "l2_regularization": _AUTO | rule.NOT_NEGATIVE,
     "max_bins": _AUTO | whole(2, MAX_BINS),
     "subsample": _AUTO | rule.SHARE,
-    "max_features": one_of(AUTO, "sqrt", "log2", None) | rule.SHARE | whole(1),
+    "max_features": one_of(AUTO, *rule.FEATURE_COUNTS, None) | rule.SHARE | whole(1),
     "monotonic_cst": _NONE | rule.MAPPING | rule.SEQUENCE,
     "categorical_features": one_of(None, "from_dtype") | rule.SEQUENCE,
     "early_stopping": _AUTO | rule.FLAG,
@@ -101,8 +101,7 @@ def _share_needed(class_counts: NDArray[np.intp] | None) -> float:
 
 def _feature_share(max_features: Any, n_columns: int) -> float:
     if isinstance(max_features, str):
-        count = math.sqrt(n_columns) if max_features == "sqrt" else math.log2(n_columns)
-        return max(1, int(count)) / n_columns
+        return rule.FEATURE_COUNTS[max_features](n_columns) / n_columns
     if isinstance(max_features, numbers.Integral):
         return min(int(max_features) / n_columns, 1.0)
     return float(max_features or 1.0)

@@ -177,6 +177,8 @@ def read_column(raw: Any, what: str) -> Column:
     if isinstance(raw, pa.Array | pa.ChunkedArray):
         return _from_arrow(raw, what)
     if hasattr(raw, "to_arrow"):  # polars
+        if raw.dtype.is_float():
+            return Numbers(raw.to_numpy())
         try:
             return _from_arrow(raw.to_arrow(), what)
         except pa.ArrowException:

@@ -1,4 +1,4 @@
-"""A frame of one row, encoded cell by cell: for serving, that is far quicker than by column."""
+"""A table of one row, encoded cell by cell: for serving, that is far quicker than by column."""
 
 from typing import Any
 
@@ -12,6 +12,7 @@ from hornbeam.data.schema import Schema
 from hornbeam.data.table import is_from
 
 _NUMBERS = {float, int, bool}
+_MOST_COLUMNS_TO_FILL = 200_000
 
 
 def _pandas_cells(frame: Any) -> list[Any]:
@@ -39,14 +40,23 @@ def _names_and_cells(X: Any) -> tuple[list[Any], list[Any]]:
         return X.columns, list(X.row(0))
     if isinstance(X, pa.Table) and X.num_rows == 1:
         return X.column_names, [column[0].as_py() for column in X.columns]
+    if type(X) is dict:
+        return list(X), list(X.values())
     return [], []
+
+
+def _sparse_row(schema: Schema, X: Any) -> NDArray[np.float64] | None:
+    is_row = hasattr(X, "tocsc") and X.shape == (1, len(schema.fields)) and X.dtype.kind in "biuf"
+    if is_row and X.shape[1] <= _MOST_COLUMNS_TO_FILL and schema.is_numeric:
+        return X.toarray().astype(np.float64, order="C", copy=False)
+    return None
 
 
 def encode_row(schema: Schema, X: Any) -> NDArray[np.float64] | None:
     """The encoded row, of shape (1, n_columns); or None, to take the general route."""
     names, cells = _names_and_cells(X)
     if not cells:
-        return None
+        return _sparse_row(schema, X)
     if names != schema.names:
         cell_named = dict(zip(names, cells, strict=True))
         is_enough = len(cell_named) == len(names) and cell_named.keys() >= set(schema.names)

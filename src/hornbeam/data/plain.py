@@ -6,9 +6,7 @@ from typing import Any
 
 from hornbeam.data.fields import Field
 from hornbeam.data.kinds import Kind
-from hornbeam.data.matrix import Matrix
 from hornbeam.data.schema import Schema
-from hornbeam.data.table import Table
 
 _FEW_COLUMNS = 1000
 
@@ -41,11 +39,6 @@ class _WideSchema(Schema):
     @cached_property
     def is_numeric(self) -> bool:
         return True
-
-    def encode(self, table: Table, owner: str = "the model") -> Matrix:
-        if table.given is None or table.n_columns != len(self.fields):
-            return super().encode(table, owner)
-        return Matrix(table.n_rows, table.n_columns, table.numbers, {})
 
 
 @lru_cache(maxsize=4)

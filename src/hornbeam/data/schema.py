@@ -34,6 +34,8 @@ class Schema:
         return all(field.kind in (Kind.NUMBER, Kind.BOOLEAN) for field in self.fields)
 
     def encode(self, table: Table, owner: str = "the model") -> Matrix:
+        if table.given is not None and table.n_columns == len(self.fields) and self.is_numeric:
+            return Matrix(table.n_rows, table.n_columns, table.numbers, {})
         places = self.places(table, owner)
         loose = {
             index: field.encode(table.column(places[index]))
@@ -51,6 +53,8 @@ class Schema:
 
     def places(self, table: Table, owner: str) -> list[int]:
         """Where each field is in a table: by label if both sides have them, else by position."""
+        if self.has_names and table.names == self.names:
+            return list(range(table.n_columns))
         wanted = self.names if self.has_names else list(map(str, range(len(self.fields))))
         labels = list(map(str, range(table.n_columns))) if table.is_numbered else table.names or []
         place_of = {label: place for place, label in enumerate(labels)}

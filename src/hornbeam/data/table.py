@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
@@ -127,16 +127,46 @@ def _require_two_dimensions(array: Any) -> None:
     if array.ndim != 2:
         raise InputError(
             f"X must be a table of rows and columns, but its shape is {array.shape}. Reshape your "
-            "data with X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+            "data with X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row. "
+            "Of a pandas frame, take X[[name]] or X.iloc[[row]]."
         )
+
+
+def _pandas_arrays(frame: Any) -> list[Any]:
+    try:
+        return list(frame._iter_column_arrays())
+    except (
+        AttributeError
+    ):  # that is private, and may move. To make each Series takes 30 times as long
+        return [series.array for _, series in frame.items()]
+
+
+def _from_columns(columns: Mapping[Any, Any]) -> Table:
+    """Each name has a column, or else each has the cell of a single row."""
+    arrays = [
+        each if hasattr(each, "__len__") and not isinstance(each, str | bytes) else [each]
+        for each in columns.values()
+    ]
+    if len(lengths := set(map(len, arrays))) > 1:
+        raise InputError(f"X has columns of different lengths: {min(lengths)} and {max(lengths)}.")
+    arrays = [getattr(each, "array", each) for each in arrays]  # a pandas Series has one
+    arrays = [each if hasattr(each, "dtype") else np.fromiter(each, object) for each in arrays]
+    return _from_frame(min(lengths, default=0), list(columns), arrays.__getitem__)
+
+
+def _from_records(records: Sequence[Any]) -> Table:
+    """A name that some rows lack is missing in them."""
+    if not all(isinstance(each, Mapping) for each in records):
+        raise InputError("X mixes dicts with rows of another kind.")
+    names = dict.fromkeys(name for record in records for name in record)
+    return _from_columns({name: [record.get(name) for record in records] for name in names})
 
 
 def as_table(X: Any) -> Table:
     if isinstance(X, Table):
         return X
     if is_from("pandas", "DataFrame", X):
-        arrays = [series.array for _, series in X.items()]
-        return _from_frame(len(X), X.columns.tolist(), arrays.__getitem__)
+        return _from_frame(len(X), X.columns.tolist(), _pandas_arrays(X).__getitem__)
     if is_from("polars", "DataFrame", X):
         names = [name for name in X.columns if not _INDEX.fullmatch(name)]
         return _from_frame(X.height, names, lambda index: X.get_column(names[index]))
@@ -147,6 +177,10 @@ def as_table(X: Any) -> Table:
     if isinstance(X, pa.Table | pa.RecordBatch):
         kept = X.select([j for j, name in enumerate(X.column_names) if not _INDEX.fullmatch(name)])
         return _from_frame(kept.num_rows, kept.column_names, kept.column)
+    if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
+        return _from_records(X)
+    if isinstance(X, Mapping) and not hasattr(X, "tocsc"):  # SciPy's DOK is a dict too
+        return _from_columns(X)
     if hasattr(X, "tocsc"):
         _require_two_dimensions(X)
         if X.dtype.kind == "c":

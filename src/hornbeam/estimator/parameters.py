@@ -1,5 +1,6 @@
 """Checking the parameters that a user set, and writing them to a file."""
 
+import math
 import numbers
 import secrets
 from collections.abc import Callable
@@ -87,6 +88,14 @@ def as_python(value: Any) -> Any:
     if hasattr(value, "to_dict") and hasattr(value, "index") and value.index.dtype.kind != "i":
         return value.to_dict()
     return value.item() if isinstance(value, np.generic) else value
+
+
+# The names that `max_features` takes, and how many of d columns each stands for.
+FEATURE_COUNTS: dict[str, Callable[[int], int]] = {
+    "sqrt": math.isqrt,
+    "log2": lambda d: max(d.bit_length() - 1, 1),
+    "third": lambda d: max(d // 3, min(d, 2)),  # with one, a node has no choice of column
+}
 
 
 def to_json(value: Any) -> Any:

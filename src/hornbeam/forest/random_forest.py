@@ -30,7 +30,7 @@ _MAX_DRAWS_PER_ROW = 100
 @dataclass(kw_only=True, repr=False, eq=False)
 class _Forest(GrownToLimits):
     n_estimators: int | str = field(default="auto", kw_only=False)
-    max_features: float | str | None = 1 / 3
+    max_features: float | str | None = "third"
     bootstrap: bool = True
     max_samples: float | None = None
     oob_score: bool | str = "auto"
@@ -210,8 +210,8 @@ class RandomForestRegressor(_ForestRegressor):
     ----------
     n_estimators : "auto" or int
         "auto" adds trees, from 50 to 500, until more could remove under 1% of the out-of-bag loss.
-    max_features : "sqrt", "log2", int, float or None
-        The columns drawn for each node. 1.0 is plain bagging.
+    max_features : "third", "sqrt", "log2", int, float or None
+        The columns drawn for each node. "third" is at least 2, and 1.0 is plain bagging.
     bootstrap : bool
         Whether each tree draws its rows with replacement, or takes them all.
     max_samples : int or float, optional

@@ -22,7 +22,7 @@ RULES = {
         "a share from 0 to 0.5", lambda value: rule.NOT_NEGATIVE.accepts(value) and value <= 0.5
     ),
     "min_impurity_decrease": rule.NOT_NEGATIVE,
-    "max_features": one_of("sqrt", "log2", None) | rule.SHARE | whole(1),
+    "max_features": one_of(*rule.FEATURE_COUNTS, None) | rule.SHARE | whole(1),
     "ccp_alpha": rule.NOT_NEGATIVE,
     "n_estimators": one_of(AUTO) | whole(1),
     "bootstrap": rule.FLAG,
@@ -47,7 +47,7 @@ def _features_per_node(max_features: Any, n_features: int) -> int | None:
     if max_features is None or isinstance(max_features, numbers.Integral):
         return None if max_features is None else int(max_features)
     if isinstance(max_features, str):
-        return max(1, int((math.sqrt if max_features == "sqrt" else math.log2)(n_features)))
+        return rule.FEATURE_COUNTS[max_features](n_features)
     return max(1, int(max_features * n_features + 1e-9))
 
 
