@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hornbeam.data.matrix import Matrix
+from hornbeam.model.medians import weighted_medians
 from hornbeam.model.member import Member
 from hornbeam.runtime.jit import kernel
 from hornbeam.store.arrays import Arrays, require, take_array
@@ -75,14 +76,6 @@ class Average(Member):
 
         out = np.empty((matrix.n_rows, len(levels)))
         return self._drawer.summarise(self.feature_map.apply(matrix), summary, out, n_jobs)
-
-
-def weighted_medians(values: Floats, weights: Floats) -> Floats:
-    """For each row, the least value with at least half of the weight at or below it."""
-    order = np.argsort(values)
-    reached = np.cumsum(weights[order], axis=1)
-    middle = np.argmax(reached >= reached[:, -1:] / 2, axis=1, keepdims=True)
-    return np.take_along_axis(values, np.take_along_axis(order, middle, 1), 1)
 
 
 @dataclass(frozen=True)
