@@ -43,7 +43,7 @@ def test_a_column_without_a_say_is_no_reason():
     X = pd.DataFrame({"id": [10**10 + 1, 10**10 + 2] * 2, "other": [0.5, 0.5, 1.5, 1.5]})
     found = reasons_of(hornbeam.DecisionTreeClassifier().fit(X, ["no", "yes"] * 2), X[:2])
     assert found.to_dict("list") == {
-        "reason_1": [f"id is 1000000000{i} (adds 50 points of probability)" for i in (1, 2)],
+        "reason_1": ["id is 10000000001 (adds 50 points to the chance of no)", "id is 10000000002 (adds 50 points to the chance of yes)",],
         "reason_2": ["", ""],
     }
     assert reasons_of(regressor().fit(X, [1, 2, 3, 4]), X[:0]).shape == (0, 2)
@@ -66,7 +66,7 @@ def test_a_class_has_the_largest_values_in_its_favour(n_classes, monkeypatch):
     for texts, its_values, predicted in zip(found, values, model.predict(rows), strict=True):
         best = pd.Series(its_values[:, predicted], X.columns).nlargest(3).loc[lambda v: v > 0]
         assert [text.split()[0] for text in texts if text] == best.index.tolist()
-        number, percent = re.search(r"odds by ([\d.]+)(%?)", texts[0]).groups()
+        number, percent = re.search(rf"odds of {predicted} by ([\d.]+)(%?)", texts[0]).groups()
         factor = 1 + float(number) / 100 if percent else float(number)
         assert factor == pytest.approx(np.exp(best.iloc[0]), rel=0.01)
 
@@ -76,10 +76,10 @@ def test_a_class_has_the_largest_values_in_its_favour(n_classes, monkeypatch):
     [
         (Link.LOG, np.log(0.8), "lowers it by 20%"),
         (Link.LOG, np.log(0.1), "divides it by 10"),
-        (Link.LOGIT, np.log(1.004), "raises the odds by 0.4%"),
-        (Link.LOGIT, 900.0, "multiplies the odds by over 1,000,000"),
+        (Link.LOGIT, np.log(1.004), "raises the odds of yes by 0.4%"),
+        (Link.LOGIT, 900.0, "multiplies the odds of yes by over 1,000,000"),
         (Link.IDENTITY, 1.2345e-8, "adds 1.23e-08"),
     ],
 )
 def test_effects_are_in_the_units_of_the_link(link, value, words):
-    assert reasons._effect_in_words(link, value) == words
+    assert reasons._effect_in_words(link, "yes", value) == words

@@ -9,7 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from hornbeam.data.matrix import Matrix
-from hornbeam.explain.quadrature import LANES, MAX_OUTPUTS, add_trees, new_stack
+from hornbeam.explain.quadrature import add_trees
+from hornbeam.explain.stack import LANES, MAX_OUTPUTS, new_stack
 from hornbeam.explain.survey import Floats, Integers, survey_of
 from hornbeam.model.member import Member
 from hornbeam.model.pooling import Average

@@ -23,6 +23,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam.explain.stack import DONE, LANES, LEFT, MAX_POINTS, NONE, RIGHT, Stack
 from hornbeam.explain.survey import Floats, Integers, Survey, branch_shares
 from hornbeam.runtime.float_lanes import lowest_bit, padded
 from hornbeam.runtime.fused import multiply_add
@@ -31,50 +32,6 @@ from hornbeam.runtime.lanes import WORD_LANES, Lanes, bits_of, load, repeat, sto
 from hornbeam.runtime.memory import aligned_zeros, unsigned
 from hornbeam.tree.bin_sets import SET_WORDS
 from hornbeam.tree.format import LEAF, NUMERIC, Trees
-
-LANES = 2 * WORD_LANES
-MAX_OUTPUTS = 63  # at once: each has a bit in a word
-_MAX_POINTS = 16  # at once, so that a very deep tree's stack stays small
-_NONE = -1
-_LEFT, _RIGHT, _DONE = range(3)
-
-_SPLIT = np.dtype(
-    [
-        ("node", np.int64),
-        ("step", np.int64),  # the branch to take next
-        ("earlier", np.int64),  # the depth of the last split above on the same column, or _NONE
-        ("passed", np.float64),  # q
-        ("left", np.float64),  # r
-        ("right", np.float64),
-    ]
-)
-
-
-class Stack(NamedTuple):
-    """One thread's scratch for a block of rows. Most of it has an entry for each depth."""
-
-    splits: NDArray[np.void]
-    latest: Integers  # (n_columns,): the depth of the path's last split on each, or _NONE
-    known: Floats  # (depth, n_points)
-    slopes: Floats  # (depth, n_points): known′
-    leans: Floats  # (depth, n_rows)
-    reach: Floats  # (depth, n_points × n_rows), times the rule's weights
-    means: Floats  # (2 + depth × n_outputs, n_points × n_rows): two leaves, then finished branches
-    outputs: Integers  # by finished branch: a bit for each output that is not 0 all through it
-
-
-def new_stack(survey: Survey, n_columns: int, n_outputs: int, n_rows: int) -> Stack:
-    depth, n_points = survey.depth + 1, min(int(survey.n_points.max(initial=1)), _MAX_POINTS)
-    return Stack(
-        np.zeros(depth, _SPLIT),
-        np.full(n_columns, _NONE, np.int64),
-        aligned_zeros((depth, padded(n_points, WORD_LANES)), np.float64),
-        aligned_zeros((depth, padded(n_points, WORD_LANES)), np.float64),
-        aligned_zeros((depth, n_rows), np.float64),
-        aligned_zeros((depth, n_points * n_rows), np.float64),
-        aligned_zeros((2 + depth * n_outputs, n_points * n_rows), np.float64),
-        np.empty(depth, np.int64),
-    )
 
 
 class Block(NamedTuple):
@@ -111,13 +68,13 @@ def _open(trees: Trees, points: Floats, stack: Stack, block: Block, depth: int, 
     node, split = trees.nodes[unsigned(index)], stack.splits[unsigned(depth)]
     column, (left, right) = node["column"], branch_shares(trees.nodes, node)
     earlier, passed, side = stack.latest[unsigned(column)], 1.0, 0.0
-    if earlier != _NONE:  # a row passed it if its lean there is to the side that the path took
+    if earlier != NONE:  # a row passed it if its lean there is to the side that the path took
         above = stack.splits[unsigned(earlier)]
-        went_left = above["step"] == _RIGHT  # which is still to come
+        went_left = above["step"] == RIGHT  # which is still to come
         passed = above["passed"] * (above["left"] if went_left else above["right"])
         side = 1.0 if went_left else -1.0
     stack.latest[unsigned(column)] = depth
-    split["node"], split["step"], split["earlier"] = index, _LEFT, earlier
+    split["node"], split["step"], split["earlier"] = index, LEFT, earlier
     split["passed"], split["left"], split["right"] = passed, left, right
     for point in range(0, block.n_points, WORD_LANES):
         t = load(points, block.first_point + point, WORD_LANES)
@@ -129,7 +86,7 @@ def _open(trees: Trees, points: Floats, stack: Stack, block: Block, depth: int, 
     for row in range(0, block.stop - block.start, LANES):
         cells = load(block.cells, first + row, LANES)
         leans = _leans(trees, node, cells, right, -left)
-        if earlier == _NONE:
+        if earlier == NONE:
             leans = where(cells == block.marks[column], 0.0, leans)
         else:
             leans = where(load(stack.leans, earlier * width + row, LANES) * side > 0, leans, 0.0)
@@ -158,7 +115,7 @@ def _combine(
     share, size = stack.splits[unsigned(depth)]["left"], stack.reach.shape[1]
     known, slopes = stack.known[unsigned(depth)], stack.slopes[unsigned(depth)]
     # A leaf's mean is the same for every row and point, so it is one vector, read over and over.
-    left_step, right_step = LANES * (left > _RIGHT), LANES * (right > _RIGHT)
+    left_step, right_step = LANES * (left > RIGHT), LANES * (right > RIGHT)
     left, right, own, at = left * size, right * size, own * size, depth * size
     for row in range(0, block.stop - block.start, LANES):
         leans = load(stack.leans, depth * stack.leans.shape[1] + row, LANES)
@@ -220,8 +177,8 @@ def _close(
         output = lowest_bit(remaining)
         bit, own, value = 1 << output, 2 + first * n_outputs + output, output + shift
         other = 2 + second * n_outputs + output
-        a = _find_mean(trees, stack, left, _LEFT, own, value, on_left & bit == 0)
-        b = _find_mean(trees, stack, right, _RIGHT, other, value, on_right & bit == 0)
+        a = _find_mean(trees, stack, left, LEFT, own, value, on_left & bit == 0)
+        b = _find_mean(trees, stack, right, RIGHT, other, value, on_right & bit == 0)
         _combine(stack, block, depth, a, b, own, (node["column"] * n_outputs + output) * n_rows)
         remaining -= bit
     stack.latest[unsigned(node["column"])] = split["earlier"]
@@ -237,17 +194,17 @@ def _add_tree(
         for point in range(block.n_points):
             store(stack.reach, at, repeat(survey.weights[block.first_point + point], LANES))
             at += LANES
-    depth, n_finished, index = _NONE, 0, root
+    depth, n_finished, index = NONE, 0, root
     while True:
         if trees.nodes[unsigned(index)]["column"] != LEAF:
-            if depth != _NONE:
-                _descend(stack, block, depth, stack.splits[unsigned(depth)]["step"] == _RIGHT)
+            if depth != NONE:
+                _descend(stack, block, depth, stack.splits[unsigned(depth)]["step"] == RIGHT)
             depth += 1
             _open(trees, survey.points, stack, block, depth, index)
-        while depth != _NONE and stack.splits[unsigned(depth)]["step"] == _DONE:
+        while depth != NONE and stack.splits[unsigned(depth)]["step"] == DONE:
             n_finished = _close(trees, stack, block, depth, n_finished, shift)
             depth -= 1
-        if depth == _NONE:
+        if depth == NONE:
             return
         split = stack.splits[unsigned(depth)]
         index = trees.nodes[split["node"]]["child"] + split["step"]
@@ -270,8 +227,8 @@ def add_trees(
     for tree in chosen:
         shift, first = first_output - trees.outputs[tree], survey.first_points[tree]
         end = first + survey.n_points[tree]
-        for point in range(first, end, _MAX_POINTS):
-            n_points = min(end - point, _MAX_POINTS)
+        for point in range(first, end, MAX_POINTS):
+            n_points = min(end - point, MAX_POINTS)
             for start in range(0, n_rows, size):
                 block = Block(cells, marks, out, start, min(start + size, n_rows), point, n_points)
                 _add_tree(trees, survey, stack, block, trees.starts[tree], shift)

@@ -38,13 +38,13 @@ def _cell_in_words(field: Field, cell: float) -> str:
     return f"{cell:.15g}"
 
 
-def _effect_in_words(link: Link, value: float) -> str:
-    verb = "adds" if value > 0 else "subtracts"
+def _effect_in_words(link: Link, label: object, value: float) -> str:
+    """`label` is the predicted class, if there are classes."""
     if link is Link.IDENTITY:
-        return f"{verb} {_rounded(abs(value))}"
+        return f"{'adds' if value > 0 else 'subtracts'} {_rounded(abs(value))}"
     if link is Link.SHARES:
-        return f"{verb} {_rounded(100 * abs(value))} points of probability"
-    subject = "it" if link is Link.LOG else "the odds"
+        return f"adds {_rounded(100 * value)} points to the chance of {label}"
+    subject = "it" if link is Link.LOG else f"the odds of {label}"
     if abs(value) < math.log(2):
         change = _rounded(100 * abs(math.expm1(value)))
         return f"{'raises' if value > 0 else 'lowers'} {subject} by {change}%"
@@ -64,11 +64,12 @@ def _in_words(describe: Callable[[float], str], numbers: NDArray[np.floating]) -
     return np.array([*map(describe, distinct.tolist())], dtype=object)[places]
 
 
-def _towards_prediction(model: Model[Any], matrix: Matrix, n_jobs: int | None) -> Floats:
+def _towards_prediction(
+    model: Model[Any], matrix: Matrix, predicted: NDArray[np.intp], n_jobs: int | None
+) -> Floats:
     """Shapley values of the predicted number, or those in favour of the predicted class."""
     if model.classes is None:
         return shap_values_of(0, model, matrix, n_jobs)
-    predicted = model.likeliest(model.scores(matrix, None, n_jobs))
     if len(model.classes) == 2:
         values = shap_values_of(model.n_outputs - 1, model, matrix, n_jobs)
         return np.maximum(np.where(predicted[:, None], values, -values), 0)
@@ -80,7 +81,11 @@ def _towards_prediction(model: Model[Any], matrix: Matrix, n_jobs: int | None) -
 
 
 def _top_reasons(model: Model[Any], matrix: Matrix, count: int, n_jobs: int | None) -> Texts:
-    values = _towards_prediction(model, matrix, n_jobs)
+    predicted, labels = np.zeros(matrix.n_rows, np.intp), [None]
+    if model.classes is not None:
+        predicted[:] = model.likeliest(model.scores(matrix, None, n_jobs))
+        labels = model.classes.tolist()
+    values = _towards_prediction(model, matrix, predicted, n_jobs)
     columns = np.argsort(-np.abs(values), axis=1, kind="stable")[:, :count]
     values = np.take_along_axis(values, columns, axis=1)
     rows, ranks = np.nonzero(np.abs(values) > _ROUNDING * np.abs(values[:, :1]))
@@ -94,10 +99,14 @@ def _top_reasons(model: Model[Any], matrix: Matrix, count: int, n_jobs: int | No
     # Sixteen bits are more than the words show, and leave fewer distinct values to spell.
     fractions, powers = np.frexp(values)
     values = np.ldexp(np.rint(fractions * 2**16), powers - 16)
-    effects = _in_words(lambda value: f" ({_effect_in_words(model.link, value)})", values)
+    effects = np.empty(len(rows), dtype=object)
+    for output in np.unique(predicted).tolist():
+        places = np.flatnonzero(predicted[rows] == output)
+        describe = partial(_effect_in_words, model.link, labels[output])
+        effects[places] = _in_words(describe, values[places])
 
     reasons = np.full((matrix.n_rows, count), "", dtype=object)
-    reasons[rows, ranks] = facts + effects
+    reasons[rows, ranks] = facts + " (" + effects + ")"
     return reasons
 
 

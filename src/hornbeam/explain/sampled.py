@@ -34,8 +34,8 @@ def _take_steps(
     orders: Integers,  # (n_walks, n_steps): columns. Walks 2i and 2i + 1 start from reference i
     place: Integers,  # the row, walk and step to go on from, which this moves
     current: Floats,  # where the walk has come to
-    visited: Floats,  # (n_columns, most): filled with the row after each step
-    labels: Integers,  # (most, 3): filled with the step's row, reference and column
+    visited: Floats,  # (most, n_columns): filled with the row after each step
+    labels: Integers,  # (most, 3): filled with the step's row, walk and column
 ) -> int:
     """Return how many steps were taken. One that would change nothing is skipped."""
     row, walk, step, count = place[0], place[1], place[2], 0
