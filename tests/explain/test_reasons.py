@@ -43,7 +43,10 @@ def test_a_column_without_a_say_is_no_reason():
     X = pd.DataFrame({"id": [10**10 + 1, 10**10 + 2] * 2, "other": [0.5, 0.5, 1.5, 1.5]})
     found = reasons_of(hornbeam.DecisionTreeClassifier().fit(X, ["no", "yes"] * 2), X[:2])
     assert found.to_dict("list") == {
-        "reason_1": ["id is 10000000001 (adds 50 points to the chance of no)", "id is 10000000002 (adds 50 points to the chance of yes)",],
+        "reason_1": [
+            "id is 10000000001 (adds 50 points to the chance of no)",
+            "id is 10000000002 (adds 50 points to the chance of yes)",
+        ],
         "reason_2": ["", ""],
     }
     assert reasons_of(regressor().fit(X, [1, 2, 3, 4]), X[:0]).shape == (0, 2)

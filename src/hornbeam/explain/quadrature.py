@@ -20,16 +20,13 @@ Rows lie in vector lanes, and every row takes the same steps, so none depends on
 
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from hornbeam.explain.stack import DONE, LANES, LEFT, MAX_POINTS, NONE, RIGHT, Stack
 from hornbeam.explain.survey import Floats, Integers, Survey, branch_shares
-from hornbeam.runtime.float_lanes import lowest_bit, padded
+from hornbeam.runtime.float_lanes import lowest_bit
 from hornbeam.runtime.fused import multiply_add
 from hornbeam.runtime.jit import inlined, short_loop_kernel
 from hornbeam.runtime.lanes import WORD_LANES, Lanes, bits_of, load, repeat, store, where
-from hornbeam.runtime.memory import aligned_zeros, unsigned
+from hornbeam.runtime.memory import unsigned
 from hornbeam.tree.bin_sets import SET_WORDS
 from hornbeam.tree.format import LEAF, NUMERIC, Trees
 
