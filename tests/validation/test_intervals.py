@@ -136,7 +136,8 @@ def test_light_rows_do_not_set_the_width():
 @pytest.mark.parametrize("kind", SELF_CALIBRATING)
 def test_groups_make_intervals_hold_for_new_groups(kind):
     def customers(n_customers, seed):
-        rng, groups = np.random.default_rng(seed), np.repeat(np.arange(n_customers), 5)
+        rng = np.random.default_rng(seed)
+        groups = rng.permutation(5 * n_customers) // 5
         y = rng.normal(size=n_customers)[groups] + 0.05 * rng.normal(size=len(groups))
         return rng.normal(size=(n_customers, 3))[groups], y, groups
 

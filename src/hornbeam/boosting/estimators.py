@@ -126,7 +126,14 @@ class _GradientBoosting(Estimator):
             else:
                 fit = Training(*job, earlier and earlier.members[0].with_schema(schema)).run()
 
-        self._keep(fit, link, name_of(y), parts[-1], continues=bool(earlier))
+        self._keep(
+            fit,
+            link,
+            name_of(y),
+            parts[-1],
+            bool(earlier),
+            splitter.groups if X_val is None else None,
+        )
         return self
 
     def _given(self, offset: Any, X_val: Any, y_val: Any, offset_val: Any) -> dict[str, Any]:
@@ -139,7 +146,13 @@ class _GradientBoosting(Estimator):
         return {name: as_python(value) for name, value in self.get_params().items()}
 
     def _keep(
-        self, fit: Fit, link: Link, target: str | None, judged: Examples, continues: bool = False
+        self,
+        fit: Fit,
+        link: Link,
+        target: str | None,
+        judged: Examples,
+        continues: bool = False,
+        groups: NDArray[np.intp] | None = None,
     ) -> None:
         """`judged` are the examples among which the fit's held-out rows are numbered."""
         self._held_out = fit.held_out and fit.held_out.among(judged.kept_flags())
@@ -160,7 +173,7 @@ class _GradientBoosting(Estimator):
             choices=fit.choices,
         )
         if fit.held_out and judged.classes is None:
-            self.model_ = _with_intervals(self.model_, fit.held_out, judged)
+            self.model_ = _with_intervals(self.model_, fit.held_out, judged, groups)
 
     def check_params(self) -> None:
         """Raise an error that names the first parameter with a value that it cannot have."""
@@ -343,13 +356,16 @@ class GradientBoostingClassifier(_GradientBoosting, Classifier):
         return map(probabilities, self._fitted().staged_scores(X, offset, self.n_jobs))
 
 
-def _with_intervals(model: Model, held_out: HeldOut, examples: Examples) -> Model:
+def _with_intervals(
+    model: Model, held_out: HeldOut, examples: Examples, groups: NDArray[np.intp] | None
+) -> Model:
     chosen = enough_rows(len(held_out.rows))
     unseen = Unseen(
         model.encode(examples.table.take(held_out.rows[chosen])),
         model.prediction(held_out.scores[chosen]),
         held_out.targets[chosen],
         held_out.weights[chosen],
+        None if groups is None else groups[held_out.rows[chosen]],
     )
     return replace(model, intervals=Pending(model.schema, lambda: unseen))
 

@@ -156,7 +156,8 @@ def _intervals(problem: Problem, judge: Judge) -> Pending | None:
     if not len(judged):
         return None
     rows = judged[enough_rows(len(judged))]
-    unseen = Unseen(problem.matrix, predicted, examples.targets, examples.weights).take(rows)
+    known = examples.targets, examples.weights, problem.splitter.groups
+    unseen = Unseen(problem.matrix, predicted, *known).take(rows)
     return Pending(problem.schema, lambda: unseen)
 
 

@@ -18,7 +18,7 @@ Floats = NDArray[np.float64]
 
 MAX_ROWS = 10_000  # with so many, chance moves a coverage by under half a point
 _MAX_STEPS = 1000  # of the table from coverage to width
-_N_FOLDS = 5
+_N_FOLDS, _N_STRETCHES = 5, 100
 _POWERS = 1.0, 0.75, 0.5  # of the likely size, to which a width may be proportional
 _USUAL_COVERAGES = np.array([0.8, 0.9])
 _CLEARLY_NARROWER = 0.97
@@ -33,10 +33,20 @@ class Unseen:
     predicted: Floats
     targets: Floats
     weights: Floats | None
+    groups: NDArray[np.intp] | None = None  # numbered from 0
 
     def take(self, rows: NDArray[np.intp]) -> "Unseen":
         weights = None if self.weights is None else self.weights[rows]
-        return Unseen(self.matrix.take(rows), self.predicted[rows], self.targets[rows], weights)
+        groups = None if self.groups is None else self.groups[rows]
+        matrix = self.matrix.take(rows)
+        return Unseen(matrix, self.predicted[rows], self.targets[rows], weights, groups)
+
+    def folds(self) -> NDArray[np.intp]:
+        """A group's errors are alike, and so are often those of neighbouring rows."""
+        n_rows = len(self.targets)
+        if self.groups is None:
+            return np.arange(n_rows) * min(_N_STRETCHES, n_rows) // n_rows % _N_FOLDS
+        return random_folds(self.groups.max() + 1, _N_FOLDS, 0)[self.groups]
 
 
 def enough_rows(n_rows: int) -> NDArray[np.intp]:
@@ -120,7 +130,7 @@ def calibrate(schema: Schema, unseen: Unseen) -> Intervals:
     unseen = unseen.take(enough_rows(len(unseen.targets)))
     errors, n_rows = np.abs(unseen.targets - unseen.predicted), len(unseen.targets)
     weights = np.ones(n_rows) if unseen.weights is None else unseen.weights / unseen.weights.max()
-    folds = random_folds(n_rows, _N_FOLDS, 0)
+    folds = unseen.folds()
     noise, sizes = fit_noise(schema, unseen.matrix, unseen.predicted, errors, weights, folds)
     power = _choose_power(errors, sizes, weights)
     coverages, reaches = _ranked(errors / sizes**power, weights)
