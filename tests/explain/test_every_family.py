@@ -49,3 +49,13 @@ def test_all_three_find_the_column_that_matters(name, form):
     predict = getattr(estimator, "predict_proba", estimator.predict)
     changed = [np.where(np.arange(4) == 0, value, X[:200]) for value in effect.values]
     assert_allclose(effect.average, [predict(each).mean(axis=0) for each in changed], atol=1e-4)
+
+
+def test_several_targets_have_values_for_each_and_nothing_else():
+    X, y = numbers(100)
+    model = hornbeam.Ridge().fit(X, np.column_stack([y, X[:, 3]]))
+    assert_allclose(model.shap_values(X).sum(axis=1) + model.expected_value_, model.predict(X))
+    with pytest.raises(hornbeam.InputError, match="2 targets"):
+        hornbeam.partial_dependence(model, X, 0)
+    with pytest.raises(hornbeam.InputError, match="2 targets"):
+        reason_columns(model.model_, model.model_.encode(X))

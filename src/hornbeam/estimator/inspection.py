@@ -10,6 +10,7 @@ from hornbeam.estimator.parameters import SEED, check, one_of, seed_from, whole
 from hornbeam.estimator.supervised import Estimator
 from hornbeam.explain import dependence
 from hornbeam.explain.importance import Importance, Shuffling
+from hornbeam.explain.probing import refuse_several_targets
 from hornbeam.model.model import Model, squeezed
 
 _COUNT = one_of(None) | whole(1)
@@ -26,6 +27,7 @@ def _model_of(estimator: Any) -> Model[Any]:
         raise InputError(
             f"estimator must be a hornbeam classifier or regressor, not {type(estimator).__name__}."
         )
+    refuse_several_targets(estimator._fitted())
     return estimator._fitted()
 
 

@@ -7,9 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.matrix import Matrix
+from hornbeam.errors import InputError
 from hornbeam.model.member import Member
 from hornbeam.model.model import Model, Scores
 from hornbeam.tree.format import LEAF
+
+
+def refuse_several_targets(model: Model[Any]) -> None:
+    if model.classes is None and model.n_outputs > 1:
+        raise InputError(
+            f"This {model.estimator} predicts {model.n_outputs} targets. Fit one for each to "
+            "explain it this way, or use shap_values."
+        )
 
 
 def used_columns(model: Model[Any]) -> NDArray[np.intp]:

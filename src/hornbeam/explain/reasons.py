@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hornbeam.data.fields import Field
 from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import UNSEEN, Matrix
+from hornbeam.explain.probing import refuse_several_targets
 from hornbeam.explain.shap import shap_values_of
 from hornbeam.losses.links import Link
 from hornbeam.model.model import Model
@@ -117,6 +118,7 @@ def reason_columns(
 
     A number's reasons push it either way. A class's are those that speak for the predicted one.
     """
+    refuse_several_targets(model)
     count = min(n_reasons, matrix.n_columns)
     reasons = np.empty((count, matrix.n_rows), dtype=object)
     for start, stop in spans(matrix.n_rows, max(_SPAN_CELLS // matrix.n_columns, 1)):
