@@ -41,10 +41,7 @@ def compare(
     from hornbeam.validation.verdict import verdict_among
 
     job = fitting.read_job(table, reading, request)
-    estimators = {
-        str(family): new_estimator(family, job.is_classification, job.categorical, {})
-        for family in model or Family
-    }
+    estimators = {str(family): new_estimator(family, job, {}) for family in model or Family}
     with fitting.working_on(job, len(job.problem.plan.splits) * len(estimators)) as show:
         comparison = judging.compare(estimators, job.problem, show)
     if report:

@@ -3,10 +3,13 @@
 import ast
 import difflib
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import hornbeam
 from hornbeam.errors import InputError
+
+if TYPE_CHECKING:
+    from hornbeam.cli.fitting import Job
 
 
 class Family(StrEnum):
@@ -14,6 +17,7 @@ class Family(StrEnum):
     FOREST = "forest"
     TREE = "tree"
     ADABOOST = "adaboost"
+    LINEAR = "linear"
     MIXTURE = "mixture"
 
 
@@ -22,8 +26,10 @@ _ESTIMATORS = {  # to regress, and to classify
     Family.FOREST: ("RandomForestRegressor", "RandomForestClassifier"),
     Family.TREE: ("DecisionTreeRegressor", "DecisionTreeClassifier"),
     Family.ADABOOST: ("AdaBoostRegressor", "AdaBoostClassifier"),
+    Family.LINEAR: ("Ridge", "LogisticRegression"),
     Family.MIXTURE: ("MixtureOfExpertsRegressor", "MixtureOfExpertsClassifier"),
 }
+_ROWS_PER_COLUMN = 10
 _CONSTANTS = {"true": True, "false": False, "none": None}
 
 
@@ -50,12 +56,21 @@ def is_only_for_numbers(parameters: dict[str, Any]) -> bool:
     return parameters.get("loss") in losses or parameters.get("criterion") in losses
 
 
-def new_estimator(
-    family: Family, is_classifier: bool, categorical: list[str], parameters: dict[str, Any]
-) -> Any:
+def _needs_a_penalty(job: "Job") -> bool:
+    """Rare levels and many columns do. Others are better off without: it depends on their units."""
+    from hornbeam.data.columns import Coded
+
+    table = job.problem.subject.table
+    has_text = any(isinstance(table.column(index), Coded) for index in range(table.n_columns))
+    return has_text or bool(job.categorical) or table.n_rows < _ROWS_PER_COLUMN * table.n_columns
+
+
+def new_estimator(family: Family, job: "Job", parameters: dict[str, Any]) -> Any:
     from hornbeam.data.schema import listed
 
-    kind = getattr(hornbeam, _ESTIMATORS[family][is_classifier])
+    kind = getattr(hornbeam, _ESTIMATORS[family][job.is_classification])
+    if kind.__name__ == "Ridge" and "alpha" not in parameters and not _needs_a_penalty(job):
+        kind = hornbeam.LinearRegression
     estimator = kind()
     known = estimator.get_params()
     for name in parameters:
@@ -64,8 +79,8 @@ def new_estimator(
             hint = f"Is it {close[0]!r}?" if close else f"It has {listed(known, most=len(known))}."
             raise InputError(f"--set: {kind.__name__} has no parameter {name!r}. {hint}")
     estimator.set_params(**parameters).check_params()
-    if categorical:
-        estimator.categorical_features = [*(estimator.categorical_features or ()), *categorical]
+    if job.categorical:
+        estimator.categorical_features = [*(estimator.categorical_features or ()), *job.categorical]
     return estimator
 
 
@@ -73,6 +88,8 @@ def size_of(family: Family, fitted: Any) -> tuple[str, int]:
     """The parts that a model is made of, and how many it has."""
     if family is Family.TREE:
         return "rules", fitted.get_n_leaves()
+    if family is Family.LINEAR:
+        return "coefficients", fitted.coef_.size
     if family is Family.MIXTURE:
         return "experts", fitted.n_experts
     return "trees" if family is Family.FOREST else "rounds", fitted.n_estimators_

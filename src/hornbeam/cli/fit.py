@@ -56,7 +56,7 @@ def fit(
     from hornbeam.estimator.judging import judge
 
     job = fitting.read_job(table, reading, request)
-    estimator = families.new_estimator(model, job.is_classification, job.categorical, parameters)
+    estimator = families.new_estimator(model, job, parameters)
     with fitting.working_on(job, len(job.problem.plan.splits) + 1) as show:
         finding = judge(estimator, job.problem, show)
     fitted, subject = finding.model, finding.subject
