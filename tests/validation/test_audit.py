@@ -173,6 +173,12 @@ def test_a_leak_of_a_class_is_named(kind, cuts, n):
     assert flagged(audit.leaks) == ["foo"]
 
 
+def test_a_leak_of_a_rare_class_is_found_in_a_large_table():
+    rng, y = np.random.default_rng(0), np.arange(200_000) < 20
+    frame = {"a": rng.normal(size=len(y)), "refund": y * rng.uniform(1, 2, len(y))}
+    assert flagged(posed(frame, y, is_class=True).subject.audit.leaks) == ["refund"]
+
+
 def test_two_columns_that_add_up_to_the_target_are_named():
     rng = np.random.default_rng(0)
     casual, members = rng.poisson(30, (2, 500))

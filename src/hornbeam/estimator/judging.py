@@ -17,15 +17,9 @@ from hornbeam.estimator.examples import places_among
 from hornbeam.estimator.shuffling import importances_of
 from hornbeam.model.model import Model
 from hornbeam.model.saving import model_to_parts
-from hornbeam.validation.findings import (
-    Comparison,
-    Entry,
-    Finding,
-    Floats,
-    Predictions,
-    Rows,
-)
+from hornbeam.validation.findings import Comparison, Entry, Finding, Floats, Predictions, Rows
 from hornbeam.validation.intervals import Unseen, calibrate
+from hornbeam.validation.margins import UNDEFINED
 from hornbeam.validation.problem import Problem
 from hornbeam.validation.scores import rise_in_loss, row_losses, score
 from hornbeam.validation.trials import run_trials
@@ -54,29 +48,35 @@ def judge(estimator: Any, problem: Problem, show: Progress) -> Finding:
 
 
 def compare(estimators: Mapping[str, Any], problem: Problem, show: Progress) -> Comparison:
-    entries, trials, refusals = [], {}, {}
+    results, refusals = [], {}
     for family, estimator in estimators.items():
         try:
-            tried = _held_out(estimator, problem, partial(show, family))
+            predictions = _held_out(estimator, problem, partial(show, family))
         except (InputError, MemoryError) as error:
             refusals[family] = str(error) or "It ran out of memory."
             continue
-        if not (tried and (folds := [each for each in tried.folds if each.model])):
+        if not (predictions and any(fold.model for fold in predictions.folds)):
             raise InputError("There are too few rows to hold any out, and so to compare models.")
-        seconds = float(np.median([each.seconds for each in folds]))
-        n_bytes = sum(each.nbytes for each in model_to_parts(folds[-1].model.model_)[1].values())
-        entries.append((family, score(tried, problem.subject.classes), seconds, n_bytes))
-        trials[family] = replace(tried, folds=())  # a forest for each fold is much to keep
-        del tried, folds
-    if not entries:
+        entry = _entry(family, predictions, problem)
+        predictions = replace(predictions, folds=())  # a forest for each fold is much to keep
+        results.append((entry, predictions))
+    if not results:
         raise InputError(next(iter(refusals.values())))
 
-    entries.sort(key=lambda entry: entry[1].model[entry[1].loss])
-    best, ranked = trials[entries[0][0]], []
-    for family, scores, seconds, n_bytes in entries:
-        behind = rise_in_loss(best, row_losses(best.targets, trials[family].predicted))
-        ranked.append(Entry(family, scores, behind, seconds, n_bytes))
-    return Comparison(problem.subject, tuple(ranked), refusals)
+    results.sort(key=lambda result: result[0].scores.model[result[0].scores.loss])
+    best = results[0][1]
+    entries = (
+        replace(entry, behind=rise_in_loss(best, row_losses(own.targets, own.predicted)))
+        for entry, own in results
+    )
+    return Comparison(problem.subject, tuple(entries), refusals)
+
+
+def _entry(family: str, predictions: Predictions, problem: Problem) -> Entry:
+    folds = [each for each in predictions.folds if each.model]
+    seconds = float(np.median([each.seconds for each in folds]))
+    n_bytes = sum(each.nbytes for each in model_to_parts(folds[-1].model.model_)[1].values())
+    return Entry(family, score(predictions, problem.subject.classes), UNDEFINED, seconds, n_bytes)
 
 
 def fit_rows(estimator: Any, problem: Problem, rows: Rows | None) -> Any:

@@ -11,8 +11,10 @@ from hornbeam.validation.findings import Audit, Flag, Rows
 from hornbeam.validation.identifiers import is_code, is_named_as_id, is_named_as_owner, why_a_row_id
 from hornbeam.validation.leaks import find_leaks
 from hornbeam.validation.ranked import Ranked, Target, ranks_of
+from hornbeam.validation.splits import ranks_in_class
 
-ROWS_TO_SEARCH = 20_000  # for leaks
+ROWS_TO_SEARCH = 20_000  # for leaks,
+_ROWS_OF_EACH_CLASS = 50  # and at least so many of a rare class
 ROWS_PER_LEVEL = 20  # from which a column such as `store_id` describes its rows
 _MANY_GROUPS = 100  # enough to search for leaks in one row of each
 _MOST_COPIES = 10  # of each row, in a table that has ids
@@ -37,14 +39,25 @@ def audit_table(
     copies = find_copies(features + clock, target.values)  # the future may well repeat the past
     n_duplicates = count_duplicates(copies, target.values)
 
-    rows = np.argsort(uniforms(0, "leaks", len(target.values)))
-    for units in copies, groups.ranks if groups and groups.n_distinct >= _MANY_GROUPS else None:
-        rows = rows if units is None else rows[_firsts(units[rows])]
-    rows = rows[:ROWS_TO_SEARCH]
+    rows = _rows_to_search(target, copies, groups)
     leaks = find_leaks([each.take(rows) for each in features], target.take(rows))
 
     advice = [] if groups or times else _advice(columns, copies)
     return Audit(tuple(ids), tuple(leaks), n_duplicates, tuple(advice)), copies
+
+
+def _rows_to_search(target: Target, copies: Rows | None, groups: Ranked | None) -> Rows:
+    """In random order, and independent of one another."""
+    rows = np.argsort(uniforms(0, "leaks", len(target.values)))
+    if copies is not None:
+        rows = rows[_firsts(copies[rows])]
+    if groups and groups.n_distinct >= _MANY_GROUPS:
+        rows = rows[_firsts(groups.ranks[rows])]
+    is_taken = np.arange(len(rows)) < ROWS_TO_SEARCH
+    if target.is_class:
+        classes = target.values[rows].astype(np.intp)
+        is_taken |= ranks_in_class(np.linspace(0, 1, len(rows)), classes)[0] < _ROWS_OF_EACH_CLASS
+    return rows[is_taken]
 
 
 def _firsts(numbers: Rows) -> Rows:
@@ -57,7 +70,7 @@ def _find_ids(columns: list[Ranked], target: Target, trusted: Collection[str]) -
     suspects = [
         each
         for each in columns
-        if each.name not in trusted and each.n_distinct * ROWS_PER_LEVEL > n_rows and is_code(each)
+        if each.name not in trusted and is_code(each) and each.n_distinct * ROWS_PER_LEVEL > n_rows
     ]
     if not suspects:
         return []

@@ -52,9 +52,10 @@ class Ranked:
         """The rows at each rank."""
         return np.bincount(self.ranks)
 
-    @property
+    @cached_property
     def n_distinct(self) -> int:
-        return len(self.counts) - (not self.is_known.all())
+        known = np.sort(self.values[self.is_known])  # far quicker than `ranks`
+        return int(np.count_nonzero(known[1:] != known[:-1])) + bool(len(known))
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ TIME_STEPS = 16  # a target statistic is brought up to date this many times
 _GROUPS_TO_STRATIFY = 25  # fewer could not be shared evenly among the folds, class by class
 
 
-def _ranks_in_class(
+def ranks_in_class(
     draws: NDArray[np.float64], classes: NDArray[np.intp] | None
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Each row's rank among the draws of its class, and the size of that class."""
@@ -30,7 +30,7 @@ def _stratified_places(
     rarest = np.zeros(groups.max() + 1, np.intp)
     np.maximum.at(rarest, groups, rarity[classes])
     draws = draws[: len(rarest)]
-    ranks, counts = _ranks_in_class(draws, rarest)
+    ranks, counts = ranks_in_class(draws, rarest)
     return ((ranks + draws) / counts)[groups]
 
 
@@ -38,7 +38,7 @@ def hold_out(
     n_rows: int, share: float, seed: int, classes: NDArray[np.intp] | None
 ) -> NDArray[np.bool_]:
     """Mark `share` of the rows, and of each class, at random. A class keeps a row to train on."""
-    ranks, counts = _ranks_in_class(uniforms(seed, "hold out", n_rows), classes)
+    ranks, counts = ranks_in_class(uniforms(seed, "hold out", n_rows), classes)
     return ranks < np.minimum(np.round(share * counts), counts - 1)
 
 
@@ -99,7 +99,7 @@ class Splitter:
         """Line the rows up from 0 to 1. Those that must stay together share a place."""
         draws = uniforms(self.seed, purpose, self.n_rows)
         if self._is_free:
-            ranks, counts = _ranks_in_class(draws, self.classes)
+            ranks, counts = ranks_in_class(draws, self.classes)
             return (ranks + draws) / counts
         keys: NDArray[Any] = draws if self.times is None else self.times
         if self.groups is not None and self.times is None:
