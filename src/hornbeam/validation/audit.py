@@ -10,7 +10,7 @@ from hornbeam.validation.duplicates import combinations, count_duplicates, find_
 from hornbeam.validation.findings import Audit, Flag, Rows
 from hornbeam.validation.identifiers import is_code, is_named_as_id, is_named_as_owner, why_a_row_id
 from hornbeam.validation.leaks import find_leaks
-from hornbeam.validation.ranked import Ranked, Target, ranks_of
+from hornbeam.validation.ranked import Ranked, Target
 from hornbeam.validation.splits import ranks_in_class
 
 ROWS_TO_SEARCH = 20_000  # for leaks,
@@ -75,7 +75,7 @@ def _find_ids(columns: list[Ranked], target: Target, trusted: Collection[str]) -
     if not suspects:
         return []
     # A row that was exported twice repeats its id. A table of one category has no such excuse.
-    rows = _firsts(combinations([*(e.ranks for e in columns), ranks_of(target.values)], n_rows))
+    rows = _firsts(combinations([*(each.values for each in columns), target.values]))
     if len(columns) == 1 or len(rows) * _MOST_COPIES < n_rows:
         rows = np.arange(n_rows)
     ids = []

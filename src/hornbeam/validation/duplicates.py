@@ -5,7 +5,8 @@ But where the columns allow few combinations, new rows will repeat old ones too,
 out every row of a combination would set a test that the model never meets.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,31 +24,30 @@ _DISCORD = 0.25  # the share of repeated combinations with several targets that 
 _MOST_REPEATS = 10  # of a whole table
 
 
-def combinations(columns: Iterable[Rows], n_rows: int) -> Rows:
-    """Number the rows from 0, alike where their ranks are alike in every column."""
-    numbers, limit = np.zeros(n_rows, np.intp), 1
-    for ranks in columns:
-        width = int(ranks.max()) + 1
-        if limit * width >= 2**62:
-            numbers = ranks_of(numbers)
-            limit = int(numbers.max()) + 1
-            if limit == n_rows:
-                return numbers
-        numbers, limit = numbers * width + ranks, limit * width
+def combinations(columns: Sequence[NDArray[Any]]) -> Rows:
+    """Number the rows from 0, alike where they are alike in every column."""
+    n_rows = len(columns[0])
+    tied, keys = np.arange(n_rows), np.zeros(n_rows, np.intp)
+    for values in columns:  # each is read only in the rows that no earlier one set apart
+        keys = ranks_of(keys * n_rows + ranks_of(values[tied]))
+        is_tied = np.bincount(keys)[keys] > 1
+        tied, keys = tied[is_tied], keys[is_tied]
+    numbers = np.arange(n_rows)
+    numbers[tied] = n_rows + keys
     return ranks_of(numbers)
 
 
 def find_copies(columns: list[Ranked], targets: Floats) -> Rows | None:
     """A number for each row, from 0, that only its copies share. None if there are no copies."""
     n_rows = len(targets)
-    cells = combinations((each.ranks for each in columns), n_rows)
+    cells = combinations([each.values for each in columns])
     if cells.max() + 1 == n_rows:
         return None
     answers = ranks_of(targets)
-    twins = combinations([cells, answers], n_rows)
+    twins = combinations([cells, answers])
     n_alike, n_twins = np.bincount(cells)[cells], np.bincount(twins)[twins]
 
-    is_rare = (n_alike > 1) & _is_beyond_chance(columns, cells)
+    is_rare = _repeats_beyond_chance(columns, cells)
     # Where rows are alike by nature, an improbable target still marks a copy.
     n_answered = np.bincount(answers)[answers]
     is_telling = (n_answered == n_twins) & (2 * n_twins <= n_alike)
@@ -59,25 +59,28 @@ def find_copies(columns: list[Ranked], targets: Floats) -> Rows | None:
     # A rare cell stays whole: without its rows of one class, a model would learn the other.
     has_twins = np.bincount(cells, n_twins > 1)[cells] > 0
     keys = np.select(
-        [is_rare & has_twins, is_telling], [cells, n_rows + twins], 2 * n_rows + _repeats(twins)
+        [is_rare & has_twins, is_telling], [cells, n_rows + twins], 2 * n_rows + _stacked_sets(twins)
     )
     copies = ranks_of(keys)
     return copies if 0 < copies.max() < n_rows - 1 else None
 
 
-def _is_beyond_chance(columns: list[Ranked], cells: Rows) -> NDArray[np.bool_]:
-    """Whether a row's combination would be rare, if the columns were drawn independently."""
+def _repeats_beyond_chance(columns: list[Ranked], cells: Rows) -> NDArray[np.bool_]:
+    """Whether a row's combination repeats, though it would be rare among independent columns."""
     n_rows, sizes = len(cells), np.bincount(cells)
-    n_alike, short = sizes[cells], _FAR_SHORT if np.median(sizes) > _MANY_ROWS else _SHORT
-    expected = np.full(n_rows, float(n_rows))
+    repeated = np.flatnonzero(sizes > 1)
+    examples, n_alike = np.unique(cells, return_index=True)[1][repeated], sizes[repeated]
+    expected = np.full(len(repeated), float(n_rows))
     for column in columns:
-        counts = column.counts[column.ranks]
-        is_fine = column.is_ordered and len(column.counts) > _FINE
+        counts = column.count(column.values[examples])
+        is_fine = column.is_ordered and column.n_distinct > _FINE
         expected *= (counts - n_alike if is_fine else counts) / n_rows
-    return expected < np.where(n_alike > _MANY_ROWS, short * n_alike, _BY_CHANCE)
+    short = _FAR_SHORT if np.median(sizes) > _MANY_ROWS else _SHORT
+    is_rare = expected < np.where(n_alike > _MANY_ROWS, short * n_alike, _BY_CHANCE)
+    return np.isin(cells, repeated[is_rare])
 
 
-def _repeats(twins: Rows) -> Rows:
+def _stacked_sets(twins: Rows) -> Rows:
     """If every row comes twice, or thrice, the table was stacked on itself: number those sets."""
     sizes = np.bincount(twins)
     times = int(np.gcd.reduce(sizes))
@@ -90,7 +93,7 @@ def count_duplicates(copies: Rows | None, targets: Floats) -> int:
     """The rows that repeat an earlier one, target and all."""
     if copies is None:
         return 0
-    return len(copies) - int(combinations([copies, ranks_of(targets)], len(copies)).max()) - 1
+    return len(copies) - int(combinations([copies, targets]).max()) - 1
 
 
 def kept_together(groups: Ranked | None, copies: Rows | None) -> Rows | None:

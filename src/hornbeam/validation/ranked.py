@@ -52,6 +52,11 @@ class Ranked:
         """The rows at each rank."""
         return np.bincount(self.ranks)
 
+    def count(self, values: NDArray[Any]) -> Rows:
+        """The rows that hold each of these."""
+        ordered = np.sort(self.values)
+        return ordered.searchsorted(values, "right") - ordered.searchsorted(values, "left")
+
     @cached_property
     def n_distinct(self) -> int:
         known = np.sort(self.values[self.is_known])  # far quicker than `ranks`
