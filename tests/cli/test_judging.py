@@ -214,3 +214,12 @@ def test_tiny_and_degenerate_tables_give_a_model(run, text, options):
     Path("t.csv").write_text(text)
     assert "Saved t.hornbeam" in run(f"fit t.csv --target y {options}")[0]
     assert "constant guess" in run("evaluate t.hornbeam t.csv")[0]
+
+
+def test_any_column_name_is_printed_as_text_in_its_place(ask, rng, run):
+    frame = noise(rng, 300).assign(y=lambda t: 2 * t.a + 1.5 * t.b + rng.normal(size=300))
+    ask(frame.rename(columns={"a": "面积", "b": "b\x1b[2J"}))
+    output = run(f"fit t.csv --target y {QUICK}")[0]
+    first, second = output.split("shuffled):\n")[1].splitlines()[:2]
+    assert (first.split()[0], second.split()[0]) == ("面积", r"'b\x1b[2J'")
+    assert len(first) + 2 == len(second)

@@ -25,10 +25,14 @@ def warn(text: str) -> None:
 
 def print_table(rows: list[list[str]]) -> None:
     """The first column to the left, and the others to the right."""
-    widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
-    for first, *rest in rows:
-        cells = (cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=False))
-        print("  " + "   ".join([first.ljust(widths[0]), *cells]).rstrip())
+    from rich.cells import cell_len  # a Chinese character takes two places
+
+    rows = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip_longest(*rows, fillvalue="")]
+    for row in rows:
+        pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=False)]
+        cells = row[0] + pads[0], *map(str.__add__, pads[1:], row[1:])
+        print("  " + "   ".join(cells).rstrip())
 
 
 def print_json(facts: dict[str, Any]) -> None:

@@ -9,7 +9,7 @@ from hornbeam.cli.output import note, print_table
 from hornbeam.data.phrases import counted, decimals_for, duration, file_size, rounded, with_margin
 from hornbeam.validation.findings import Comparison, Estimate, Finding, Scorecard, Subject
 from hornbeam.validation.scores import TITLES, share_between
-from hornbeam.validation.verdict import doubts, verdict, verdict_among
+from hornbeam.validation.verdict import doubts, has_skill, verdict, verdict_among
 
 _MOST_CLASSES = 10
 _MOST_COLUMNS = 5
@@ -66,7 +66,7 @@ def print_finding(finding: Finding) -> None:
             _print_classes(scores)
     print(f"\n{verdict_on(finding)}")
     leading = [each for each in finding.importances if each.rise.is_positive][:_MOST_COLUMNS]
-    if scores and leading and len(finding.importances) > 1:
+    if scores and has_skill(scores) and leading and len(finding.importances) > 1:
         print(f"\nWhat matters most (the rise in {TITLES[scores.loss]} if it is shuffled):")
         print_table([[e.column, with_margin(e.rise.value, e.rise.margin)] for e in leading])
 

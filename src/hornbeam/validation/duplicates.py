@@ -59,7 +59,9 @@ def find_copies(columns: list[Ranked], targets: Floats) -> Rows | None:
     # A rare cell stays whole: without its rows of one class, a model would learn the other.
     has_twins = np.bincount(cells, n_twins > 1)[cells] > 0
     keys = np.select(
-        [is_rare & has_twins, is_telling], [cells, n_rows + twins], 2 * n_rows + _stacked_sets(twins)
+        [is_rare & has_twins, is_telling],
+        [cells, n_rows + twins],
+        2 * n_rows + _stacked_sets(twins),
     )
     copies = ranks_of(keys)
     return copies if 0 < copies.max() < n_rows - 1 else None

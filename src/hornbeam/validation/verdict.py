@@ -2,9 +2,16 @@
 
 import math
 
+from hornbeam.data.phrases import joined
 from hornbeam.data.schema import listed
 from hornbeam.validation.findings import Audit, Comparison, Scorecard
 from hornbeam.validation.scores import TITLES
+
+
+def has_skill(scores: Scorecard) -> bool:
+    """Whether the model clearly knows something, if only which rows are the likelier."""
+    ranks_well = bool(scores.classes) and scores.model["auc"] - scores.margins["auc"] > 0.5
+    return scores.gain.is_positive or ranks_well
 
 
 def verdict(scores: Scorecard) -> str:
@@ -14,7 +21,7 @@ def verdict(scores: Scorecard) -> str:
     if gain.is_positive:
         size = f"{_percent(gain.value)} (± {_percent(gain.margin)})"
         return f"The model beats a constant guess: its {loss} is {size} lower."
-    if scores.classes and scores.model["auc"] - scores.margins["auc"] > 0.5:
+    if has_skill(scores):
         return (
             "The model ranks rows better than chance, "
             "but its probabilities are not clearly better than a constant guess."
@@ -38,7 +45,7 @@ def verdict_among(comparison: Comparison) -> str:
     if not any(each.scores.gain.is_positive for each in comparison.entries):
         sentence = "No model is clearly better than a constant guess."
     elif tied:
-        sentence = f"The best is {best.family}, but it is not clearly ahead of {', '.join(tied)}."
+        sentence = f"The best is {best.family}, but it is not clearly ahead of {joined(tied)}."
     elif others:
         sentence = f"The best is {best.family}, by more than chance explains."
     else:
