@@ -7,10 +7,17 @@ from typing import TYPE_CHECKING
 
 from hornbeam.cli.novelty import Novelty
 from hornbeam.cli.output import note
-from hornbeam.data.files import OpenTable, ReadOptions, TableFile, open_table
+from hornbeam.data.files import (
+    OpenTable,
+    ReadOptions,
+    TableFile,
+    open_table,
+    read_blocks,
+    read_rows,
+)
 from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import Matrix
-from hornbeam.data.spelling import absent_columns, plain_text
+from hornbeam.data.spelling import absent_columns, matched
 from hornbeam.data.table import as_table
 from hornbeam.errors import InputError
 
@@ -23,7 +30,8 @@ class ModelInput:
     """`also` are other columns that the verb will use."""
 
     def __init__(self, table: OpenTable, model: "Model | Encoding", also: Mapping[str, Kind]):
-        self.table, self._schema = table, model.schema
+        self.table, self._schema, self._also = table, model.schema, also
+        table.answer_to(also)
         self._names = self._find_fields(also)
         fields = list(zip(self._names, self._schema.fields, strict=True))
         self._kinds = {**also, **{name: field.kind for name, field in fields}}
@@ -33,10 +41,12 @@ class ModelInput:
         self.novelty = Novelty(self._schema, getattr(model, "profile", None), self._names)
 
     def read(self) -> tuple[TableFile, Matrix]:
-        return self._encoded(self.table.read(self._kinds, self._kinds, self._blanks))
+        return self._encoded(
+            read_rows(self.table, self._kinds, self._kinds, self._blanks, self._also)
+        )
 
     def blocks(self, most_rows: int) -> Iterator[tuple[TableFile, Matrix]]:
-        return map(self._encoded, self.table.blocks(self._kinds, self._blanks, most_rows))
+        return map(self._encoded, read_blocks(self.table, self._kinds, self._blanks, most_rows))
 
     def _encoded(self, file: TableFile) -> tuple[TableFile, Matrix]:
         columns = file.table.select(self._names).rename_columns(self._schema.names)
@@ -59,14 +69,14 @@ class ModelInput:
                     f"{len(wanted)} with no names, so it takes just as many, in order."
                 )
             return others
-        found = matched(wanted, present)
-        if absent := [name for name in wanted if name not in found]:
+        found = matched(map(_as_read_from_text, wanted), present) | matched(wanted, present)
+        if absent := [n for n in wanted if n not in found and _as_read_from_text(n) not in found]:
             is_unnamed = table.origin.has_header is False
             if is_unnamed and len(others) == len(wanted) and all(map(_is_numbered, wanted)):
                 return others  # the target, which this file lacks, was not the last column
             cure = "\nIt has no row of column names; add one." * is_unnamed
             raise InputError(absent_columns(table.name, present, absent, "the model needs") + cure)
-        return [found[name] for name in wanted]
+        return [found.get(name) or found[_as_read_from_text(name)] for name in wanted]
 
 
 def _is_numbered(name: str) -> bool:
@@ -77,23 +87,7 @@ def _as_read_from_text(name: str) -> str:
     """What the reader calls a column that pandas calls `name`."""
     if unnamed := re.fullmatch(r"Unnamed: (\d+)", name):
         return f"column_{int(unnamed[1]) + 1}"
-    return name.strip()
-
-
-def matched(wanted: list[str], present: list[str]) -> dict[str, str]:
-    """A name that is not there exactly may differ in case or padding, if only one does."""
-    found = dict(zip(exact := set(wanted) & set(present), exact, strict=True))
-    spare: dict[str, list[str]] = {}
-    for name in present:
-        if name not in found:
-            spare.setdefault(plain_text(name), []).append(name)
-    for name in wanted:
-        if (
-            name not in found
-            and len(alike := spare.pop(plain_text(_as_read_from_text(name)), ())) == 1
-        ):
-            found[name] = alike[0]
-    return found
+    return name
 
 
 @contextmanager

@@ -10,6 +10,19 @@ def plain_text(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
+def matched(wanted: Iterable[str], present: list[str]) -> dict[str, str]:
+    """The names that are there: exactly, or else in just one other case or padding."""
+    asked, spare = dict.fromkeys(wanted), dict[str, list[str]]()
+    found = {name: name for name in present if name in asked}
+    if len(found) < len(asked):
+        for name in (name for name in present if name not in found):
+            spare.setdefault(plain_text(name), []).append(name)
+        for name in asked:
+            if name not in found and len(alike := spare.pop(plain_text(name), [])) == 1:
+                found[name] = alike[0]
+    return found
+
+
 def listed(names: Iterable[object], most: int = 8) -> str:
     shown = [repr(name) for name in names]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")

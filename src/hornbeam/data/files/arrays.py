@@ -4,6 +4,7 @@ Given a Python or NumPy value, pyarrow imports pandas if it is installed, which 
 So this package makes its constants from buffers, with `texts` and `from_numpy`.
 """
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +15,8 @@ from numpy.typing import NDArray
 
 matches = pc.match_substring_regex
 replace = pc.replace_substring_regex
+
+_WINDOW = 120_000
 
 
 def texts(*values: str | None) -> pa.Array:
@@ -50,6 +53,26 @@ def bytes_of(cells: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
     bounds = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
     start, stop = bounds[0], bounds[-1]
     return np.frombuffer(data or b"", np.uint8)[start:stop], bounds - start if start else bounds
+
+
+def windows(content: bytes, overlap: int = 0) -> Iterator[NDArray[np.uint8]]:
+    """Parts small enough that NumPy's work on them stays in the cache, and needs no fresh pages."""
+    data = np.frombuffer(content, np.uint8)
+    return (data[start : start + _WINDOW + overlap] for start in range(0, len(data), _WINDOW))
+
+
+def one_cell(content: bytes, dtype: pa.DataType) -> pa.Array:
+    """All of `content`, uncopied, as a large string or a large binary."""
+    offsets = pa.py_buffer(np.array([0, len(content)], np.int64))
+    return pa.Array.from_buffers(dtype, 1, [None, offsets, pa.py_buffer(content)])
+
+
+def is_utf8(content: bytes) -> bool:
+    try:
+        one_cell(content, pa.large_string()).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def chunks_of(cells: pa.Array | pa.ChunkedArray) -> list[pa.Array]:

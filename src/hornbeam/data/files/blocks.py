@@ -37,14 +37,16 @@ class Block:
 
     def __getitem__(self, rows: slice) -> "Block":
         start, stop, _ = rows.indices(len(self))
-        return Block(self.cells.slice(start, stop - start), self.lines[rows], self.last_lines[rows])
+        lines = self.lines[rows]
+        last_lines = lines if self.last_lines is self.lines else self.last_lines[rows]
+        return Block(self.cells.slice(start, max(0, stop - start)), lines, last_lines)
 
 
 def joined(blocks: Sequence[Block]) -> Block:
     if len(blocks) == 1:
         return blocks[0]
     lines = last_lines = np.concatenate([block.lines for block in blocks])
-    if not all(np.array_equal(block.lines, block.last_lines) for block in blocks):
+    if any(block.last_lines is not block.lines for block in blocks):
         last_lines = np.concatenate([block.last_lines for block in blocks])
     return Block(unified([block.cells for block in blocks]), lines, last_lines)
 

@@ -57,12 +57,14 @@ class Body:
                 block = _without(block, empty)
             if not len(block):
                 continue
-            follows = np.append(next_line, block.last_lines[:-1] + 1)
-            gaps, next_line = block.lines - follows, block.last_lines[-1] + 1
-            if is_lone and gaps.any():
-                block = _with_gaps_filled(block, gaps)
-            elif gaps.any():
-                skipped.add(follows[gaps > 0], gaps.sum())
+            if block.lines[-1] - next_line >= len(block):
+                follows = np.append(next_line, block.last_lines[:-1] + 1)
+                gaps = block.lines - follows
+                if is_lone:
+                    block = _with_gaps_filled(block, gaps)
+                else:
+                    skipped.add(follows[gaps > 0], gaps.sum())
+            next_line = block.last_lines[-1] + 1
             yield block
         self._note_skipped(skipped, "empty row(s)")
 
@@ -91,9 +93,12 @@ class Body:
         self, held: Block, blocks: Iterator[Block], head: pa.Table
     ) -> Iterator[Block]:
         for block in filter(len, blocks):
-            if len(held) > _FOOT_ROWS:
+            if len(block) >= _FOOT_ROWS:
+                yield held
+                held = block
+            else:
                 yield held[:-_FOOT_ROWS]
-            held = joined([held[-_FOOT_ROWS:], block])
+                held = joined([held[-_FOOT_ROWS:], block])
         if n_rows := _n_footnotes(foot := held[-_FOOT_ROWS:]):
             for row in range(len(foot) - n_rows, len(foot)):
                 footnote = _record(foot, row)

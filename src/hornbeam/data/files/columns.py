@@ -42,7 +42,7 @@ class ColumnReader:
         self, name: str, kind: Kind | None, blanks: Sequence[str], conventions: Conventions
     ) -> None:
         self.blanks = list(blanks)  # and then any stray cells that were read as missing
-        self._name, self._expected, self._conventions = name, kind, conventions
+        self._name, self.expected, self._conventions = name, kind, conventions
         self._remarks: list[str] = []
         self._units: dict[str, None] = {}
 
@@ -60,46 +60,55 @@ class ColumnReader:
                 remarks.append(f"has cells that contradict {option}, which decided {doubt.example}")
         return [f"Column {self._name!r} {remark}." for remark in remarks]
 
+    @property
+    def may_be_plain(self) -> bool:
+        return self.expected != Kind.CATEGORY and not self.blanks
+
+    def accepts(self, mark: str) -> bool:
+        """Whether a decimal mark that the column's cells have shown is the one to read it by."""
+        self._conventions.choose(self._name, Kind.NUMBER, {mark}, None)
+        return self._conventions.stated(Kind.NUMBER) in (None, mark)
+
     def read(self, file: TableFile) -> pa.ChunkedArray:
-        cells, form = _without(file.cells[self._name], self.blanks), file.origin.format
-        if form is Format.JSON and self._expected == Kind.CATEGORY:
+        cells, form = _without(file.cells(self._name), self.blanks), file.origin.format
+        if form is Format.JSON and self.expected == Kind.CATEGORY:
             cells = as_text(cells)
         if pa.types.is_null(cells.type) and form is not Format.PARQUET:
             return cells.cast(pa.float64())
         # In Parquet, text is meant as text.
         if not is_text(cells.type) or (
-            form is Format.PARQUET and self._expected in (None, Kind.CATEGORY)
+            form is Format.PARQUET and self.expected in (None, Kind.CATEGORY)
         ):
             return cells
         self._file, self._cells = file, cells.cast(pa.string())
-        values = None if self._expected == Kind.CATEGORY else self._read_plain()
-        if values is None and self._expected != Kind.CATEGORY and not self._is_plainly_text():
+        values = None if self.expected == Kind.CATEGORY else self._read_plain()
+        if values is None and self.expected != Kind.CATEGORY and not self._is_plainly_text():
             values = self._read_distinct()
         return self._text() if values is None else values
 
     def _text(self) -> pa.ChunkedArray:
         cells = composed(trimmed(self._cells))
-        if not self._expected and (pair := lookalikes(cells)):
+        if not self.expected and (pair := lookalikes(cells)):
             self._remarks.append(f"has both {pair[0]!r} and {pair[1]!r}, which are kept apart")
         return cells
 
     def _read_plain(self) -> pa.ChunkedArray | None:
-        if (plain := read_plain(self._cells, self._expected)) is None:
+        if (plain := read_plain(self._cells, self.expected)) is None:
             return None
-        if plain.mark:
-            minds_doubt = self._conventions.minds_doubt(self._name, plain.mark)
+        if mark := plain.cast.mark:
+            minds_doubt = self._conventions.minds_doubt(self._name, mark)
             is_shown, row = survey_marks(plain, minds_doubt)
-            shown = {plain.mark} if is_shown else set()
-            doubt = None if row is None else Doubt(self._cell(row), is_dotted=plain.mark == ".")
+            shown = {mark} if is_shown else set()
+            doubt = None if row is None else Doubt(self._cell(row), is_dotted=mark == ".")
             chosen = self._conventions.choose(self._name, Kind.NUMBER, shown, doubt)
-            if chosen not in (None, plain.mark):
+            if chosen not in (None, mark):
                 return None
         self._units[""] = None
         return plain.values
 
     def _is_plainly_text(self) -> bool:
         """Judging by a sample of a long column, which may have millions of distinct cells."""
-        if self._expected or len(self._cells) <= _SAMPLE_RUNS * _RUN_ROWS:
+        if self.expected or len(self._cells) <= _SAMPLE_RUNS * _RUN_ROWS:
             return False
         starts = np.linspace(0, len(self._cells) - _RUN_ROWS, _SAMPLE_RUNS).astype(int).tolist()
         runs = [chunk for start in starts for chunk in self._cells.slice(start, _RUN_ROWS).chunks]
@@ -110,7 +119,7 @@ class ColumnReader:
 
     def _readings(self, kind: Kind, cells: pa.Array) -> Readings:
         if kind == Kind.BOOLEAN:
-            return {"": read_booleans(cells, expected=bool(self._expected))}
+            return {"": read_booleans(cells, expected=bool(self.expected))}
         return NOTATIONS[kind].read(cells)
 
     def _read_distinct(self) -> pa.ChunkedArray | None:
@@ -118,17 +127,17 @@ class ColumnReader:
         self._distinct = pc.unique(self._cells)
         cells = normalised(self._distinct)
         n_filled = count(cells.is_valid())
-        if not n_filled and not self._expected:
+        if not n_filled and not self.expected:
             is_blank = not count(trimmed(self._distinct).is_valid())
             return (
                 pa.chunked_array([pa.nulls(len(self._cells), pa.float64())]) if is_blank else None
             )
-        for kind in [self._expected] if self._expected else _KINDS:
+        for kind in [self.expected] if self.expected else _KINDS:
             readings = self._readings(kind, cells)
             unread = pc.and_(cells.is_valid(), _any(readings).is_null())
             n_unread = count(unread)
             n_read = n_filled - n_unread
-            if self._expected and n_unread:
+            if self.expected and n_unread:
                 raise InputError(
                     f"{self._file.name}, column {self._name!r}: {self._example(unread)} is not a "
                     f"{kind}.\nCorrect or empty the cell, or pass its text to --missing."
@@ -153,7 +162,7 @@ class ColumnReader:
         values = _any(readings)
         if kind == Kind.BOOLEAN:
             return values
-        if kind == Kind.NUMBER and not self._expected and count(codes := matches(cells, _CODE)):
+        if kind == Kind.NUMBER and not self.expected and count(codes := matches(cells, _CODE)):
             self._stays_text(f"{self._example(codes)} has a leading zero")
             return None
         doubt = None
@@ -169,7 +178,7 @@ class ColumnReader:
             self._units |= dict.fromkeys(units(only_where(respelled.is_valid(), cells)))
         if (numbers := to_numbers(respelled)) is not None:
             return numbers
-        if self._expected:
+        if self.expected:
             return respelled.cast(pa.float64())
         self._stays_text("its integers are too long to keep exactly")
         return None

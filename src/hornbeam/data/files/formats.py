@@ -65,4 +65,4 @@ def open_contents(
     heading = find_heading(layout.head, options.header, needs, "line")
     origin = Origin(name, Format.DELIMITED, "line", layout.separator, heading.header is not None)
     blocks = delimited_blocks(name, text, layout, heading)
-    return Contents(origin, Body(heading, "line", needs, notes).blocks(blocks))
+    return Contents(origin, Body(heading, "line", needs, notes).blocks(blocks), source.is_file)

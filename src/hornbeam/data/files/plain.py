@@ -3,21 +3,21 @@
 It gives what the readers of numbers, dates and booleans would give, many times as fast, or None.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hornbeam.data.files.arrays import bytes_of, chunks_of, trimmed
+from hornbeam.data.files.arrays import bytes_of, trimmed
 from hornbeam.data.files.conventions import without_missing
 from hornbeam.data.files.stored import EXACT
 from hornbeam.data.kinds import Kind
 
 _TRIAL_ROWS = 32  # a cast that fails is slow, so each is tried on this many cells first
+_FEW_ROWS = 4096
 _ZERO, _POINT, _COMMA = b"0.,"
 
 
@@ -27,10 +27,9 @@ def _integers(cells: pa.Array) -> pa.Array | None:
 
 def _floats(cells: pa.Array) -> pa.Array | None:
     values = cells.cast(pa.float64())
-    extremes = pc.min_max(values).values()
-    is_exact = all(abs(each.as_py()) < 2**53 for each in extremes)
-    has_nan = pc.any(pc.is_nan(values)).as_py()
-    return values if is_exact and not has_nan and not _has_a_code(cells) else None
+    stored = np.frombuffer(values.buffers()[1], np.float64, len(values), 8 * values.offset)
+    is_exact = stored.min() > -(2**53) and stored.max() < 2**53  # so also no "nan"
+    return values if is_exact and not _has_a_code(cells) else None
 
 
 def _floats_with_commas(cells: pa.Array) -> pa.Array | None:
@@ -51,56 +50,64 @@ def _booleans(cells: pa.Array) -> pa.Array | None:
 def _has_a_code(cells: pa.Array) -> bool:
     """Arrow would take 010 and 0x10 for numbers."""
     data, bounds = bytes_of(cells)
-    rows = np.flatnonzero(data.take(bounds[:-1], mode="clip") == _ZERO)
-    seconds = bounds.take(rows) + 1
-    return bool(
-        ((seconds < bounds.take(rows + 1)) & (data.take(seconds, mode="clip") >= _ZERO)).any()
-    )
+    starts = bounds[:-1].astype(np.intp)
+    if len(data) < 2 or not (is_code := data.take(starts, mode="clip") == _ZERO).any():
+        return False
+    is_code &= data[1:].take(starts, mode="clip") >= _ZERO
+    return bool(is_code.any() and (is_code & (np.diff(bounds) > 1)).any())
 
 
-class _Cast(NamedTuple):
+class Cast(NamedTuple):
     kind: Kind
     dtype: pa.DataType
     apply: Callable[[pa.Array], pa.Array | None]
     mark: str | None = None  # the decimal mark
 
 
-def _times(zone: str | None) -> _Cast:
+def _times(zone: str | None) -> Cast:
     dtype = pa.timestamp("us", zone)
-    return _Cast(Kind.DATE, dtype, lambda cells: cells.cast(dtype))
+    return Cast(Kind.DATE, dtype, lambda cells: cells.cast(dtype))
 
 
 _CASTS = (
-    _Cast(Kind.NUMBER, pa.int64(), _integers),
-    _Cast(Kind.NUMBER, pa.float64(), _floats, "."),
-    _Cast(Kind.NUMBER, pa.float64(), _floats_with_commas, ","),
+    Cast(Kind.NUMBER, pa.int64(), _integers),
+    Cast(Kind.NUMBER, pa.float64(), _floats, "."),
+    Cast(Kind.NUMBER, pa.float64(), _floats_with_commas, ","),
     _times(None),
     _times("UTC"),
-    _Cast(Kind.BOOLEAN, pa.bool_(), _booleans),
+    Cast(Kind.BOOLEAN, pa.bool_(), _booleans),
 )
 
 
 class Plain(NamedTuple):
     values: pa.ChunkedArray
-    mark: str | None
+    cast: Cast
     cells: list[pa.Array]  # the text of each chunk of `values`
 
 
 def read_plain(cells: pa.ChunkedArray, expected: Kind | None) -> Plain | None:
-    filled = chunks_of(cells)
-    trial = _cleaned(filled[0][: 32 * _TRIAL_ROWS].drop_null()[:_TRIAL_ROWS]) if filled else None
-    if trial is None:
+    trial = cells[:_TRIAL_ROWS]
+    if trial.null_count == len(trial):
+        trial = cells.drop_null()[:_TRIAL_ROWS]
+    if not len(trial) or (trial := _cleaned(trial.combine_chunks())) is None:
         return None
     for cast in (each for each in _CASTS if expected in (None, each.kind)):
-        if _applied(cast, trial) is not None and (plain := _read(cells, cast)):
+        plain = None if _applied(cast, trial) is None else cast_plainly(cells, cast)
+        if plain and plain.values.null_count < len(cells) and _has_its_mark(plain):
             return plain
     return None
 
 
-def _read(cells: pa.ChunkedArray, cast: _Cast) -> Plain | None:
+def _has_its_mark(plain: Plain) -> bool:
+    """Floats without one may be integers such as +1, which Arrow reads only as floats."""
+    mark = plain.cast.mark
+    return not mark or any((bytes_of(cells)[0] == ord(mark)).any() for cells in plain.cells)
+
+
+def cast_plainly(cells: pa.ChunkedArray, cast: Cast) -> Plain | None:
     """Cleaning costs as much as the cast, so it waits until a cast has failed."""
     texts, values, is_dirty = [], [], False
-    for chunk in cells.chunks:
+    for chunk in _long_chunks(cells):
         if not is_dirty and (result := _applied(cast, chunk)) is None:
             is_dirty = True
         if is_dirty and (
@@ -109,19 +116,26 @@ def _read(cells: pa.ChunkedArray, cast: _Cast) -> Plain | None:
             return None
         texts.append(chunk)
         values.append(result)
-    column = pa.chunked_array(values, cast.dtype)
-    if column.null_count == len(column):
-        return None
-    if cast.mark and not any((bytes_of(each)[0] == ord(cast.mark)).any() for each in texts):
-        return None  # perhaps integers such as +1, which Arrow reads only as floats
-    return Plain(column, cast.mark, texts)
+    return Plain(pa.chunked_array(values, cast.dtype), cast, texts)
+
+
+def _long_chunks(cells: pa.ChunkedArray) -> Iterable[pa.Array]:
+    """A wide file comes in chunks of few rows."""
+    if cells.num_chunks == 1 or len(cells) >= _FEW_ROWS * cells.num_chunks:
+        return cells.chunks
+    runs = (cells.slice(start, 4 * _FEW_ROWS) for start in range(0, len(cells), 4 * _FEW_ROWS))
+    return (
+        each
+        for run in runs
+        for each in (run.chunks if run.nbytes > 2**30 else [run.combine_chunks()])
+    )
 
 
 def _cleaned(cells: pa.Array) -> pa.Array | None:
     return None if (bytes_of(cells)[0] == ord(EXACT)).any() else without_missing(trimmed(cells))
 
 
-def _applied(cast: _Cast, cells: pa.Array) -> pa.Array | None:
+def _applied(cast: Cast, cells: pa.Array) -> pa.Array | None:
     if cells.null_count == len(cells):
         return pa.nulls(len(cells), cast.dtype)
     with suppress(pa.ArrowInvalid):
@@ -131,14 +145,14 @@ def _applied(cast: _Cast, cells: pa.Array) -> pa.Array | None:
 
 def survey_marks(plain: Plain, minds_doubt: bool) -> tuple[bool, int | None]:
     """Whether some cell shows its mark to be a decimal one; and the first row that does not."""
-    assert plain.mark
+    assert plain.cast.mark
     is_shown, first_doubt, first_row = False, None, 0
     for cells in plain.cells:
         if is_shown and (first_doubt is not None or not minds_doubt):
             break
         if cells.null_count < len(cells):
-            rows = _maybe_thousands(cells, plain.mark)
-            is_shown |= np.count_nonzero(bytes_of(cells)[0] == ord(plain.mark)) > len(rows)
+            rows = _maybe_thousands(cells, plain.cast.mark)
+            is_shown |= np.count_nonzero(bytes_of(cells)[0] == ord(plain.cast.mark)) > len(rows)
             if first_doubt is None and len(rows):
                 first_doubt = first_row + int(rows[0])
         first_row += len(cells)
@@ -150,7 +164,8 @@ def _maybe_thousands(cells: pa.Array, mark: str) -> NDArray[np.intp]:
     data, bounds = bytes_of(cells)
     rows = np.flatnonzero(data.take(bounds[1:] - 4, mode="clip") == ord(mark))
     starts, ends = bounds.take(rows), bounds.take(rows + 1)
-    starts += np.isin(data.take(starts, mode="clip"), tuple(b"+-"))
+    firsts = data.take(starts, mode="clip")
+    starts += (firsts == ord("+")) | (firsts == ord("-"))
     fit = (ends - starts >= 5) & (ends - starts <= 7) & (data.take(starts, mode="clip") != _ZERO)
     for back in 2, 3:
         fit &= data.take(ends - back, mode="clip") <= ord("9")  # no exponent

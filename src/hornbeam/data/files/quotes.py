@@ -1,9 +1,8 @@
 """Which line breaks of delimited text end a row, and which are inside a quoted cell."""
 
-import numpy as np
 import pyarrow as pa
 
-from hornbeam.data.files.arrays import count, matches
+from hornbeam.data.files.arrays import count, matches, one_cell, windows
 
 _QUOTE, _SPACE, _NEWLINE = b'" \n'
 
@@ -19,7 +18,7 @@ def end_of_rows(text: bytes, separator: str) -> int:
         toggles, start = [], stop
         while (start := text.rfind(b'"', 0, start)) >= 0:
             if start and text[start - 1] == _QUOTE:
-                text, start = text[:stop].replace(b'""', b"  "), start + 1
+                start -= 1  # two in a row change nothing
             elif _starts_a_cell(text, start, separator):
                 toggles.append(start)
             else:
@@ -40,15 +39,17 @@ def _starts_a_cell(text: bytes, place: int, separator: str) -> bool:
 
 def has_padded_quote(text: bytes, separator: str) -> bool:
     """Whether a quote may follow padding, where pyarrow would take it for part of the cell."""
-    data = np.frombuffer(text, np.uint8)
-    spaces = np.flatnonzero((data[:-1] == _SPACE) & (data[1:] == _QUOTE))
-    return bool(np.isin(data[spaces - 1], (ord(separator), _SPACE, _NEWLINE)).any())
+    for part in windows(text, 2):
+        if (padded := (part[1:-1] == _SPACE) & (part[2:] == _QUOTE)).any():
+            before = part[:-2]
+            if (padded & ((before == ord(separator)) | (before <= _SPACE))).any():
+                return True
+    return text.startswith(b' "')
 
 
 def quotes_are_paired(text: bytes, separator: str) -> bool:
     """Two stray quotes would make one cell of all the rows between them."""
     ends = rf"\x{ord(separator):02x}\n"
     cell = rf'( *"([^"]|"")*" *|[^"{ends}][^{ends}]*|)'
-    offsets = pa.py_buffer(np.array([0, len(text)], np.int64))
-    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(text)])
+    whole = one_cell(text, pa.large_binary())
     return bool(count(matches(whole, f"^{cell}([{ends}]{cell})*$")))

@@ -30,26 +30,30 @@ class Source:
         except OSError as error:
             raise self._unreadable(error) from None
         self._is_packed = self._stored.start.startswith(b"\x1f\x8b")
-        self._is_file = not (piped or self._is_packed) and Path(path).is_file()
+        self.is_file = not (piped or self._is_packed) and Path(path).is_file()
         self._stream: Any = gzip.GzipFile(fileobj=self._stored) if self._is_packed else self._stored  # type: ignore[call-overload]
         self._n_bytes = 0
         self.start = self._read(_START_BYTES)
 
     def chunks(self, size: int) -> Iterator[bytes]:
-        return chain([self.start], iter(lambda: self._read(size), b""))
+        """Most end with a line, which saves their readers a copy."""
+        return chain([self.start], iter(lambda: self._read(size, to_line_end=True), b""))
 
     def as_file(self) -> str:
         """A path to the bytes, for a format that is not read from front to back."""
-        if self._is_file:
+        if self.is_file:
             return self.name
         copy = Path(self._resources.enter_context(tempfile.TemporaryDirectory()), "table")
         with copy.open("wb") as stream:
             stream.writelines(self.chunks(1 << 20))
         return os.fspath(copy)
 
-    def _read(self, size: int) -> bytes:
+    def _read(self, size: int, to_line_end: bool = False) -> bytes:
         try:
+            if to_line_end and self.is_file:
+                size, to_line_end = self._stored.size_to_line_end(size), False
             chunk = self._stream.read(size)
+            chunk += self._stream.readline(size) if to_line_end else b""
         except (OSError, EOFError, zlib.error) as error:
             raise self._unreadable(error) from None
         self._n_bytes += len(chunk)
@@ -78,3 +82,16 @@ class _Peeked:
         chunk += self._stream.read(size - len(chunk))
         self.n_bytes += len(chunk)
         return chunk
+
+    def size_to_line_end(self, size: int) -> int:
+        """For a file, which can be asked without joining two reads."""
+        place = self._stream.tell()
+        self._stream.seek(place + size)
+        size += len(self._stream.readline(size))
+        self._stream.seek(place)
+        return size
+
+    def readline(self, size: int) -> bytes:
+        """Only after the first bytes have been read."""
+        self.n_bytes += len(line := self._stream.readline(size))
+        return line

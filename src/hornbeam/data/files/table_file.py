@@ -1,6 +1,6 @@
 """A table that remembers the file it came from."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -34,6 +34,7 @@ class Origin(NamedTuple):
 class Contents(NamedTuple):
     origin: Origin
     blocks: Iterator[Block]
+    is_quick_to_reread: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class TableFile:
 
     origin: Origin
     table: pa.Table
-    cells: pa.Table  # `table` before any column was typed
+    cells: Callable[[str], pa.ChunkedArray]  # a column as it was before it was typed
     lines: Lines  # where each row starts, in the origin's unit
     notes: list[str] = field(default_factory=list)  # sentences that the user should be shown
     # By column: the stated words for "missing", and any stray cells that were read as missing.
@@ -66,7 +67,7 @@ class TableFile:
 
     def spelled(self, column: str) -> pa.ChunkedArray:
         """A column as the file has it: text less its padding, or values as they are stored."""
-        cells = self.cells[column]
+        cells = self.cells(column)
         if self.origin.format is Format.JSON:  # where one block's types may not be the next's
             cells = as_text(cells)
         is_exact = self.origin.format is Format.PARQUET or not is_text(cells.type)

@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import webencodings
 
+from hornbeam.data.files.arrays import is_utf8, windows
 from hornbeam.data.files.limits import MAX_ROW_BYTES
 from hornbeam.errors import InputError
 
+_FEED, _RETURN = b"\n\r"
 _HEAD_LINES = 1000
 _HEAD_BYTES = 1 << 20
 _FEWEST_HEAD_LINES = 10
@@ -28,23 +30,34 @@ class Piece(NamedTuple):
 
 
 def count_lines(text: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))  # 4 × `bytes.count`
+    return sum(int(np.count_nonzero(part == _FEED)) for part in windows(text))  # 8 × `bytes.count`
+
+
+def _with_line_feeds(text: bytes) -> bytes:
+    """Replacing one byte is ten times as fast as replacing two."""
+    lone_returns = ((part[:-1] == _RETURN) & (part[1:] != _FEED) for part in windows(text, 1))
+    if text[-1] == _RETURN or any(each.any() for each in lone_returns):
+        return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text.replace(b"\r", b"")
 
 
 def decoded(name: str, chunks: Iterable[bytes], label: str) -> Iterator[bytes]:
     decoder = webencodings.IncrementalDecoder(_encoding(label), errors="strict")
     line, ends_in_return, last = 1, False, b"\n"
+    is_ready = False  # the text is UTF-8 already, and the decoder holds no half of a character
     for chunk in chain(chunks, [b""]):
         try:
-            text = decoder.decode(chunk, final=not chunk).encode()
+            is_ready = is_ready and is_utf8(chunk)
+            text = chunk if is_ready else decoder.decode(chunk, final=not chunk).encode()
+            is_ready = decoder.encoding is webencodings.UTF8 and chunk.endswith(b"\n")
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 line += len((error.object[: error.start] + b"?").splitlines()) - 1
             raise InputError(f"{name}, line {line}: this is not {label} text.\n{_CURE}") from None
         if text:
-            text, ends_in_return = text[ends_in_return and text[0] == 10 :], text[-1] == 13
+            text, ends_in_return = text[ends_in_return and text[0] == _FEED :], text[-1] == _RETURN
         if b"\r" in text:
-            text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            text = _with_line_feeds(text)
         if (place := text.find(b"\0")) >= 0:
             line += count_lines(text[:place])
             raise InputError(f"{name}, line {line} has a zero byte, as no text does.\n{_CURE}")
