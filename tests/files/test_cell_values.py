@@ -7,13 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from hornbeam.data.files import columns
 from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
 
 
-@pytest.fixture(params=["", " "], ids=["plain", "padded"])  # padding rules out the shortcut
-def column(read, request):
-    """Read cells as the column x, beside a column of names."""
+@pytest.fixture(params=["", " "], ids=["plain", "padded"])
+def column(read, request, monkeypatch):
+    """Read cells as the column x, beside a column of names; if padded, without the shortcut."""
+    if request.param:
+        monkeypatch.setattr(columns, "read_plain", lambda cells, kind: None)
 
     def column(cells, kind=None, **options):
         rows = "".join(f'a\t"{cell}{request.param}"\n' for cell in cells)
@@ -42,6 +45,7 @@ def values(file):
         (["$1,200.50", "-$3", "$-3", "($4.00)", "−5"], [1200.5, -3.0, -3.0, -4.0, -5.0]),
         (["3,50 €", "€4"], [3.5, 4.0]),
         (["EUR 4"], [4]),
+        (["0.31-", "2"], [-0.31, 2.0]),
         (["7%", "12.3 %", "-100%"], [0.07, 0.123, -1.0]),
         (["TRUE", "no", "Yes", "false", "NA"], [True, False, True, False, None]),
         (["EU", "NA", "None", ""], ["EU", "NA", "None", None]),
@@ -83,6 +87,7 @@ def test_text_stays_text(column, cells):
         ("3/25/26 12:05 AM", datetime(2026, 3, 25, 0, 5)),
         ("3/25/99 1:05:09 pm", datetime(1999, 3, 25, 13, 5, 9)),
         ("04.03.2026 17:30", datetime(2026, 3, 4, 17, 30)),
+        ("2026年3月4日 5:06", datetime(2026, 3, 4, 5, 6)),
         ("4-Mar-26", datetime(2026, 3, 4)),
         ("Friday, September 4th, 2026", datetime(2026, 9, 4)),
         ("1900-02-28T01:02:03.5", datetime(1900, 2, 28, 1, 2, 3, 500000)),
@@ -195,6 +200,19 @@ def test_further_words_for_missing(column):
 def test_other_columns_stay_text_and_cause_no_error(read):
     file = read("x,y\n1,03/04/2026\n", only=["x", "absent"], kinds={"absent": Kind.DATE})
     assert file.table.to_pydict() == {"x": [1], "y": ["03/04/2026"]}
+
+
+def test_an_option_that_the_cells_contradict_is_noted(column):
+    file = column(["0.5", "1.234"], decimal=",")
+    assert values(file) == [0.5, 1234]
+    assert "contradict --decimal, which decided '1.234' on line 3" in file.notes[0]
+
+
+def test_a_long_column_is_judged_from_end_to_end(read):
+    ids = [f"A-{number}" for number in range(12_000)]
+    prices = ["free"] * 6000 + [f"${number}" for number in range(6000)]
+    table = read("id,price\n" + "\n".join(map(",".join, zip(ids, prices, strict=True)))).table
+    assert table.to_pydict() == {"id": ids, "price": [None] * 6000 + list(range(6000))}
 
 
 def test_spelled(column):

@@ -40,6 +40,19 @@ SAME = {
     "trailing separator in the header": CLEAN.replace("\n", ",\n", 1),
     "trailing separators in the rows": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
     "empty first column": "".join("," + line for line in CLEAN.splitlines(keepends=True)),
+    "comments": "# Exported: 2026-03-04\n# By: sales, north, and south\n" + CLEAN,
+    "names as a comment": "# "
+    + CLEAN.replace("city,price", "price,city")
+    .replace("Köln,1.5", "1.5,Köln")
+    .replace("New York,20.25", "20.25,New York")
+    .replace("Oslo,3.5", "3.5,Oslo"),
+    "groups of columns": "Place,Flat,Flat\n" + CLEAN,
+    "units": CLEAN.replace("\n", "\n,€/m²,count\n", 1),
+    "totals": CLEAN + "Total,25.25,5\n",
+    "footnotes": CLEAN + ",,\nSource: a survey,,\nPrices are net,,\n",
+    "files joined end to end": CLEAN.replace("Oslo", "city,price,rooms\nOslo"),
+    "decomposed accents": CLEAN.replace("ö", "o\u0308"),
+    "full-width digits": CLEAN.replace("20.25", "２０．２５"),
     "padding": CLEAN.replace(",", " , "),
     "padding before a quote": CLEAN.replace("20.25", ' "20.25"'),
 }
@@ -81,7 +94,12 @@ def test_a_bad_option_is_named(read, options):
         ("a,b\n,\n\n", "no rows"),
         (CLEAN.encode("cp1252"), "(?s)line 2.*--encoding"),
         ("a,b\n1,2\n".encode("utf-16-le"), "--encoding"),
-        (b"PK\x03\x04\x14\x00", "workbook"),
+        (b"PK\x03\x04\x14\x00", "damaged workbook"),
+        (b"\xd0\xcf\x11\xe0", "xls workbook"),
+        (b"\xfd7zXZ", "Unpack it"),
+        ("<!DOCTYPE html>\n<p>Sign in, please", "no table file"),
+        ("a,b\n1,2\n3,x\0\n", "line 3 has a zero byte"),
+        ('a,b\n1,2\n3,"x\n', "line 3: a quote"),
         (b"PAR1\x15\x04", "damaged Parquet"),
         (gzip.compress(CLEAN.encode())[:20], "cannot be read"),
         (CLEAN + "Rome,4\n", "line 5 has 2 cell"),
@@ -131,6 +149,18 @@ def test_names_are_kept_unless_empty_or_repeated(read):
         ("name,2025,2026\nx,1,2\n", {"name": ["x"], "2025": [1], "2026": [2]}),
         ("a,b\n\nx,NA\ny,1\n", {"a": ["x", "y"], "b": [None, 1]}),
         ("a   b\n1.5 2\n3   4\n", {"a": [1.5, 3], "b": [2, 4]}),
+        ("a\t\tb\n1.5\t2\n3  \t 4\n5\t\t6\n", {"a": [1.5, 3, 5], "b": [2, 4, 6]}),
+        ('# a run\n  a  b\n 1.5 "x y"\n 3   z \n4 z\n', {"a": [1.5, 3, 4], "b": ["x y", "z", "z"]}),
+        ("# a b\n1.5 2\n3 4\n", {"a": [1.5, 3], "b": [2, 4]}),
+        (
+            "a,b\nTotal,1\nShell,2\nBP,4\nTotal,3\n",
+            {"a": ["Total", "Shell", "BP", "Total"], "b": [1, 2, 4, 3]},
+        ),
+        (
+            "a,b,c\nx,1,2\n\ny,3,4\nz,,\n",
+            {"a": ["x", "y", "z"], "b": [1, 3, None], "c": [2, 4, None]},
+        ),
+        ('a\n\n1\n\n2\n""\n\n', {"a": [None, 1, None, 2, None]}),
         ("full name\nAnn Lee\n", {"full name": ["Ann Lee"]}),
         ("PAR1,b\n1,2\n", {"PAR1": [1], "b": [2]}),
     ],
@@ -140,10 +170,66 @@ def test_layouts_that_look_like_others(read, content, expected):
 
 
 @pytest.mark.parametrize(
-    ("content", "note"), [("1,2\n3,4\n", "looks like data"), (CLEAN + "Total,25.25,5", "totals")]
+    ("content", "note"),
+    [
+        ("1,2\n3,4\n", "Line 1 looks like data"),
+        ("name,2025,2026\nx,1,2\n", "If it is data, pass --no-header"),
+        (CLEAN + "Total,25.25,5", "Skipped line 5, which is a row of totals"),
+        (CLEAN + "Total,4,1", "Line 5 is read as data"),
+        (SAME["units"], "Skipped line 2, which looks like a row of units"),
+        (SAME["footnotes"], "Skipped line 6, below the table"),
+        (SAME["files joined end to end"], "repeat the column names, the first on line 4"),
+        (CLEAN + "OSLO,1,1", "both 'Oslo' and 'OSLO'"),
+        (
+            "a,b,\n" + "1,2,\n" * 1500 + "1,2,check\n",
+            "column 3, which has no name, and nothing above line 1502",
+        ),
+    ],
 )
 def test_doubtful_rows_are_noted(read, content, note):
-    assert note in read(content).notes[0]
+    assert note in " ".join(read(content).notes)
+
+
+@pytest.mark.parametrize(
+    ("content", "first_row"),
+    [
+        ("5.1,3.5,setosa\n4.9,3,setosa\n", [5.1, 3.5, "setosa"]),
+        ("6.2e-01 -1.7e-01\n8.7e-01 6.1e-01\n", [0.62, -0.17]),
+        ("# x and y\n# by run\n1 2\n3 4\n5 6\n", [1, 2]),
+        ("1,2,3\n4,5,6\n", [1, 2, 3]),
+        ("0,1\n1,1\n0,0\n", [0, 1]),
+        ("2025,x\n2026,y\n", [2025, "x"]),
+        ("7,x,\n8,y,1\n9,z,2\n", [7, "x", None]),
+        ("p,x,s\ne,x,s\np,b,y\n", ["p", "x", "s"]),
+        ("Title\n\n39, Private, 77516\n50, State, 83311\n", [39, "Private", 77516]),
+        ("1.5,red\n", [1.5, "red"]),
+    ],
+)
+def test_a_file_with_no_header_keeps_its_first_row(read, content, first_row):
+    table = read(content).table
+    assert table.to_pylist()[0] == {f"column_{n}": cell for n, cell in enumerate(first_row, 1)}
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["0,1,2", "x,2025,2026", "x,1,2,3", "x,1/22/20,1/23/20", "x,0-4,5-9", "x,Na", "1,2,y"]
+    + [",".join(str(400 + 2.5 * step) for step in range(9))],
+)
+def test_names_that_are_figures_are_still_names(read, names):
+    cells = ["u" if name == "x" else "7.5" for name in names.split(",")]
+    assert read(f"{names}\n{','.join(cells)}\n").table.column_names == names.split(",")
+
+
+def test_an_option_or_a_needed_name_settles_the_header(read):
+    assert read("7,9\n3,4\n", header=True).table.to_pydict() == {"7": [3], "9": [4]}
+    assert read("7,9\n3,4\n", needs=["9"]).table.to_pydict() == {"7": [3], "9": [4]}
+    assert read("u,v\nx,y\n", header=False).table["column_1"].to_pylist() == ["u", "x"]
+    assert read("Source:,survey\na,B\n1,2\n", needs=["b"]).table.to_pydict() == {"a": [1], "b": [2]}
+
+
+def test_a_first_row_with_words_for_numbers_is_not_taken_for_units(read):
+    rows = "a,b,c\nAnn,unknown,unknown\n" + "".join(f"x{n},{n},{n}\n" for n in range(20))
+    assert read(rows).table["a"][0].as_py() == "Ann"
 
 
 def test_cells_and_rows_of_any_length(read):

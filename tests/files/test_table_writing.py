@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from hornbeam.data.files import read_file, write_table
+from hornbeam.data.files import read_file, write_table, writing
 from hornbeam.errors import InputError
 
 
@@ -53,6 +53,27 @@ def test_a_failure_leaves_the_old_file(tmp_path):
     with pytest.raises(InputError, match=r"(?s)'x'.*\.parquet"):
         write_table(pa.table({"x": [[1]]}), path)
     assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet", None])
+def test_blocks_appear_together_or_not_at_all(tmp_path, capsysbinary, name):
+    path, block = name and tmp_path / name, pa.table({"x": [1.5], "y": ["a"]})
+
+    def write_twice(then):
+        with writing(path) as writer:
+            writer.write(block)
+            writer.write(block)
+            then()
+
+    with pytest.raises(ZeroDivisionError):
+        write_twice(lambda: 1 / 0)
+    assert not capsysbinary.readouterr().out
+    assert not list(tmp_path.iterdir())
+    write_twice(lambda: None)
+    if path:
+        assert read_file(path).table.equals(pa.concat_tables([block, block]))
+    else:
+        assert capsysbinary.readouterr().out == b"x,y\n1.5,a\n1.5,a\n"
 
 
 def test_a_folder_that_is_not_there(tmp_path):

@@ -25,7 +25,7 @@ _GAP = "[-/., ]+"
 # Loose enough to take any date apart; `_SHAPES` says which of its matches are dates.
 _FIELDS = (
     rf"^{_WEEKDAY}(?P<first>\d+|[a-z]+){_ORDINAL}{_GAP}(?P<second>\d+|[a-z]+){_ORDINAL}{_GAP}"
-    r"(?P<third>\d{1,4})(?:[t, ]+(?P<hours>\d\d?):(?P<minutes>[0-5]\d)"
+    r"(?P<third>\d{1,4})(?:[t, ]+(?P<hours>\d\d?)(?::(?P<minutes>[0-5]\d))?"
     r"(?::(?P<seconds>[0-5]\d)(?:[.,](?P<fraction>\d{1,6})\d*)?)?\p{Zs}?(?:(?P<half>[ap])\.?m\.?)?"
     r" ?(?P<utc>z|utc|gmt)?(?:(?P<zone_hours>[-+]\d\d):?(?P<zone_minutes>[0-5]\d)?)?)?$"
 )

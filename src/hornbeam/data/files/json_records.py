@@ -20,6 +20,7 @@ from hornbeam.errors import InputError
 
 _TRIAL_LINES = 100
 _DEEPEST = 32
+_OF_COLUMNS = re.compile(rb'\{\s*"[^"]*"\s*:\s*(\[|\{\s*"\d+"\s*:)')
 _CURE = "A table in JSON is one object on each line, or one array of objects."
 
 
@@ -27,8 +28,15 @@ def json_contents(name: str, head: bytes, text: Iterator[bytes]) -> Contents:
     if re.match(rb"\s*\[\s*\{", head):
         block = _Reader(name, "record").read_array(b"".join(text))
         return Contents(Origin(name, Format.JSON, "record"), iter([block]))
+    if _is_one_object_of_columns(head):
+        raise InputError(f"{name} holds one object, and not rows.\n{_CURE}")
     whole_lines = pieces(name, text, lambda text: text.rfind(b"\n") + 1)
     return Contents(Origin(name, Format.JSON, "line"), _Reader(name, "line").blocks(whole_lines))
+
+
+def _is_one_object_of_columns(head: bytes) -> bool:
+    """As pandas writes by default, or with the rows under a key."""
+    return head.count(b"\n") <= 1 and bool(_OF_COLUMNS.match(head))
 
 
 class _Reader:
