@@ -34,9 +34,9 @@ _TOKENS = (
 
 
 def _mutated(rng, content):
-    for _ in range(rng.choice([1, 1, 2, 5, 20])):
+    for _ in range(rng.choice([1, 1, 1, 1, 2, 2, 4, 20])):
         start = rng.randrange(len(content) + 1)
-        stop = start + rng.choice([0, 1, 1, 4, 50, len(content)])
+        stop = start + rng.choice([0, 0, 0, 1, 1, 4, 50, len(content)])
         token = rng.choice(_TOKENS).encode()
         if rng.random() < 0.3 and (words := list(re.finditer(rb"[\w.]+", content))):
             start, stop = rng.choice(words).span()

@@ -136,7 +136,7 @@ def test_a_model_fitted_on_an_array_reads_columns_by_position(run):
     ("command", "message"),
     [
         ("fit absent.csv --target y", "absent.csv cannot be read"),
-        ("fit t.csv --target Y", "no column 'Y', which --target names. Is it 'y'?"),
+        ("fit t.csv --target color", "no column 'color', which --target names. Is it 'colour'?"),
         ("fit t.csv --target y --ignore qqq", "no column 'qqq'"),
         ("fit t.csv --target day", "holds dates"),
         ("fit t.csv --target colour --task regress", "line 2"),

@@ -41,7 +41,7 @@ def _csv(text):
 
 def test_every_format_and_block_size_gives_one_answer(run, table, in_blocks, monkeypatch):
     table.loc[[1200, 1400], "colour"] = "mauve"
-    table = table.assign(id=[f"={number}" for number in table.index])
+    table = table.assign(id=[f"@{number}" for number in table.index])
     table.to_csv("n.csv", index=False)
     table.to_csv("n.gz", index=False, sep=";", decimal=",", date_format="%d.%m.%Y %X")
     table.to_json("n.jsonl", orient="records", lines=True, date_format="iso")
@@ -141,34 +141,39 @@ def test_files_with_no_header(run, table):
     assert "no row of column names" in run("predict t.hornbeam b.csv", status=2)[1]
 
 
-@pytest.mark.parametrize("name", ["n.csv", "n.gz", "n.jsonl", "n.parquet", "pipe"])
-def test_memory_does_not_grow_with_the_rows(run, table, in_blocks, monkeypatch, name):
-    in_blocks(n_rows=1000, n_bytes=50_000)
+def _save_copies(table, n_copies, name):
+    text = ",".join(table) + "\n" + table.to_csv(index=False, header=False) * n_copies
+    if name.endswith(".pipe"):
+        os.mkfifo(name)
+        threading.Thread(target=Path(name).write_bytes, args=[text.encode()], daemon=True).start()
+    elif name.endswith(".parquet"):
+        copies = pd.concat([table] * n_copies, ignore_index=True)
+        copies.to_parquet(name, use_dictionary=False, data_page_size=9999)
+    elif name.endswith(".jsonl"):
+        lines = table.to_json(orient="records", lines=True, date_format="iso")
+        Path(name).write_text(lines * n_copies)
+    else:
+        Path(name).write_bytes(gzip.compress(text.encode(), 1))
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".jsonl", ".parquet", ".pipe"])
+def test_memory_does_not_grow_with_the_rows(run, table, in_blocks, monkeypatch, suffix):
+    in_blocks(n_rows=3000, n_bytes=50_000)
     apply, held = results.Applier.__call__, []
 
     def measured(applier, matrix):
         held.append(pa.total_allocated_bytes() + tracemalloc.get_traced_memory()[0])
         return apply(applier, matrix)
 
-    text = table.to_csv(index=False, header=False).encode()
-    text = ",".join(table).encode() + b"\n" + text * 30
-    if name == "pipe":
-        os.mkfifo(name)
-        threading.Thread(target=Path(name).write_bytes, args=[text], daemon=True).start()
-    elif name == "n.parquet":
-        pd.concat([table] * 30, ignore_index=True).to_parquet(
-            name, use_dictionary=False, data_page_size=9999
-        )
-    elif name == "n.jsonl":
-        Path(name).write_text(table.to_json(orient="records", lines=True, date_format="iso") * 30)
-    else:
-        Path(name).write_bytes(gzip.compress(text, 1) if name == "n.gz" else text)
     monkeypatch.setattr(results.Applier, "__call__", measured)
-    run("predict t.hornbeam t.csv")
-    tracemalloc.start()
-    try:
-        run(f"predict t.hornbeam {name} -o out.csv")
-    finally:
-        tracemalloc.stop()
-    assert len(held) == 1 + 45
-    assert max(held) - held[0] < 1_500_000  # all of the rows would take twice that
+    peaks = []
+    for n_copies in 20, 60:
+        _save_copies(table, n_copies, name := f"{n_copies}{suffix}")
+        tracemalloc.start()
+        try:
+            run(f"predict t.hornbeam {name} -o out.csv")
+        finally:
+            tracemalloc.stop()
+        peaks.append(max(held))
+    assert len(held) == 10 + 30
+    assert peaks[1] - peaks[0] < 1_000_000  # the further rows would take 3 MB

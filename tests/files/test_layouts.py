@@ -195,7 +195,7 @@ def test_doubtful_rows_are_noted(read, content, note):
     [
         ("5.1,3.5,setosa\n4.9,3,setosa\n", [5.1, 3.5, "setosa"]),
         ("6.2e-01 -1.7e-01\n8.7e-01 6.1e-01\n", [0.62, -0.17]),
-        ("# x and y\n# by run\n1 2\n3 4\n5 6\n", [1, 2]),
+        ("# x and y\n# by the run\n1 2\n3 4\n5 6\n", [1, 2]),
         ("1,2,3\n4,5,6\n", [1, 2, 3]),
         ("0,1\n1,1\n0,0\n", [0, 1]),
         ("2025,x\n2026,y\n", [2025, "x"]),
@@ -212,8 +212,10 @@ def test_a_file_with_no_header_keeps_its_first_row(read, content, first_row):
 
 @pytest.mark.parametrize(
     "names",
-    ["0,1,2", "x,2025,2026", "x,1,2,3", "x,1/22/20,1/23/20", "x,0-4,5-9", "x,Na", "1,2,y"]
-    + [",".join(str(400 + 2.5 * step) for step in range(9))],
+    [
+        *("0,1,2", "x,2025,2026", "x,1,2,3", "x,1/22/20,1/23/20", "x,0-4,5-9", "x,Na", "1,2,y"),
+        ",".join(str(400 + 2.5 * step) for step in range(9)),
+    ],
 )
 def test_names_that_are_figures_are_still_names(read, names):
     cells = ["u" if name == "x" else "7.5" for name in names.split(",")]

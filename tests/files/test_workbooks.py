@@ -59,7 +59,7 @@ def test_the_sheet_is_the_one_asked_for_or_the_first_with_the_needed_names(read)
     assert file.notes == ["Read the sheet 'Flats'. --sheet picks another: 'about', 'log'."]
     for sheet in "flats", "2":
         assert read(content, sheet=sheet).table.to_pydict() == TABLE
-    with pytest.raises(InputError, match="no sheet 'x'. It has 'about', 'Flats', 'log'"):
+    with pytest.raises(InputError, match=r"no sheet 'x'\. It has 'about', 'Flats', 'log'"):
         read(content, sheet="x")
     with pytest.raises(InputError, match="not a workbook"):
         read("a,b\n1,2\n", sheet="x")

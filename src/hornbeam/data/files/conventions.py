@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from threading import Lock
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -143,12 +143,12 @@ class Conventions:
 
     def settled(self) -> ReadOptions:
         """The options, with the header and each convention on which the columns agree."""
-        options = replace(self._options, header=self._origin.has_header)
+        found: dict[str, Any] = {"header": self._origin.has_header}
         for kind, notation in NOTATIONS.items():
             columns = [each for (_, own), each in self._evidence.items() if own == kind]
             if len(shown := set().union(*(each.shown for each in columns))) == 1:
-                options = replace(options, **{notation.option: self.stated(kind) or shown.pop()})
-        return options
+                found[notation.option] = self.stated(kind) or shown.pop()
+        return replace(self._options, **found)
 
     def _look(self, block: Block, column: str, kind: Kind) -> set[str]:
         evidence = self._evidence[column, kind]

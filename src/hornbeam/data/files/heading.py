@@ -63,6 +63,10 @@ class Record:
     def n_figures(self) -> int:
         return sum(map(self.shapes.count, FIGURES))
 
+    @property
+    def is_comment(self) -> bool:
+        return self.filled[0].startswith("#")
+
     def __str__(self) -> str:
         return repr(" ".join(filter(None, self.filled[:60]))[:60])
 
@@ -119,7 +123,11 @@ def numbered(place: int) -> str:
 def first_row(head: list[Record]) -> int:
     """The first row as wide as the table, unless its neighbour is plainly the header."""
     usual = commonest([row.extent for row in head if len(row.cells) > 1] or [1])
-    start = next(index for index, row in enumerate(head) if row.extent >= usual)
+    start = next(
+        index
+        for index, row in enumerate(head)
+        if row.extent == usual or (row.extent > usual and not row.is_comment)
+    )
     row = head[start]
     if names_figures(head[start + 1 :]) and _are_names(below := head[start + 1]):
         if below.line > row.last_line + 1:
@@ -129,7 +137,7 @@ def first_row(head: list[Record]) -> int:
     if start and not names_figures(head[start:]):
         above = head[start - 1]
         nearly_as_wide = above.extent > max(1, usual / 2)
-        if nearly_as_wide and above.last_line + 1 == row.line:
+        if nearly_as_wide and not above.is_comment and above.last_line + 1 == row.line:
             return start - 1  # a header that lacks its last names
     return start
 
@@ -148,7 +156,7 @@ def commonest(sizes: Iterable[int]) -> int:
 
 def _are_names(row: Record) -> bool:
     names = row.filled
-    return all(names[1:]) and len(set(names)) == len(names) and not names[0].startswith("#")
+    return all(names[1:]) and len(set(names)) == len(names) and not row.is_comment
 
 
 def _row_that_names(head: list[Record], likeliest: int, needs: Collection[str]) -> int | None:

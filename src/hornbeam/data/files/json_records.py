@@ -63,6 +63,8 @@ class _Reader:
         return self._block(records, 1 + np.arange(len(records)))
 
     def _read_regular(self, piece: Piece) -> Block | None:
+        if not piece.text.startswith(b"{") or piece.text.count(b"}\n{") != piece.n_lines - 1:
+            return None  # pyarrow pays no heed to lines, and takes a `null` for a row
         self._require_room(piece.n_lines)
         try:
             cells = pyarrow.json.read_json(

@@ -14,7 +14,7 @@ BLANKS = " "  # as a separator: any run of spaces and tabs
 _SEPARATORS = "\t;|," + BLANKS  # a tie goes to the one that is least likely inside a cell
 _ONE_COLUMN = "\x1f"  # a separator that no text contains
 _DECLARED = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*\n', re.IGNORECASE)  # for Excel
-_NUMPY_HEADER = re.compile(rb"\A((?:#.*\n)*)# (?=.*\n[-\d])")
+_NUMPY_HEADER = re.compile(rb"((?:#.*\n)*)# (?=.*\n *[-\d])")
 
 
 class Layout(NamedTuple):
@@ -54,12 +54,13 @@ def find_layout(name: str, text: bytes, separator: str | None) -> Layout | None:
 
 def _head(name: str, text: bytes, separator: str) -> list[Record]:
     """NumPy writes the names as a comment. One that is not as wide as the rows is only that."""
-    for attempt in _NUMPY_HEADER.sub(rb"\1", text), text:
-        head = list(islice(_filled(name, attempt, separator), HEAD_ROWS))
-        uncommented = [row.extent for row in head if not row.filled[0].startswith("#")]
-        if attempt == text or len(set(uncommented[:2])) == 1:
-            break
-    return head
+    if found := _NUMPY_HEADER.match(text):
+        rows = _filled(name, found[1] + text[found.end() :], separator)
+        head = list(islice(rows, HEAD_ROWS))
+        extents = [row.extent for row in head if not row.is_comment]
+        if len(extents) > 1 and extents[0] == extents[1] > 1:
+            return head
+    return list(islice(_filled(name, text, separator), HEAD_ROWS))
 
 
 def _filled(name: str, text: bytes, separator: str) -> Iterator[Record]:
@@ -79,23 +80,13 @@ def _layout(head: list[Record], separator: str) -> Layout:
     width = commonest(len(row.cells) for row in split)
     score: float = sum(len(row.cells) == width for row in table)
     is_even = score == len(table)
+    is_titled = not all(row.is_comment for row in head[:start])
     if separator == BLANKS:  # most text has spaces, so they only ever beat a single column
-        has_room = not start or len(table) > max(2, start)
-        score = 0.5 if is_even and has_room and _has_figures(table, start) else -1
+        # A title may be the name of one column, whose cells are such as 4 May 2026.
+        is_table = not is_titled or (names_figures(table) and len(table) > max(2, start))
+        score = 0.5 if is_even and is_table and table[-1].n_figures else -1
     elif names_figures(table):
         score += len(head) / 10  # outweighs a few ragged rows
-    elif start and (score < max(2, len(head) / 2) or _is_lone_name(head, start)):
+    elif is_titled and (score < max(2, len(head) / 2) or header.n_figures == header.extent):
         score = -1  # one column, some of whose cells hold this character
     return Layout(separator, head, max(width, header.extent), is_even, score)
-
-
-def _is_lone_name(head: list[Record], start: int) -> bool:
-    """Whether a name stands above cells such as 1,5; and not a comment above rows of figures."""
-    return head[start].n_figures == head[start].extent and not head[0].filled[0].startswith("#")
-
-
-def _has_figures(table: list[Record], n_titles: int) -> bool:
-    """Below a title, it takes more to tell rows from the cells of one column, as 4 May 2026."""
-    last = table[-1]
-    is_sure = names_figures(table) or (last.n_figures == last.extent and table[0].line > 2)
-    return bool(last.n_figures) and (not n_titles or is_sure)

@@ -152,7 +152,9 @@ def survey_marks(plain: Plain, minds_doubt: bool) -> tuple[bool, int | None]:
             break
         if cells.null_count < len(cells):
             rows = _maybe_thousands(cells, plain.cast.mark)
-            is_shown |= np.count_nonzero(bytes_of(cells)[0] == ord(plain.cast.mark)) > len(rows)
+            is_shown |= int(np.count_nonzero(bytes_of(cells)[0] == ord(plain.cast.mark))) > len(
+                rows
+            )
             if first_doubt is None and len(rows):
                 first_doubt = first_row + int(rows[0])
         first_row += len(cells)
