@@ -62,8 +62,9 @@ def _estimates(rng, n_rows, repeats):
         score(numbers, None),
     ]
     first = cards[0].classes[0]
-    rise = rise_in_loss(numbers, row_losses(numbers.targets, truth + other / 2))
-    singles = first.precision, first.recall, first.auc, rise, *(card.gain for card in cards)
+    singles = [first.precision, first.recall, first.auc, *(card.gain for card in cards)]
+    for worse in truth + other / 2, truth + 9 * other:
+        singles.append(rise_in_loss(numbers, row_losses(numbers.targets, worse)))
     pairs = [(card.model[name], card.margins[name]) for card in cards for name in card.model]
     return np.array(pairs + [(each.value, each.margin) for each in singles]).T
 
@@ -74,6 +75,13 @@ def test_margins_hold_the_true_score_95_times_in_100(repeats):
     truth = _estimates(rng, 200_000, 1)[0]
     values, margins = np.stack([_estimates(rng, 300, repeats) for _ in range(300)], axis=1)
     assert_allclose((abs(values - truth) <= margins).mean(axis=0), 0.95, atol=0.04)
+
+
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_margins_follow_the_targets_unit(unit):
+    y, predicted = np.random.default_rng(0).random((2, 50))
+    plain, scaled = (score(predictions(y * each, predicted * each), None) for each in (1, unit))
+    assert_allclose(scaled.margins["rmse"], plain.margins["rmse"] * unit)
 
 
 def test_a_few_hits_prove_little_and_a_class_never_chosen_has_no_precision():

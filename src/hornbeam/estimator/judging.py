@@ -37,8 +37,9 @@ def judge(estimator: Any, problem: Problem, show: Progress) -> Finding:
     model = replace(model, target=subject.target, profile=profile_of(matrix, problem.weights))
     predictions = _held_out(estimator, problem, partial(show, ""))
     if predictions and subject.classes is None:
-        rows, weights = predictions.rows, predictions.weights
-        unseen = Unseen(matrix.take(rows), predictions.predicted, predictions.targets, weights)
+        groups = None if problem.splitter.groups is None else predictions.units
+        outcome = predictions.predicted, predictions.targets, predictions.weights
+        unseen = Unseen(matrix.take(predictions.rows), *outcome, groups)
         model = replace(model, intervals=calibrate(model.schema, unseen))
     fitted.model_ = model
     if predictions is None:
@@ -48,6 +49,8 @@ def judge(estimator: Any, problem: Problem, show: Progress) -> Finding:
 
 
 def compare(estimators: Mapping[str, Any], problem: Problem, show: Progress) -> Comparison:
+    if not np.ptp(problem.targets):
+        raise InputError(f"{problem.subject.target!r} is the same in every row: nothing to learn.")
     results, refusals = [], {}
     for family, estimator in estimators.items():
         try:

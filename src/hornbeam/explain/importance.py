@@ -10,7 +10,7 @@ from hornbeam.data.matrix import Matrix
 from hornbeam.explain.probing import predictions, used_columns, with_column
 from hornbeam.explain.rows import Floats, drawn_by_weight, weighted_sample
 from hornbeam.model.model import Model
-from hornbeam.validation.scores import row_losses
+from hornbeam.validation.scores import loss_and_pulls, row_losses
 
 # Past this many shuffled rows, another repeat hardly narrows the error.
 _ENOUGH_ROWS, _MOST_REPEATS = 5_000, 10
@@ -82,18 +82,11 @@ class Shuffling:
 
     def importance(self) -> Importance:
         names, is_root = list(self._model.schema.names), self._model.classes is None
-        loss, pulls = _loss_and_pulls(self.losses, self.shares, is_root)
+        loss, pulls = loss_and_pulls(self.losses, self.shares, is_root)
         mean, error = np.zeros((2, len(names)))
         for column in self.columns:
             losses = self.losses + self.rises(column)
-            worse, its_pulls = _loss_and_pulls(losses, self.shares, is_root)
+            worse, its_pulls = loss_and_pulls(losses, self.shares, is_root)
             mean[column], error[column] = worse - loss, np.sqrt(np.sum((its_pulls - pulls) ** 2))
         metric = "rmse" if is_root else "log_loss"
         return Importance(names, mean, error, metric, loss, len(self.rows))
-
-
-def _loss_and_pulls(losses: Floats, shares: Floats, is_root: bool) -> tuple[float, Floats]:
-    """The loss of all the rows, and how far each row pulls it, to first order."""
-    mean = float(np.sum(shares * losses))
-    pulls = shares * (losses - mean)
-    return (mean**0.5, pulls / (2 * mean**0.5 or 1)) if is_root else (mean, pulls)

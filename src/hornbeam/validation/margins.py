@@ -27,7 +27,7 @@ def margin_of(influence: Floats, units: Rows) -> float:
     if not np.ptp(units):
         return math.nan
     freedom = max(count_in_effect(units) - 1, 1)
-    error = np.linalg.norm(np.bincount(units, influence)) * math.sqrt(1 + 1 / freedom)
+    error = np.hypot.reduce(np.bincount(units, influence)) * math.sqrt(1 + 1 / freedom)
     return float(stdtrit(freedom, (1 + CONFIDENCE) / 2) * error)
 
 

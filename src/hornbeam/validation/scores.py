@@ -39,15 +39,19 @@ def row_losses(targets: Floats, predicted: Floats) -> Floats:
     return -np.log(np.maximum(given, PROBABILITY_FLOOR))
 
 
+def loss_and_pulls(losses: Floats, shares: Floats, is_root: bool) -> tuple[float, Floats]:
+    """The loss of all the rows, and how far each row pulls it, to first order."""
+    mean = max(float(np.sum(shares * losses)), 0)
+    pulls = shares * (losses - mean)
+    return (mean**0.5, pulls / (2 * mean**0.5 or 1)) if is_root else (mean, pulls)
+
+
 def rise_in_loss(predictions: Predictions, losses: Floats) -> Estimate:
     """How much worse the same rows' `losses` are than their own, as RMSE or log loss."""
-    weights, units = predictions.weights / predictions.weights.sum(), predictions.units
-    own = row_losses(predictions.targets, predictions.predicted)
-    rise = mean_of(losses - own, weights, units)
-    if predictions.predicted.ndim == 2:
-        return rise
-    roots = np.sqrt(max(losses @ weights, 0)) + np.sqrt(own @ weights) or 1  # a-b = (a²-b²)/(a+b)
-    return Estimate(float(rise.value / roots), float(rise.margin / roots))
+    how = predictions.weights / predictions.weights.sum(), predictions.predicted.ndim == 1
+    own, own_pulls = loss_and_pulls(row_losses(predictions.targets, predictions.predicted), *how)
+    other, pulls = loss_and_pulls(losses, *how)
+    return Estimate(other - own, margin_of(pulls - own_pulls, predictions.units))
 
 
 def share_between(predictions: Predictions, lower: Floats | float, upper: Floats) -> Estimate:
