@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hornbeam.data.kinds import Kind
 from hornbeam.data.table import as_table
 from hornbeam.validation.problem import Question, pose
+from hornbeam.validation.ranked import Ranked
 
 SIZES = [200, 3000]
 
@@ -268,6 +270,18 @@ def test_no_split_parts_a_row_from_its_copy(kind, copying, is_class):
     assert problem.subject.audit.duplicates >= len(origins) - len(set(origins))
     for train, test in problem.plan.splits:
         assert not set(origins[train]) & set(origins[test])
+
+
+@pytest.mark.parametrize("n_groups", [3, 300])
+def test_copies_in_different_groups_do_not_meet_across_a_split(n_groups):
+    rng, origins = np.random.default_rng(0), np.r_[0:600, 0:30]
+    (frame, y), groups = signal(rng, 600), rng.integers(n_groups, size=630)
+    labels = Ranked("site", Kind.NUMBER, groups)
+    splits = posed(pd.DataFrame(frame).iloc[origins], y[origins], groups=labels).plan.splits
+    assert sum(len(test) for _, test in splits) == 630
+    for train, test in splits:
+        assert not set(origins[train]) & set(origins[test])
+        assert not set(groups[train]) & set(groups[test])
 
 
 def _products(rng, n):

@@ -64,6 +64,8 @@ def pose(question: Question) -> Problem:
     )
     governor = groups or times
     plan = plan_trials(splitter, governor.name if governor else None)
+    if groups and copies is not None:
+        plan = plan.without_copies(copies)  # for groups that could not be joined
     subject = Subject(question.source, question.target, question.classes, used, plan.method, audit)
     return Problem(subject, question.values, question.weights, splitter, plan)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,11 @@ class Plan:
     splits: list[tuple[Rows, Rows]]  # the rows to learn from, and those to predict
     units: Rows  # of every row
     method: str
+
+    def without_copies(self, copies: Rows) -> "Plan":
+        """The same, but no model learns from a copy of a row that it must predict."""
+        splits = [(own[~np.isin(copies[own], copies[out])], out) for own, out in self.splits]
+        return replace(self, splits=[each for each in splits if len(each[0])])
 
 
 def plan_trials(splitter: Splitter, column: str | None) -> Plan:
