@@ -36,6 +36,7 @@ IDS = {
     "in two series": lambda rng, n: np.arange(n) + 9 * 10**5 * (np.arange(n) > n / 2),
     "shuffled": lambda rng, n: rng.permutation(n) + 100,
     "past a float's digits": lambda rng, n: 2**60 + np.arange(n),
+    "the whole range of 64 bits": lambda rng, n: np.arange(-n // 2, n // 2) * (2**64 // n),
     "long and random": lambda rng, n: rng.integers(10**9, 10**10, n),
     "text": lambda rng, n: [f"C-{each:05}" for each in range(n)],
     "hashes": lambda rng, n: [rng.bytes(8).hex() for _ in range(n)],

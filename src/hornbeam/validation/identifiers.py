@@ -27,7 +27,7 @@ _MEASURING_WORDS = {
 }
 _NEARLY_ALL = 0.95
 _FEW_ROWS = 10  # so few may be consecutive by chance
-_LONG = 10**5
+_LONG = 500_000
 _SLICES = 10
 
 
@@ -81,7 +81,9 @@ def why_a_row_id(column: Ranked, target: Target | None) -> str | None:
 def _why_numbers_are_ids(values: NDArray[Any], target: Target | None) -> str | None:
     """Being distinct or sorted is not enough: many measurements are both."""
     distinct, order = np.unique(values), np.argsort(values, kind="stable")
-    gaps = np.diff(distinct).astype(np.float64)
+    # As unsigned numbers, integers too long for a float still differ exactly, and never overflow.
+    gaps = np.diff(distinct if distinct.dtype.kind == "f" else distinct.astype(np.uint64))
+    gaps = gaps.astype(np.float64)
     is_in_order = _is_sorted(values)
     is_unrelated = target is not None and not _moves_with(target, order)
     follows_target = target is not None and _is_sorted_by(target, order)
@@ -90,11 +92,11 @@ def _why_numbers_are_ids(values: NDArray[Any], target: Target | None) -> str | N
         is_plain = target is None and (gaps == 1).all()
         if counts_rows or is_plain or is_in_order or is_unrelated or follows_target:
             return "it only numbers the rows"
-    if _is_flat(distinct):
+    if _is_flat(gaps):
         if is_in_order and follows_target:
             return "it numbers the rows of a file that is sorted by the target"
-        is_long = distinct[-1] >= 5 * _LONG and distinct[0] >= 0
-        if is_long and is_unrelated and len(distinct) > _NEARLY_ALL * len(values):
+        is_long = distinct[0] >= 0 and int(distinct[-1]) >= _LONG
+        if is_long and is_unrelated:
             return "it gives each row a long number of its own, unrelated to the target"
     return None
 
@@ -110,9 +112,9 @@ def _is_too_even(gaps: Floats) -> bool:
     return bool(contrasts.mean() < min(0.42, 0.5 - 1.2 / np.sqrt(len(contrasts))))
 
 
-def _is_flat(distinct: NDArray[Any]) -> bool:
+def _is_flat(gaps: Floats) -> bool:
     """Whether values are spread evenly over their range, as few measurements are."""
-    places = (distinct - distinct[0]) / float(distinct[-1] - distinct[0])
+    places = np.append(0, gaps.cumsum()) / gaps.sum()
     strays = abs(places - np.linspace(0, 1, len(places)))
     return bool(strays.max() < 0.02 + 1.6 / np.sqrt(len(places)))
 

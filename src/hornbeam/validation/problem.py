@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam.data.schema import listed
 from hornbeam.data.table import Table
 from hornbeam.errors import InputError
 from hornbeam.validation.audit import audit_table
@@ -40,6 +41,9 @@ class Problem:
 
 
 def pose(question: Question) -> Problem:
+    if question.classes is not None and len(question.classes) == 1:
+        only = listed(question.classes.tolist())
+        raise InputError(f"{question.target!r} has only one class, {only}: nothing to learn.")
     table, groups, times = question.table, question.groups, question.times
     target = Target(question.values, question.classes is not None)
     columns = [Ranked.of(name, table.column(index)) for index, name in enumerate(table.names or ())]
