@@ -5,8 +5,9 @@
 fₑ is the share of the batch's slots that expert e has, and Pₑ its mean probability under a softmax
 of all the gate's logits. The sum is least when both are even (Fedus, Zoph and Shazeer, 2022).
 
-With one expert to a row, g is always 1, and the gate would learn nothing. So there each row tries
-two, as rivals: its loss is Σ gₖ L(target, Eₖ), which moves the gate toward the better one.
+Mixed like that, experts help each other. As *rivals* each tries to be right alone, and a row's loss
+is −log Σ gₖ exp(−L(target, Eₖ) / noise) (Jacobs, Jordan, Nowlan and Hinton, 1991). That is how a
+gate learns where `top_k` is 1, and g would be constant: each row then tries two experts.
 """
 
 from typing import NamedTuple
@@ -31,7 +32,7 @@ class Goal(NamedTuple):
     weights: Floats
     is_regression: bool
     load_balance: float
-    has_rivals: bool
+    noise: float = 0.0  # if above 0, the experts are rivals
 
 
 @routine
@@ -83,8 +84,8 @@ class Scratch(NamedTuple):
     """Each thread's room for one row, and the batch's losses."""
 
     scores: Floats  # (n_seats, at least n_outputs)
-    probabilities: Floats  # (n_seats, at least n_experts)
-    costs: Floats  # (n_seats, at least top_k)
+    of_all_logits: Floats  # (n_seats, at least n_experts)
+    of_chosen_logits: Floats  # (n_seats, at least top_k)
     losses: Floats  # (n_rows in a batch,)
 
 
@@ -109,42 +110,73 @@ def derive_rows(
     """Write the losses and the slopes of `rows[span]`, once their experts have run."""
     outputs = outputs_of(experts.networks, batch.expert_units)
     logits = outputs_of(gate.networks, batch.gate_units)
-    of_outputs = outputs_of(experts.networks, experts.slopes)
+    slopes = outputs_of(experts.networks, experts.slopes)
     of_logits = outputs_of(gate.networks, gate.slopes)
     scores = scratch.scores[seat][: experts.networks.widths[-1]]
-    pulls = scratch.probabilities[seat][: len(batch.counts)]
-    costs, shares = scratch.costs[seat], batch.shares
-    n_choices, n_rows = shares.shape[1], len(rows)
-    balance = goal.load_balance * len(pulls) / (n_rows * n_rows * n_choices)
+    of_all = scratch.of_all_logits[seat][: len(batch.counts)]
+    of_chosen = scratch.of_chosen_logits[seat][: batch.chosen.shape[1]]
+    balance = goal.load_balance * len(of_all) / (len(rows) ** 2 * len(of_chosen))
 
     for row in range(*span):
-        target, weight = goal.targets[rows[row]], goal.weights[rows[row]]
-        loss = mean_cost = 0.0
-        if not goal.has_rivals:
-            mix(outputs, batch, row, scores)
-            loss = derive_loss(goal.is_regression, target, scores)
-        # A choice's cost is the derivative of the row's loss with respect to its share.
-        for choice in range(n_choices):
-            slot, share, cost = batch.slots[row, choice], shares[row, choice], 0.0
-            if goal.has_rivals:
-                for output in range(len(scores)):
-                    scores[output] = cell(outputs, slot, output)
-                cost = derive_loss(goal.is_regression, target, scores)
-                loss += share * cost
-            else:
-                for output in range(len(scores)):
-                    cost += scores[output] * cell(outputs, slot, output)
-            for output in range(len(scores)):
-                _put(of_outputs, slot, output, weight / n_rows * share * scores[output])
-            costs[choice], mean_cost = cost, mean_cost + share * cost
-        scratch.losses[row] = weight * loss
+        weight = goal.weights[rows[row]]
+        own = _Row(row, goal.targets[rows[row]], weight / len(rows), scores, of_chosen)
+        if goal.noise:
+            scratch.losses[row] = weight * _derive_rivals(goal, own, batch, outputs, slopes)
+        else:
+            scratch.losses[row] = weight * _derive_mixed(goal, own, batch, outputs, slopes)
+        _derive_balance(logits, row, batch.counts, balance, of_all)
+        for choice in range(len(of_chosen)):
+            of_all[batch.chosen[row, choice]] += own.weight * of_chosen[choice]
+        for expert in range(len(of_all)):
+            _put(of_logits, row, expert, of_all[expert])
 
-        _derive_balance(logits, row, batch.counts, balance, pulls)
-        for choice in range(n_choices):
-            regret = shares[row, choice] * (costs[choice] - mean_cost)
-            pulls[batch.chosen[row, choice]] += weight / n_rows * regret
-        for expert in range(len(pulls)):
-            _put(of_logits, row, expert, pulls[expert])
+
+class _Row(NamedTuple):
+    place: int  # in the batch
+    target: float
+    weight: float  # in the batch's mean
+    scores: Floats  # scratch
+    of_chosen: Floats  # for the slopes of its experts' logits, before weighting
+
+
+@inlined
+def _derive_mixed(goal: Goal, row: _Row, batch: Batch, outputs: View, slopes: View) -> float:
+    slots, shares = batch.slots[row.place], batch.shares[row.place]
+    mix(outputs, batch, row.place, row.scores)
+    loss, mean_cost = derive_loss(goal.is_regression, row.target, row.scores), 0.0
+    for choice in range(len(slots)):
+        cost = 0.0  # the loss's derivative with respect to this choice's share
+        for output in range(len(row.scores)):
+            cost += row.scores[output] * cell(outputs, slots[choice], output)
+            _put(slopes, slots[choice], output, row.weight * shares[choice] * row.scores[output])
+        row.of_chosen[choice], mean_cost = cost, mean_cost + shares[choice] * cost
+    for choice in range(len(slots)):
+        row.of_chosen[choice] = shares[choice] * (row.of_chosen[choice] - mean_cost)
+    return loss
+
+
+@inlined
+def _derive_rivals(goal: Goal, row: _Row, batch: Batch, outputs: View, slopes: View) -> float:
+    """Each expert learns by its credit, the chance that it made the target. Return the best's loss."""
+    slots, shares, credits = batch.slots[row.place], batch.shares[row.place], row.of_chosen
+    for choice in range(len(slots)):
+        loss = _derive_alone(goal, row, outputs, slots[choice])
+        credits[choice] = log(shares[choice]) - loss / goal.noise
+    softmax(credits)
+    for choice in range(len(slots) - 1, -1, -1):
+        loss = _derive_alone(goal, row, outputs, slots[choice])
+        factor = row.weight * credits[choice] / goal.noise
+        for output in range(len(row.scores)):
+            _put(slopes, slots[choice], output, factor * row.scores[output])
+        row.of_chosen[choice] = shares[choice] - credits[choice]
+    return loss
+
+
+@inlined
+def _derive_alone(goal: Goal, row: _Row, outputs: View, slot: int) -> float:
+    for output in range(len(row.scores)):
+        row.scores[output] = cell(outputs, slot, output)
+    return derive_loss(goal.is_regression, row.target, row.scores)
 
 
 @inlined

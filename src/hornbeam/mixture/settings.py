@@ -36,8 +36,7 @@ RULES = {
 
 FEWEST_TO_JUDGE = 10  # held-out rows
 STEPS_IN_A_SMALL_EPOCH = 16
-RATE, LINEAR_RATE = 0.016, 0.03
-BATCH = 256
+BATCH, LINEAR_BATCH = 256, 64
 
 
 def check_parameters(given: dict[str, Any]) -> None:
@@ -55,7 +54,7 @@ class Settings:
     hidden: list[int]  # the width of each hidden layer; none, for linear experts
     load_balance: float
     max_epochs: int
-    learning_rate: float
+    learning_rate: float  # or 0, for the recipe's
     batch_size: int
     share_held_out: float  # or 0
     patience: int  # in epochs
@@ -67,10 +66,14 @@ class Settings:
 def resolve(given: dict[str, Any], n_rows: int) -> Settings:
     is_linear = given["expert"] == "linear"
     share = given["validation_fraction"]
-    batch_size = np.clip(n_rows // STEPS_IN_A_SMALL_EPOCH, 8, max(BATCH, min(n_rows // 256, 1024)))
+    batch_size = np.clip(
+        n_rows // STEPS_IN_A_SMALL_EPOCH,
+        8,
+        max(LINEAR_BATCH if is_linear else BATCH, min(n_rows // 256, 1024)),
+    )
     automatic = {
         "hidden_units": 32 if n_rows < 10_000 else 64,
-        "learning_rate": LINEAR_RATE if is_linear else RATE,
+        "learning_rate": 0,
         "batch_size": batch_size,
         "n_iter_no_change": 8 if n_rows < 1500 else 5 if n_rows < 20_000 else 3,
     }

@@ -31,7 +31,7 @@ class Pace(NamedTuple):
     batch_size: int
     rate: float
     gate_rate: float
-    decay: float  # the share of each weight that a step takes away
+    kept: float  # the share of each weight that a step's decay leaves
 
 
 @inlined
@@ -86,7 +86,7 @@ def _learn(seat: int, n_seats: int, job: Job, rows: Indices, pace: Pace, step: i
             first, own = 0, rows
         if len(own):
             backward(learner, seat, which, job.inputs, own, units, first)
-            update(learner, seat, which, job.inputs, own, rate * unbiased, 1 - pace.decay)
+            update(learner, seat, which, job.inputs, own, rate * unbiased, pace.kept)
 
 
 @bound_at_first_call

@@ -3,22 +3,26 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.schema import Schema
 from hornbeam.estimator.examples import Examples
-from hornbeam.mixture.descent import Descent, work_per_row
+from hornbeam.estimator.progress import progress_bar
+from hornbeam.mixture.descent import Descent, Outcome, work_per_row
 from hornbeam.mixture.encoding import count_levels, fit_encoder, with_statistics
 from hornbeam.mixture.objective import Goal, total_loss
+from hornbeam.mixture.recipes import recipes_for
 from hornbeam.mixture.settings import Settings
 from hornbeam.mixture.starting import start_networks
 from hornbeam.mixture.targets import Standardised, standardise, with_cuts_restored
 from hornbeam.model.mixture import Mixture
 from hornbeam.model.mixture.codebook import NONE, Floats
 from hornbeam.model.mixture.encoder import Encoder
-from hornbeam.model.mixture.networks import Indices, Networks, named_weights
+from hornbeam.model.mixture.networks import Indices, Inputs, Networks, named_weights
 from hornbeam.model.mixture.readout import Readout
+from hornbeam.model.mixture.routing import Routed
 from hornbeam.runtime.memory import require_memory
 from hornbeam.runtime.team import Team, count_threads
 from hornbeam.validation.splits import Splitter
@@ -44,25 +48,18 @@ def train(
     scaled = Standardised(examples.targets, Readout())
     if is_regression:
         scaled = standardise(examples.targets, weights)
-    has_rivals = settings.top_k == 1 < settings.n_experts
     targets, weights = (np.array(each, np.float64) for each in (scaled.targets, weights))
-    goal = Goal(targets, weights, is_regression, settings.load_balance, has_rivals)
+    goal = Goal(targets, weights, is_regression, settings.load_balance)
     is_held_out = splitter.hold_out(share) if share else np.zeros(n_rows, np.bool_)
     held_out = np.flatnonzero(is_held_out)
 
     feature_map, matrix = with_statistics(schema, matrix, goal, splitter, is_held_out)
     encoder = fit_encoder(schema, feature_map, matrix, is_linear=not settings.hidden)
     _require_room(encoder, n_rows, examples.n_outputs, settings)
-    inputs, rng = encoder.inputs(matrix, 0, n_rows), np.random.default_rng(settings.seed)
+    inputs = encoder.inputs(matrix, 0, n_rows)
     baseline = _baseline(goal, examples.n_outputs)
-    networks = start_networks(inputs, encoder.n_sparse, baseline, settings, rng)
-
-    work = min(settings.batch_size, n_rows) * work_per_row(networks[1], inputs, settings.top_k)
-    n_threads = min(count_threads(settings.n_jobs), settings.n_experts, work // _WORK_FOR_A_THREAD)
-    with Team(max(int(n_threads), 1)) as team:
-        descent = Descent(networks, inputs, goal, settings, team)
-        networks, curves = descent.run(np.flatnonzero(~is_held_out), held_out, rng)
-        routed = descent.route(networks, np.arange(n_rows))
+    outcome, routed = _descend(inputs, encoder.n_sparse, baseline, goal, is_held_out, settings)
+    networks = outcome.networks
 
     readout, unit = scaled.readout, 1.0
     if is_regression:
@@ -73,8 +70,36 @@ def train(
         readout = Readout(spread=_sureness(goal, held_out, routed.scores[held_out]))
     _average_unseen_levels(networks, encoder, schema, matrix)
     loads = np.bincount(routed.chosen.ravel(), minlength=settings.n_experts) / routed.chosen.size
-    losses = unit * np.array(curves.training), unit * np.array(curves.held_out)
+    losses = unit * np.array(outcome.training_losses), unit * np.array(outcome.held_out_losses)
     return Fit(Mixture(encoder, *networks, settings.top_k, readout), loads, *losses)
+
+
+def _descend(
+    inputs: Inputs,
+    n_sparse: int,
+    baseline: Floats,
+    goal: Goal,
+    is_held_out: NDArray[np.bool_],
+    settings: Settings,
+) -> tuple[Outcome, Routed]:
+    """The outcome of the best recipe, and what it makes of every row."""
+    recipes = recipes_for(
+        not settings.hidden, goal.is_regression, settings.n_experts, settings.top_k
+    )
+    starts = [start_networks(inputs, n_sparse, baseline, settings, each) for each in recipes]
+    parts, n_rows = (np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)), len(is_held_out)
+    work = min(settings.batch_size, n_rows) * work_per_row(starts[0][1], inputs, settings.top_k)
+    n_threads = min(count_threads(settings.n_jobs), settings.n_experts, work // _WORK_FOR_A_THREAD)
+    with (
+        Team(max(int(n_threads), 1)) as team,
+        progress_bar(settings.verbose, "Epochs", None) as bar,
+    ):
+        outcomes = []
+        for networks, recipe in zip(starts, recipes, strict=True):
+            descent = Descent(networks, inputs, goal, settings, recipe, team)
+            outcomes.append(descent.run(*parts, bar))
+        best = min(outcomes, key=lambda each: each.loss)
+        return best, descent.route(best.networks, np.arange(n_rows))
 
 
 def _require_room(encoder: Encoder, n_rows: int, n_outputs: int, settings: Settings) -> None:
