@@ -66,7 +66,8 @@ def fit_encoder(
 
     n_pieces = int(np.clip(PIECES_PER_ROOT * matrix.n_rows**0.5, FEW_PIECES, MANY_PIECES))
     surveys = [_Survey(matrix.column(j)) for j in sources[numbers].tolist()]
-    is_knotted = [each.n_values > 2 for each in surveys] & (sources[numbers] < len(schema.fields))
+    is_knotted = np.array([each.n_values for each in surveys]) > 2
+    is_knotted &= sources[numbers] < len(schema.fields)
     is_knotted &= not is_linear and is_knotted.sum() <= MOST_KNOTTED
     knots = np.full((len(numbers), padded(n_pieces + 1, KNOT_LANES) * is_knotted.any()), np.inf)
     knot_inputs, numbering = np.full(knots.shape, NONE), _Numbering()

@@ -157,7 +157,10 @@ def _derive_mixed(goal: Goal, row: _Row, batch: Batch, outputs: View, slopes: Vi
 
 @inlined
 def _derive_rivals(goal: Goal, row: _Row, batch: Batch, outputs: View, slopes: View) -> float:
-    """Each expert learns by its credit, the chance that it made the target. Return the best's loss."""
+    """Each expert learns by its credit, which is the chance that the target is its own.
+
+    The loss returned is that of the first choice, as in prediction.
+    """
     slots, shares, credits = batch.slots[row.place], batch.shares[row.place], row.of_chosen
     for choice in range(len(slots)):
         loss = _derive_alone(goal, row, outputs, slots[choice])
