@@ -66,14 +66,19 @@ nav:
       - guide/forests.md
       - guide/adaboost.md
       - guide/boosting.md
+      - guide/linear.md
+      - guide/mixture.md
       - guide/kmeans.md
       - guide/pca.md
       - guide/eigenmaps.md
   - API:
       - api/boosting.md
       - api/trees.md
+      - api/linear.md
+      - api/mixture.md
       - api/unsupervised.md
       - api/functions.md
+      - api/plot.md
       - api/theory.md
   - limits.md
   - model-file.md

@@ -123,6 +123,50 @@ def boosting(panels: Panels) -> None:
     panels[0].set_ylabel("squared error on new rows")
 
 
+def linear(panels: Panels) -> None:
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 8)) + 0.5 * rng.normal(size=(500, 1))
+    y = X[:, :3] @ [2, -1, 0.5] + rng.logistic(size=500) > 0
+    for rate in 0.01, 0.1, 1:
+        model = hornbeam.LogisticRegression(C=np.inf, solver="gd", learning_rate=rate)
+        losses = model.set_params(max_iter=50_000).fit(X, y).loss_curve_[:3000]
+        panels[0].semilogx(np.arange(1, len(losses) + 1), losses, label=f"learning_rate={rate}")
+    panels[0].set(title="Log loss in gradient descent", xlabel="steps", ylim=(0.25, 0.7))
+    panels[0].legend(loc="lower left")
+    strengths = np.geomspace(1e-3, 10, 40)
+    for axes, ratio in zip(panels[1:], (0, 1), strict=True):
+        fits = (hornbeam.LogisticRegression(C=C, l1_ratio=ratio).fit(X, y) for C in strengths)
+        paths = np.vstack([each.coef_ for each in fits])
+        axes.semilogx(strengths, paths[:, 3:], c="silver")
+        axes.semilogx(strengths, paths[:, :3])
+        axes.set(title=f"Coefficients, l1_ratio={ratio}", xlabel="C")
+
+
+def mixture(panels: Panels) -> None:
+    rng = np.random.default_rng(0)
+    X = np.sort(rng.uniform(0, 4, (3000, 1)), axis=0)
+    y = np.interp(X[:, 0], range(5), [0, 2, 0.5, 1, 3]) + rng.normal(0, 0.1, len(X))
+    model = hornbeam.MixtureOfExpertsRegressor(n_experts=4, top_k=1, expert="linear").fit(X, y)
+    panels[0].scatter(X[::10], y[::10], c="silver", s=6)
+    panels[0].scatter(X, model.predict(X), c=np.take(COLOURS, model.route(X).argmax(axis=1)), s=3)
+    panels[0].set(title="Four linear experts, top_k=1", **NO_TICKS)
+
+    rows, experts = friedman(2000, 0), np.arange(1, 9)
+    for shift, balance in (-0.2, 0), (0.2, 0.1):
+        loads = hornbeam.MixtureOfExpertsRegressor(load_balance=balance).fit(*rows).expert_load_
+        panels[1].bar(experts + shift, np.sort(loads)[::-1], 0.4, label=f"load_balance={balance}")
+    panels[1].set(title="Share of the choices", xlabel="expert, busiest first", xticks=experts)
+
+    counts = (2, 8, 16, 32, 64)
+    fits = [hornbeam.MixtureOfExpertsRegressor(n_experts=n, max_iter=1).fit(*rows) for n in counts]
+    panels[2].plot(counts, [each.n_parameters_ / 1000 for each in fits], "o-", c=GREEN, label="all")
+    active = [each.n_active_parameters_ / 1000 for each in fits]
+    panels[2].plot(counts, active, "o-", c=PINK, label="used by one row")
+    panels[2].set(title="Thousands of parameters, top_k=2", xlabel="n_experts", xticks=counts)
+    panels[1].legend()
+    panels[2].legend()
+
+
 def kmeans(panels: Panels) -> None:
     centres = [[0, 0], [7, 1], [1, 8], [16, 10], [22, 5]]
     X, _ = datasets.make_blobs(500, centers=centres, random_state=0)
@@ -173,7 +217,7 @@ def eigenmaps(panels: Panels) -> None:
 
 
 FIGURES = {
-    draw.__name__: draw for draw in (trees, forests, adaboost, boosting, kmeans, pca, eigenmaps)
+    draw.__name__: draw for draw in (trees, forests, adaboost, boosting, linear, mixture, kmeans, pca, eigenmaps)
 }
 
 

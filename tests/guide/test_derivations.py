@@ -116,6 +116,51 @@ def test_a_newton_leaf_is_the_gradient_over_the_curvature():
         assert_allclose(steps[leaf], r[leaf].sum() / ((p * (1 - p))[leaf].sum() + 3), rtol=1e-6)
 
 
+@pytest.mark.parametrize("share", [0.1, 0.95, 1.1])
+def test_descent_gains_at_any_rate_under_two_over_the_curvature(share):
+    X = decaying(200, 6, rate=0.9)
+    y = X.sum(axis=1) + np.random.default_rng(1).normal(size=200)
+    standard = np.c_[np.ones(200), (X - X.mean(axis=0)) / X.std(axis=0)]
+    curvature = np.linalg.eigvalsh(standard.T @ standard / 200).max()
+    assert curvature <= 6
+    rate, theta, losses = share * 2 / curvature, np.zeros(7), []
+    for _ in range(100):
+        errors = standard @ theta - y
+        gradient = standard.T @ errors / 200
+        theta -= rate * gradient
+        losses.append(np.mean((standard @ theta - y) ** 2) / 2)
+        promised = rate * (1 - rate * curvature / 2) * gradient @ gradient
+        assert losses[-1] <= np.mean(errors**2) / 2 - promised + 1e-9 * losses[-1]
+    assert (losses[-1] < losses[0]) == (share < 1)
+
+    model = hornbeam.LinearRegression(solver="gd", learning_rate=rate, max_iter=10_000).fit(X, y)
+    assert_allclose(model.predict(X), standard @ np.linalg.lstsq(standard, y)[0], atol=1e-2)
+
+
+def test_a_row_needs_every_tree_but_only_its_own_experts():
+    X, y = numbers(200)
+    forests = (hornbeam.RandomForestRegressor(n).fit(X, y) for n in range(1, 9))
+    assert np.diff([each.predict([[0, 0, 0, 0]])[0] for each in forests]).all()
+
+    def mixture(n_experts):
+        return hornbeam.MixtureOfExpertsRegressor(n_experts=n_experts, max_iter=2).fit(X, y)
+
+    small, large = mixture(8), mixture(64)
+    expert = (small.n_parameters_ - small.n_active_parameters_) / (8 - 2)
+    gate = small.n_parameters_ / 8 - expert
+    assert large.n_parameters_ == 8 * small.n_parameters_
+    assert large.n_active_parameters_ == small.n_active_parameters_ + 56 * gate
+    assert 0 < gate < expert / 50
+
+    weights, before = large.model_.members[0].experts.weights, large.predict(X[:2])
+    is_idle = ~large.route(X[:2]).any(axis=0)
+    weights[is_idle] = np.nan
+    assert is_idle.sum() >= 60
+    assert_allclose(large.predict(X[:2]), before)
+    weights[~is_idle] = 0
+    assert (large.predict(X[:2]) != before).all()
+
+
 def test_each_of_lloyds_iterations_lowers_the_inertia():
     X = blobs(600, 2, 6, apart=3)[0]
     fits = [hornbeam.KMeans(6, init=X[:36:6], max_iter=n, tol=0).fit(X) for n in range(1, 7)]
