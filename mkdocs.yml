@@ -57,6 +57,10 @@ nav:
       - trees.md
       - clustering.md
       - embedding.md
+  - Trusting a model:
+      - judging.md
+      - explaining.md
+      - intervals.md
   - Command line:
       - Verbs: command-line.md
       - files.md
@@ -79,6 +83,7 @@ nav:
       - api/unsupervised.md
       - api/functions.md
       - api/plot.md
+      - api/dask.md
       - api/theory.md
   - limits.md
   - model-file.md

@@ -144,12 +144,11 @@ def linear(panels: Panels) -> None:
 
 def mixture(panels: Panels) -> None:
     rng = np.random.default_rng(0)
-    X = np.sort(rng.uniform(0, 4, (3000, 1)), axis=0)
-    y = np.interp(X[:, 0], range(5), [0, 2, 0.5, 1, 3]) + rng.normal(0, 0.1, len(X))
-    model = hornbeam.MixtureOfExpertsRegressor(n_experts=4, top_k=1, expert="linear").fit(X, y)
-    panels[0].scatter(X[::10], y[::10], c="silver", s=6)
-    panels[0].scatter(X, model.predict(X), c=np.take(COLOURS, model.route(X).argmax(axis=1)), s=3)
-    panels[0].set(title="Four linear experts, top_k=1", **NO_TICKS)
+    X = rng.uniform(-1, 1, (3000, 2))
+    model = hornbeam.MixtureOfExpertsRegressor(n_experts=4, top_k=1, expert="linear")
+    model.fit(X, np.abs(X).sum(axis=1) + rng.normal(0, 0.05, len(X)))
+    panels[0].scatter(*X.T, c=np.take(COLOURS, model.route(X).argmax(axis=1)), s=4)
+    panels[0].set(title="Four linear experts on |x₁| + |x₂|", xlabel="x₁", ylabel="x₂", **NO_TICKS)
 
     rows, experts = friedman(2000, 0), np.arange(1, 9)
     for shift, balance in (-0.2, 0), (0.2, 0.1):
@@ -217,7 +216,8 @@ def eigenmaps(panels: Panels) -> None:
 
 
 FIGURES = {
-    draw.__name__: draw for draw in (trees, forests, adaboost, boosting, linear, mixture, kmeans, pca, eigenmaps)
+    draw.__name__: draw
+    for draw in (trees, forests, adaboost, boosting, linear, mixture, kmeans, pca, eigenmaps)
 }
 
 

@@ -1,7 +1,8 @@
-"""The manual's commands run, and its links to code cannot go stale."""
+"""The manual's commands run, it is complete, and its links to code cannot go stale."""
 
 import doctest
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ from mkdocs.commands.build import build
 from mkdocs.config import load_config
 from mkdocs.exceptions import Abort
 
+import hornbeam
 from hornbeam.cli import main
 
 ROOT = Path(__file__).parents[2]
@@ -37,6 +39,19 @@ def test_the_commands_run_and_print_what_the_page_shows(page, tmp_path, monkeypa
         printed, leeway = capfd.readouterr().out, doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
         assert doctest.OutputChecker().check_output(shown or "...", printed, leeway), printed
     assert Path("prices.csv").read_text().count("\n") == 6
+
+
+def test_the_api_pages_have_every_public_name():
+    pages = "".join(each.read_text("utf-8") for each in ROOT.glob("docs/api/*.md"))
+    assert set(hornbeam.__all__) <= set(re.findall(r"^::: \S+\.(\w+)$", pages, re.MULTILINE))
+
+
+def test_the_script_draws_every_figure_of_the_guide(tmp_path):
+    script = runpy.run_path(str(ROOT / "docs" / "guide" / "figures.py"))
+    for name in script["FIGURES"]:
+        script["save"](name, tmp_path)
+    committed = {each.name for each in ROOT.glob("docs/guide/*.png")}
+    assert {each.name for each in tmp_path.iterdir()} == committed
 
 
 @pytest.fixture
