@@ -141,7 +141,8 @@ def test_a_rehearsal_on_a_few_rows_leads_to_the_same_optimum(monkeypatch):
     monkeypatch.setattr(logistic, "_WORTH_REHEARSING", 0)
     model = LogisticRegression().fit(X, y, weights)
     assert model.loss_curve_[0] < plain.loss_curve_[0]
-    assert model.loss_curve_[-1] == pytest.approx(plain.loss_curve_[-1], rel=1e-7)
+    assert violation(model, X, y, weights) < 1e-5
+    assert_allclose(model.coef_[0, :2], plain.coef_[0, :2], atol=1e-4)
 
 
 def test_a_warm_start_begins_where_the_last_fit_ended():

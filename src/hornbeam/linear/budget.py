@@ -8,7 +8,8 @@ nanoseconds, reckoned from the table's shape alone: a clock would make the resul
 import numpy as np
 
 from hornbeam.data.design import Floats
-from hornbeam.data.moments import NO_WEIGHTS
+from hornbeam.linear.guides import FLATTEST
+from hornbeam.linear.search import Probe
 from hornbeam.linear.shard import count_scatters
 from hornbeam.linear.summary import Size
 from hornbeam.linear.sums.sweep import CLASSES, DIAGONAL, WHOLE
@@ -18,6 +19,7 @@ _TRIFLE = 100_000  # a Hessian of all the rows that costs no more is not sampled
 _FIRST_OUTLAY = 6  # passes
 _INSURANCE = 30  # passes, or
 _SMALL_CHANGE = 3e6  # nanoseconds, that we pay to be sure of the optimum
+_DIAGONAL_EVERY = 4  # passes
 _MOST_CELLS = 3e7  # in a Hessian
 
 
@@ -79,15 +81,12 @@ class Budget:
 
     def is_due(self, n_passes: int) -> bool:
         """Whether the passes since the last measurement have paid for the next."""
-        return (n_passes + 1) * self._per_pass >= self._costs[self.kind]
+        cost = self._costs[self.kind] or _DIAGONAL_EVERY * self._per_pass
+        return (n_passes + 1) * self._per_pass >= cost
 
-    def sample_more(self) -> None:
-        self._rate *= 2
-
-    def keenness(self, diagonal: Floats) -> Floats:
-        """What makes a pass pick about the right number of rows, given the Hessian's diagonal."""
+    def probe(self, diagonal: Floats) -> Probe:
+        """One that picks about the right number of rows, given the Hessian's last diagonal."""
         if self.kind == DIAGONAL:
-            return NO_WEIGHTS
-        if self._rows_cost(self.kind, np.inf) <= _TRIFLE:
-            return 1e30 / (diagonal + 1e-100)
-        return self._rate / (diagonal + 1e-100)
+            return Probe(DIAGONAL)
+        rate = 1e30 if self._rows_cost(self.kind, np.inf) <= _TRIFLE else self._rate
+        return Probe(self.kind, rate / (diagonal + FLATTEST))

@@ -1,8 +1,11 @@
 """Least squares on many sparse columns, by conjugate gradients. Each step is one pass."""
 
+from functools import partial
+
 import numpy as np
 
 from hornbeam.data.design import Floats
+from hornbeam.linear.guides import scaled_as_centred
 from hornbeam.linear.problem import Problem, Solution
 
 _ALIKE = 1e-12, 1e7  # a column with so many times the usual variance is in the usual unit
@@ -26,16 +29,11 @@ def _dots(a: Floats, b: Floats) -> Floats:
 
 
 def conjugate_gradients(problem: Problem) -> Solution:
-    settings, at, inverse = problem.settings, problem.size.n_dense, _inverse_diagonal(problem)
-    means = problem.by_row(problem.summary.means_from(problem.centre) * settings.has_intercept, 0)
-
-    def scaled(residual: Floats) -> Floats:
-        """As if the columns were centred and standardised."""
-        step = inverse * (residual - means * residual[at])
-        step[at] -= means[:, 0] @ step
-        return step
-
-    coefs = problem.best_constant()
+    settings, scaled = (
+        problem.settings,
+        partial(scaled_as_centred, problem, _inverse_diagonal(problem)),
+    )
+    coefs = problem.start()
     start = problem.at(coefs)
     residual = -start.gradient
     direction = scaled(residual)

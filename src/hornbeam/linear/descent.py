@@ -15,8 +15,6 @@ class _Stepper:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.intercept = problem, problem.size.n_dense
-        means = problem.summary.means_from(problem.centre) * problem.settings.has_intercept
-        self.means = problem.by_row(means, 0)
         spreads = np.where(problem.spreads > 0, problem.spreads, np.inf)
         self.reach = 1 / (problem.weight * spreads)
 
@@ -24,11 +22,11 @@ class _Stepper:
         """The penalties shrink the result, as their own gradients could need a far lower rate."""
         problem, rates = self.problem, rate * self.reach
         gradient = point.gradient - problem.l2 * point.coefs
-        coefs = point.coefs - rates * (gradient - self.means * gradient[self.intercept])
+        coefs = point.coefs - rates * (gradient - problem.means * gradient[self.intercept])
         if len(problem.l1):
             coefs = np.sign(coefs) * np.maximum(np.abs(coefs) - rates * problem.l1, 0)
         coefs /= 1 + rates * problem.l2
-        coefs[self.intercept] -= self.means[:, 0] @ (coefs - point.coefs)
+        coefs[self.intercept] -= problem.means[:, 0] @ (coefs - point.coefs)
         return coefs
 
 

@@ -1,64 +1,90 @@
-"""Least squares with more columns than rows. The shortest coefficients are a mix of the rows."""
+"""Dense tables with more columns than rows. The shortest coefficients are a mix of the rows."""
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import svd
 from scipy.linalg.blas import dsyrk
 from scipy.linalg.lapack import dpotrf, dpotrs
 
-from hornbeam.data.design import Floats
+from hornbeam.data.design import Design, Floats
+from hornbeam.linear.collinear import solve_upper
 from hornbeam.linear.problem import Problem, Solution
 from hornbeam.linear.shard import Shard
 from hornbeam.runtime.memory import require_memory
+from hornbeam.runtime.team import Team
 
 _CLEAR = 1e-8  # of a row's squares, left over by the rows before it
 _EXACT = 1e-14  # a singular value under this share of the largest is rounding
+_FAR = 1e4  # variances: so large a squared mean has a rounding error that matters
 
 
-def _weighed(shard: Shard, origin: Floats, target_means: Floats) -> tuple[Floats, Floats, Floats]:
-    n_rows = shard.design.n_rows
-    table, targets = shard.design.dense - origin, shard.targets.reshape(n_rows, -1) - target_means
-    if shard.weights is None:
-        return table, targets, np.ones((n_rows, 1))
-    roots = np.sqrt(shard.weights)[:, None]
-    table *= roots
-    return table, targets * roots, roots
+def _centred(shard: Shard, origin: Floats) -> tuple[Floats, Floats, Floats]:
+    weights = np.ones(shard.design.n_rows) if shard.weights is None else shard.weights
+    return shard.design.dense - origin, shard.targets, weights
 
 
-def _by_cholesky(table: Floats, targets: Floats, idle: Floats, l2: float) -> Floats | None:
-    """`idle` is the mix of centred rows that is 0. Left as it is, it makes XXᵀ singular."""
+def _gather(problem: Problem) -> tuple[Floats, Floats, Floats]:
+    """All the rows, centred if there is an intercept, with their targets and weights."""
+    summary, size, has_intercept = problem.summary, problem.size, problem.settings.has_intercept
+    require_memory(8 * size.n_rows * (3 * size.n_columns + 3 * size.n_rows), "This linear model")
+    parts = problem.rows.each(_centred, summary.means * has_intercept)
+    table, targets, weights = (
+        parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    )
+    if has_intercept and (summary.means**2 > _FAR * summary.variances).any():
+        table -= weights @ table / problem.weight
+    return table, targets, weights
+
+
+def _factor_rows(table: Floats, constant: Floats, l2: float) -> Floats | None:
+    """Cholesky's factor of XXᵀ + l2, or None if that has too few digits left.
+
+    Centred rows are never independent, so X gains a `constant` column, which the intercept undoes.
+    """
     products = dsyrk(1.0, table.T, trans=True)
-    products += products.trace() / len(table) ** 2 * idle * idle.T
+    products += products.trace() / len(table) ** 2 * constant[:, None] * constant
     products.flat[:: len(table) + 1] += l2
     squares = products.diagonal().copy()
     factor, failed = dpotrf(products, overwrite_a=True)
-    if failed or (factor.diagonal() ** 2 <= _CLEAR * squares).any():
-        return None
-    return table.T @ dpotrs(factor, targets)[0]
+    return None if failed or (factor.diagonal() ** 2 <= _CLEAR * squares).any() else factor
 
 
-def _by_svd(table: Floats, targets: Floats, l2: float) -> Floats:
+def _thin_svd(table: Floats) -> tuple[Floats, Floats, Floats]:
+    """`table = left * values @ right.T`, without the values that are only rounding."""
     right, values, left = svd(table.T, full_matrices=False)
     rank = np.count_nonzero(values > _EXACT * values[0])
-    factors = values[:rank] / (values[:rank] ** 2 + l2)
-    return right[:, :rank] @ (factors[:, None] * (left[:rank] @ targets))
+    return left[:rank].T, values[:rank], right[:, :rank]
 
 
 def solve_by_rows(problem: Problem) -> Solution:
-    settings, summary, size = problem.settings, problem.summary, problem.size
-    require_memory(8 * size.n_rows * (2 * size.n_columns + 3 * size.n_rows), "Least squares")
-    target_means = problem.best_constant()[size.n_dense]
-    parts = problem.rows.each(_weighed, summary.means * settings.has_intercept, target_means)
-    table, targets, roots = (
-        parts[0] if len(parts) == 1 else map(np.vstack, zip(*parts, strict=True))
-    )
-    if settings.has_intercept:  # the means were rounded
-        shares = roots.T / problem.weight
-        target_means = target_means + (shares @ targets)[0]
-        if (summary.means**2 > 100 * summary.variances).any():
-            table -= roots * (shares @ table)
-    coefs = _by_cholesky(table, targets, roots * settings.has_intercept, settings.l2)
-    coefs = _by_svd(table, targets, settings.l2) if coefs is None else coefs
+    """Least squares."""
+    (table, targets, weights), settings = _gather(problem), problem.settings
+    roots, targets = np.sqrt(weights), targets.reshape(len(table), -1)
+    means = np.average(targets, axis=0, weights=weights) * settings.has_intercept
+    targets = (targets - means) * roots[:, None]
+    if (roots != 1).any():
+        table *= roots[:, None]
+    if (factor := _factor_rows(table, roots * settings.has_intercept, settings.l2)) is not None:
+        coefs = table.T @ dpotrs(factor, targets)[0]
+    else:
+        left, values, right = _thin_svd(table)
+        coefs = right @ ((values / (values**2 + settings.l2))[:, None] * (left.T @ targets))
     errors = table @ coefs - targets
     loss = (np.vdot(errors, errors) + settings.l2 * np.vdot(coefs, coefs)) / 2 / problem.weight
-    expected = target_means if settings.has_intercept else summary.means @ coefs
-    return Solution(summary, coefs, expected, [float(loss)])
+    expected = means if settings.has_intercept else problem.summary.means @ coefs
+    return Solution(problem.summary, coefs, expected, [float(loss)])
+
+
+def in_row_space(problem: Problem) -> tuple[Shard, Callable[[Floats], Floats]]:
+    """The rows, turned so that they need only as many columns; and how to turn coefficients back.
+
+    A turn changes neither the scores nor the L2 penalty.
+    """
+    table, targets, weights = _gather(problem)
+    factor = _factor_rows(table, np.full(len(table), float(problem.settings.has_intercept)), 0.0)
+    if factor is not None:
+        turned = Shard(Design(factor.T), targets, weights, Team(1))
+        return turned, lambda coefs: table.T @ solve_upper(factor, coefs)
+    left, values, right = _thin_svd(table)
+    return Shard(Design(left * values), targets, weights, Team(1)), right.__matmul__

@@ -1,18 +1,17 @@
 """XᵀX and Xᵀy, from one pass. They are all that least squares needs, unless they round too much."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam.data.design import Floats
-from hornbeam.linear.shard import Centre, Request, Rows, total
-from hornbeam.linear.summary import Glance, Summary, without_intercept
-from hornbeam.linear.sums.sweep import GRAM
+from hornbeam.linear.shard import Rows, Shard
+from hornbeam.linear.summary import Glance, Summary
 from hornbeam.runtime.jit import kernel
 
 
-@dataclass(frozen=True)
-class Gram:
+class Gram(NamedTuple):
     """Weighted, and about the means if there is an intercept."""
 
     summary: Summary
@@ -24,35 +23,39 @@ class Gram:
 
 
 @kernel
-def _recentre(lower: Floats, intercept: int, less: Floats, more: Floats, out: Floats) -> None:
-    """The symmetric matrix less·lessᵀ under, and more·moreᵀ over, one with an intercept's row."""
-    for i in range(len(out)):
-        for j in range(i + 1):
-            cell = lower[i + (i >= intercept), j + (j >= intercept)]
-            out[i, j] = out[j, i] = cell - less[i] * less[j] + more[i] * more[j]
+def _centre(lower: Floats, ones: int, places: NDArray[np.intp], means: Floats, out: Floats) -> None:
+    """The means and the scatter about them, from a triangle of products with a column of ones.
+
+    Each other column goes to its place.
+    """
+    for i in range(len(places)):
+        if i != ones:
+            total, row = lower[max(i, ones), min(i, ones)], places[i]
+            means[row] = total / lower[ones, ones]
+            for j in range(i + 1):
+                if j != ones:
+                    out[row, places[j]] = out[places[j], row] = (
+                        lower[i, j] - total * means[places[j]]
+                    )
 
 
 def measure_gram(rows: Rows, seen: Glance, has_intercept: bool, uses_targets: bool = True) -> Gram:
-    """The gradient of the squared error at the best constant is −Xᵀy."""
-    size, weight, at = seen.size, seen.weight, seen.size.n_dense
-    target_means = seen.target_sums / weight if uses_targets else np.zeros(1)
-    coefs = np.zeros((size.n_columns + 1, len(target_means)))
-    coefs[at] = target_means
-    request = Request(Centre(seen.origin, True), coefs, curvature=GRAM, uses_targets=uses_targets)
-    loss, gradient, (lower,) = total(rows, request)
+    n_columns, weight = seen.size.n_columns, seen.weight
+    shifts = seen.target_sums / weight if uses_targets else np.empty(0)
+    parts = rows.each(Shard.products, seen.origin, shifts)
+    means = np.empty(n_columns + len(shifts))
+    scatter = np.empty((len(means), len(means)))
+    ones, order = seen.size.n_dense, np.arange(len(means))  # the targets are to come last
+    places = np.concatenate([order[:ones], [0], order[n_columns:], order[ones:n_columns]])
+    _centre(sum(parts[1:], parts[0]), ones, places, means, scatter)
 
-    sums = np.concatenate([lower[at, :at], lower[at + 1 :, at]])
-    summary = Summary.from_sums(seen, sums, without_intercept(lower.diagonal(), size))
+    summary = Summary.about_origin(seen, means[:n_columns], scatter.diagonal()[:n_columns] / weight)
     if nearer := summary.nearer_look():
         return measure_gram(rows, nearer, has_intercept, uses_targets)
-
-    excess = gradient[at] / weight  # of the target's mean, which was rounded
-    targets = sums[:, None] * excess - without_intercept(gradient, size)
-    target_means, squares = target_means - excess, 2 * loss - weight * float(excess @ excess)
-    columns, root = np.empty((size.n_columns,) * 2), weight**0.5
-    restored = summary.means * (0.0 if has_intercept else root)
-    _recentre(np.ascontiguousarray(lower), at, sums / root, restored, columns)
+    target_means = shifts + means[n_columns:]
     if not has_intercept:
-        targets += weight * summary.means[:, None] * target_means
-        target_means, squares = 0 * target_means, squares + weight * target_means @ target_means
+        means, target_means = np.append(summary.means, target_means), 0 * target_means
+        scatter += weight * means[:, None] * means
+    of_columns, squares = scatter[:n_columns], float(scatter[n_columns:, n_columns:].trace())
+    columns, targets = of_columns[:, :n_columns], of_columns[:, n_columns:]
     return Gram(summary, has_intercept, columns, targets, target_means, squares)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from hornbeam.data.design import Floats
-from hornbeam.linear.problem import Point
+from hornbeam.linear.problem import Point, Problem
 from hornbeam.linear.sums.sweep import CLASSES, DIAGONAL
 from hornbeam.runtime.jit import kernel
 
@@ -20,6 +20,9 @@ FLATTEST = 1e-100  # curvature that stands for none
 
 class Guide(Protocol):
     diagonal: Floats  # shaped as the coefficients
+
+    def least_pivot(self) -> float:
+        """As a share of the diagonal. Near 0, the penalty is no help to collinear columns."""
 
     def solve(self, gradient: Floats) -> Floats: ...
 
@@ -35,18 +38,38 @@ def cholesky(matrix: Floats) -> Floats:
     diagonal = matrix.diagonal().copy()
     for damping in _DAMPINGS:
         matrix.flat[:: len(matrix) + 1] = diagonal * (1 + damping) + FLATTEST
-        factor, failed = dpotrf(matrix.T, clean=False)
+        factor, failed = dpotrf(matrix.T)
         if not failed:
             break
     return factor
 
 
+def _least_pivot(factor: Floats) -> float:
+    return float((factor.diagonal() ** 2 / np.einsum("ij,ij->j", factor, factor)).min())
+
+
+def scaled_as_centred(problem: Problem, scales: Floats, gradient: Floats) -> Floats:
+    """The step that `scales` times the gradient would be, were the columns centred."""
+    intercept = problem.size.n_dense
+    step = problem.means * -gradient[intercept]
+    step += gradient
+    step *= scales
+    step[intercept] -= problem.means[:, 0] @ step
+    return step
+
+
 class Diagonal:
-    def __init__(self, diagonal: Floats) -> None:
-        self.diagonal, self.inverse = diagonal, 1 / (diagonal + FLATTEST)
+    """As if the columns were centred, and then had nothing in common."""
+
+    def __init__(self, diagonal: Floats, problem: Problem) -> None:
+        self.diagonal, self.problem = diagonal, problem
+        self.inverse = 1 / ((diagonal - problem.l2) * problem.central + problem.l2 + FLATTEST)
+
+    def least_pivot(self) -> float:
+        return 0.0
 
     def solve(self, gradient: Floats) -> Floats:
-        return balanced(gradient * self.inverse)
+        return balanced(scaled_as_centred(self.problem, self.inverse, gradient))
 
 
 class ByClass:
@@ -57,6 +80,9 @@ class ByClass:
         diagonals += l2.T
         self.diagonal = diagonals.T.copy()
         self.factors = [cholesky(scatter) for scatter in scatters]
+
+    def least_pivot(self) -> float:
+        return min(map(_least_pivot, self.factors))
 
     def solve(self, gradient: Floats) -> Floats:
         step = np.empty_like(gradient)
@@ -106,6 +132,9 @@ class Whole:
             blocks += (np.eye(n_outputs - 1) - 1 / n_outputs)[:, :, None] * l2[:, 0]
         self.factor = cholesky(hessian)
 
+    def least_pivot(self) -> float:
+        return _least_pivot(self.factor)
+
     def solve(self, gradient: Floats) -> Floats:
         if gradient.shape[1] == 1:
             return dpotrs(self.factor, gradient)[0]
@@ -114,9 +143,10 @@ class Whole:
         return balanced(step)
 
 
-def guide_at(point: Point, l2: Floats) -> Guide:
+def guide_at(point: Point, problem: Problem) -> Guide:
+    l2 = problem.l2
     if point.measured == DIAGONAL:
-        return Diagonal(point.curvature + l2)
+        return Diagonal(point.curvature + l2, problem)
     if point.measured == CLASSES:
         return ByClass(point.curvature, l2)
     return Whole(point.curvature, l2, point.coefs.shape[1])
@@ -127,6 +157,9 @@ class Scaled:
 
     def __init__(self, guide: Guide, factor: float) -> None:
         self.guide, self.factor, self.diagonal = guide, factor, guide.diagonal * factor
+
+    def least_pivot(self) -> float:
+        return self.guide.least_pivot()
 
     def solve(self, gradient: Floats) -> Floats:
         return self.guide.solve(gradient) / self.factor

@@ -12,9 +12,10 @@ from hornbeam.data.design import Floats
 from hornbeam.linear.budget import Budget
 from hornbeam.linear.guides import FLATTEST, cholesky, loss_hessian
 from hornbeam.linear.memory import Memory
-from hornbeam.linear.newton import SEPARATED, Descent, first_diagonal
+from hornbeam.linear.newton import SEPARATED, Descent
 from hornbeam.linear.problem import Point, Problem
-from hornbeam.linear.sums.sweep import DIAGONAL, NOTHING, WHOLE
+from hornbeam.linear.search import Probe, search
+from hornbeam.linear.sums.sweep import DIAGONAL, WHOLE
 from hornbeam.runtime.jit import kernel
 
 _MOST_PRODUCTS = 1e8  # in one coordinate descent
@@ -89,17 +90,17 @@ def _orthant_step(problem: Problem, point: Point, diagonal: Floats, memory: Memo
     inverse = is_free / (diagonal + FLATTEST)
     signs = np.where(coefs == 0, -np.sign(steepest), np.sign(coefs)) * (l1 > 0)
     while True:
-        step = memory.step(steepest, inverse.__mul__) * is_free
+        step = memory.step(steepest, inverse.__mul__, 1.0) * is_free
         step = np.where((coefs + step) * signs < 0, -coefs, step)
         if np.vdot(step, steepest) < 0 or not memory.count:
             return step
-        memory.count = 0
+        memory.forget()
 
 
 def minimise_l1(problem: Problem, coefs: Floats) -> Descent:
     settings, budget = problem.settings, Budget(problem.size, coefs.shape[1], by_class=False)
-    diagonal, memory = first_diagonal(problem, coefs.shape[1]), Memory(8, coefs.shape)
-    point = problem.at(coefs, budget.kind, budget.keenness(diagonal))
+    diagonal, memory = problem.first_diagonal(coefs), Memory(coefs.shape)
+    point = problem.at(coefs, *budget.probe(diagonal))
     objectives: list[float] = []
     gains = [1.0]
     while len(objectives) < settings.max_iter:
@@ -117,12 +118,12 @@ def minimise_l1(problem: Problem, coefs: Floats) -> Descent:
             is_last = max(gains[-3:]) <= max(30 * settings.tol**2, _FINEST) and not budget.insure()
         budget.upgrade(problem.n_passes / 4)  # every step would pay for one
         is_skipped = is_last or (budget.kind == DIAGONAL and len(objectives) % _REFRESH_EVERY)
-        measured = NOTHING if is_skipped else budget.kind
-        after, share = problem.search(point, step, slope, measured, budget.keenness(diagonal))
+        probe = Probe() if is_skipped else budget.probe(diagonal)
+        after, share = search(problem, point, step, slope, probe, may_infer=False)
         objectives.append(after.objective)
         if is_last or not share:
             return Descent(after.coefs, objectives, is_last or gains[-1] < settings.tol)
         if budget.kind == DIAGONAL:
-            memory.keep(share * step, (after.gradient - point.gradient) * (step != 0))
+            memory.keep(point, after, is_moved=step != 0)
         point = after
     return Descent(point.coefs, objectives, False)

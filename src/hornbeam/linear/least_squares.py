@@ -61,7 +61,7 @@ def _positive(reduced: Reduced, l2: float, coefs: Floats) -> None:
 
 
 def _solve_directly(rows: Rows, gram: Gram, settings: Settings) -> tuple[Solution, Leverage | None]:
-    coefs, l2, leverage = np.zeros_like(gram.targets), settings.l2, None
+    coefs, l2, leverage = np.zeros(gram.targets.shape), settings.l2, None
     if settings.is_positive:
         _positive(reduce_columns(rows, gram), l2, coefs)
         gained = np.vdot(coefs, 2 * gram.targets - gram.columns @ coefs - l2 * coefs)
@@ -96,7 +96,7 @@ def fit_least_squares(rows: Rows, settings: Settings) -> tuple[Solution, Leverag
         return _solve_directly(rows, measure_gram(rows, seen, settings.has_intercept), settings)
     problem = Problem(rows, summarise(rows, seen), settings, is_log_loss=False)
     if settings.learning_rate:
-        return descend(problem, problem.best_constant()), None
+        return descend(problem, problem.start()), None
     if seen.size.n_dense == seen.size.n_columns:
         return solve_by_rows(problem), None
     return conjugate_gradients(problem), None

@@ -8,6 +8,7 @@ from hornbeam.data.design import Floats
 from hornbeam.linear.budget import gram_cost, pass_cost
 from hornbeam.linear.collinear import least_norm, reduce_columns
 from hornbeam.linear.descent import descend
+from hornbeam.linear.dual import in_row_space
 from hornbeam.linear.gram import measure_gram
 from hornbeam.linear.guides import Guide, Scaled, balanced
 from hornbeam.linear.lasso import minimise_l1
@@ -20,7 +21,8 @@ _ROWS_PER_COEFFICIENT = 500  # of the rarest class, in a rehearsal
 _REHEARSAL_TOL = 3e-3
 _LEAST_THINNING = 8
 _WORTH_REHEARSING = 2e6  # nanoseconds a pass
-_FAINT = 1e-8  # a penalty, as a share of a column's squares, that rounding can outweigh
+_FEW_COLUMNS, _FEW_ROWS = 100, 2000
+_FAINT = 1e-9  # a penalty, as a share of a column's squares, that rounding can outweigh
 _SEPARABLE = (
     "The classes are separable, so with no penalty the coefficients could grow for ever. "
     "The fit stopped once every row was classified rightly. Set a finite C."
@@ -45,14 +47,30 @@ def _rehearse(problem: Problem, coefs: Floats) -> tuple[Floats, Guide | None]:
     return descent.coefs, descent.guide and Scaled(descent.guide, 1 / share)
 
 
-def _with_least_norm(problem: Problem, solution: Solution) -> Solution:
+def _with_least_norm(problem: Problem, solution: Solution, guide: Guide | None) -> Solution:
     """Of the coefficients that give the same scores, the shortest. A firm penalty sees to that."""
     settings, size = problem.settings, problem.size
-    is_firm = settings.l1 or settings.l2 > _FAINT * problem.weight * problem.spreads.max()
-    if is_firm or gram_cost(size) > max(1e8, problem.n_passes * pass_cost(size, 1)):
+    if guide is None or settings.l2 > _FAINT * problem.weight * problem.spreads.max():
+        return solution
+    if guide.least_pivot() > _FAINT or gram_cost(size) > max(
+        1e8, problem.n_passes * pass_cost(size, 1)
+    ):
         return solution
     gram = measure_gram(problem.rows, problem.summary.seen, settings.has_intercept, False)
     return replace(solution, coefs=least_norm(reduce_columns(problem.rows, gram), solution.coefs))
+
+
+def _is_short_and_wide(problem: Problem) -> bool:
+    n_rows, n_dense, n_columns, _ = problem.size
+    is_wide = n_dense == n_columns > max(2 * n_rows, _FEW_COLUMNS)
+    return is_wide and n_rows <= _FEW_ROWS and bool(problem.spreads[:-1].any())
+
+
+def _fit_in_row_space(problem: Problem, n_classes: int) -> Solution:
+    turned, turn_back = in_row_space(problem)
+    solution = fit_logistic(turned, n_classes, problem.settings)
+    coefs = turn_back(solution.coefs) * (problem.spreads[:-1] > 0)
+    return replace(solution, summary=problem.summary, coefs=coefs)
 
 
 def fit_logistic(
@@ -60,9 +78,11 @@ def fit_logistic(
 ) -> Solution:
     """`start` has earlier coefficients and intercepts."""
     problem = Problem(rows, summarise(rows, glance(rows, n_classes)), settings, is_log_loss=True)
-    coefs = problem.coefs_of(*start) if start else problem.best_constant()
+    coefs = problem.coefs_of(*start) if start else problem.start()
     if settings.learning_rate:
         return descend(problem, coefs if start else np.zeros_like(coefs))
+    if not settings.l1 and _is_short_and_wide(problem):
+        return _fit_in_row_space(problem, n_classes)
     if settings.l1:
         descent = minimise_l1(problem, coefs)
         balanced(descent.coefs[problem.size.n_dense, None])
@@ -72,4 +92,5 @@ def fit_logistic(
     complaint = "" if descent.is_converged else problem.unfinished()
     if descent.objectives[-1] < SEPARATED and not (settings.l1 or settings.l2):
         complaint = _SEPARABLE
-    return _with_least_norm(problem, problem.solution(descent.coefs, descent.objectives, complaint))
+    solution = problem.solution(descent.coefs, descent.objectives, complaint)
+    return _with_least_norm(problem, solution, descent.guide)

@@ -3,13 +3,19 @@
 They correct an estimate of the Hessian that is rough or out of date.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam.data.design import Floats
+from hornbeam.linear.problem import Point
 from hornbeam.runtime.jit import inlined, kernel
 from hornbeam.runtime.lanes import WORD_LANES, load, repeat, sum_lanes
+
+_LENGTH, _SHORT_LENGTH = 20, 5  # steps
+_MANY = 20_000  # coefficients, past which a long memory costs more than it saves
 
 
 @inlined
@@ -42,24 +48,32 @@ def _rewind(pairs: Floats, bends: Floats, count: int, shares: Floats, vector: Fl
 
 
 class Memory:
-    def __init__(self, length: int, shape: tuple[int, ...]) -> None:
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        length = _LENGTH if math.prod(shape) <= _MANY else _SHORT_LENGTH
         self._pairs = np.empty((length, 2, *shape))
         self._flat = self._pairs.reshape(length, 2, -1)
         self._bends, self._shares = np.empty(length), np.empty(length)
         self.count = 0  # of the steps ever kept; the slots are used in turn
 
-    def keep(self, step: Floats, change: Floats) -> None:
+    def forget(self) -> None:
+        self.count = 0
+
+    def keep(self, start: Point, end: Point, is_moved: NDArray[np.bool_] | None = None) -> None:
+        change = end.gradient - start.gradient
+        step, change = end.coefs - start.coefs, change if is_moved is None else change * is_moved
         if (bend := np.vdot(step, change)) > 0:
             slot = self.count % len(self._pairs)
             self._pairs[slot, 0], self._pairs[slot, 1], self._bends[slot] = step, change, bend
             self.count += 1
 
-    def step(self, gradient: Floats, solve: Callable[[Floats], Floats]) -> Floats:
-        """The quasi-Newton step, where `solve` applies the inverse of the estimate."""
-        vector = -gradient
+    def step(self, gradient: Floats, solve: Callable[[Floats], Floats], stretch: float) -> Floats:
+        """The quasi-Newton step, where `solve` applies the inverse of the estimate.
+
+        That is scaled to suit the newest step, or by `stretch` if there is none.
+        """
         if not self.count:
-            return solve(vector)
-        state = self._flat, self._bends, self.count, self._shares
+            return solve(-stretch * gradient)
+        vector, state = -gradient, (self._flat, self._bends, self.count, self._shares)
         _unwind(*state, vector.reshape(-1))
         newest = (self.count - 1) % len(self._pairs)
         change = self._pairs[newest, 1]

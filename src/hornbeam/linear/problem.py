@@ -1,6 +1,7 @@
 """What is minimised: the rows' weighted loss, plus ½·l2·‖w‖² + l1·‖w‖₁."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,8 @@ from hornbeam.data.moments import NO_WEIGHTS
 from hornbeam.linear.shard import Request, Rows, total
 from hornbeam.linear.summary import Summary, with_intercept, without_intercept
 from hornbeam.linear.sums.sweep import NOTHING
+from hornbeam.losses.links import probabilities
 from hornbeam.model.linear import Linear
-
-_ENOUGH_DESCENT = 1e-4  # of what the slope promises (Armijo's rule)
-_MOST_BACKTRACKS = 30
-_NOISE = 1e-14  # in an objective, as a share of it
 
 
 @dataclass(frozen=True)
@@ -50,6 +48,7 @@ class Point(NamedTuple):
     gradient: Floats  # of all but the L1 penalty
     measured: int  # which curvature
     curvature: Floats  # of the loss alone
+    is_inferred: bool = False  # from the two ends of a step, with no pass of its own
 
 
 class Problem:
@@ -63,22 +62,38 @@ class Problem:
         self.centre = summary.centre(settings.has_intercept)
         spreads = summary.spreads(settings.has_intercept)
         self.spreads = self.by_row(spreads, settings.has_intercept)
+        self.means = self.by_row(summary.means_from(self.centre) * settings.has_intercept, 0)
         # A stiff penalty holds the coefficient of a constant column at 0.
         l2 = np.where(spreads > 0, settings.l2, self.weight * (1 + summary.means**2))
         self.l2 = self.by_row(l2, not settings.has_intercept)
         self.l1 = self.by_row(np.full(len(l2), settings.l1), 0) if settings.l1 else NO_WEIGHTS
         self.n_passes = 0
 
+    @cached_property
+    def squares(self) -> Floats:
+        """Each column's mean square about the origin."""
+        return self.spreads + self.means**2
+
+    @cached_property
+    def central(self) -> Floats:
+        """The share of that which centring would leave."""
+        return self.spreads / np.where(self.spreads > 0, self.squares, 1)
+
+    def first_diagonal(self, coefs: Floats) -> Floats:
+        """The Hessian's, if the intercepts alone gave the probabilities."""
+        shares = probabilities(coefs[self.size.n_dense, None])[0, -coefs.shape[1] :]
+        return self.squares * (self.weight * shares * (1 - shares)) + self.l2
+
     def by_row(self, of_columns: Floats, of_intercept: float) -> Floats:
         return with_intercept(of_columns[:, None], of_intercept, self.size)
 
-    def best_constant(self) -> Floats:
+    def start(self) -> Floats:
+        """The best constant; but for softmax 0, as Newton's steps overshoot for a rare class."""
         sums = self.summary.seen.target_sums
         if not self.is_log_loss:
             scores = sums / self.weight
         else:
-            logs = np.log(sums)
-            scores = logs[1:] - logs[0] if len(logs) == 2 else logs - logs.sum() / len(logs)
+            scores = np.log(sums[1:] / sums[0]) if len(sums) == 2 else 0 * sums
         coefs = np.zeros((self.size.n_columns + 1, len(scores)))
         coefs[self.size.n_dense] = scores * self.settings.has_intercept
         return coefs
@@ -101,20 +116,6 @@ class Problem:
 
     def l1_penalty(self, coefs: Floats) -> float:
         return float((self.l1 * np.abs(coefs)).sum()) if len(self.l1) else 0.0
-
-    def search(
-        self, start: Point, step: Floats, slope: float, measured: int, keenness: Floats
-    ) -> tuple[Point, float]:
-        """Take as much of a step as lowers the objective enough. Gives that share too, or 0."""
-        share = 1.0
-        for _ in range(_MOST_BACKTRACKS):
-            point = self.at(start.coefs + share * step, measured, keenness)
-            rise = point.objective - start.objective
-            if rise <= _ENOUGH_DESCENT * share * slope + _NOISE * start.objective:
-                return point, share
-            lowest = -slope * share / (2 * (rise - slope * share))  # of a parabola
-            share *= min(lowest, 0.5) if lowest > 0.1 else 0.1
-        return start, 0.0
 
     def solution(self, coefs: Floats, objectives: list[float], complaint: str = "") -> Solution:
         of_columns = without_intercept(coefs * (self.spreads > 0), self.size)

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from hornbeam.data.design import Design, Floats
 from hornbeam.data.moments import NO_WEIGHTS
-from hornbeam.linear.sums.blocks import TILE, Cells
+from hornbeam.linear.sums.cells import TILE, Cells
+from hornbeam.linear.sums.products import add_all_rows
 from hornbeam.linear.sums.scatters import BATCH_ROWS, Scatters
-from hornbeam.linear.sums.sweep import CLASSES, DIAGONAL, GRAM, NOTHING, WHOLE, Room, Task, sweep
+from hornbeam.linear.sums.sweep import CLASSES, DIAGONAL, NOTHING, WHOLE, Room, Task, sweep
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.float_lanes import padded
 from hornbeam.runtime.lanes import WORD_LANES
@@ -19,7 +20,7 @@ from hornbeam.runtime.team import Team
 
 Result = TypeVar("Result")
 
-_BLOCK_CELLS = 2048  # half of a first-level cache
+_WIDE = 100  # columns, of which only a few rows fit in the first-level cache
 _SPAN_PRODUCTS = 1 << 33  # between two chances to hear Ctrl-C
 _APART = 16  # words between two threads' sums, so that they share no cache line
 
@@ -60,7 +61,7 @@ def total(rows: Rows, request: Request) -> Sums:
 
 def count_scatters(curvature: int, n_outputs: int) -> int:
     n_pairs = max(n_outputs * (n_outputs - 1) // 2, 1)
-    return {CLASSES: n_outputs, WHOLE: n_pairs, GRAM: 1}.get(curvature, 0)
+    return {CLASSES: n_outputs, WHOLE: n_pairs}.get(curvature, 0)
 
 
 def _frozen(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
@@ -93,7 +94,6 @@ class Shard:
         self._targets = _frozen(targets.ravel(), np.float64)
         self._weights = _EMPTY if weights is None else _frozen(weights, np.float64)
         self._width = padded(design.n_dense + 1, TILE)
-        self._gap = self._width | TILE  # an odd number of cache lines, so rows use every cache set
         self._key: tuple[bool, bytes] | None = None  # of the centre that `_cells` has
         self._rooms: dict[int, Room] = {}
         self._scatters: dict[int, Scatters] = {}
@@ -115,7 +115,9 @@ class Shard:
         """One pass over the rows."""
         shape, size = request.coefs.shape, request.coefs.size
         cells, room = self._cells_about(request.centre), self._room(shape[1])
-        scatters = self._room_to_scatter(count_scatters(request.curvature, shape[1]))
+        if (count := count_scatters(request.curvature, shape[1])) not in self._scatters:
+            self._scatters[count] = self._new_scatters(count, cells)
+        scatters = self._scatters[count]
         room.loss.fill(0)
         room.gradient.fill(0)
         room.inputs[0, :size] = request.coefs.ravel()
@@ -140,35 +142,48 @@ class Shard:
         gradient = _over_seats(room.gradient[:, :size]).reshape(shape)
         return Sums(sum(room.loss[:, 0].tolist()), gradient, curvature)
 
+    def products(self, origin: Floats, shifts: Floats) -> Floats:
+        """The lower triangle of AᵀWA, for A = [dense − origin, 1, targets − shifts, sparse]."""
+        cells = self._new_cells(Centre(origin, True), len(shifts))
+        scatters = self._new_scatters(1, cells)
+        size = max(_SPAN_PRODUCTS // len(cells.origin) ** 2, BATCH_ROWS)
+        for start, stop in spans(self.design.n_rows, size):
+            rows = (start, stop - start), self._targets, shifts, self._weights
+            add_all_rows(self.team.board, cells, *rows, scatters)
+        return _over_seats(scatters.sums[:, 0])
+
     def _cells_about(self, centre: Centre) -> Cells:
         key = centre.has_intercept, centre.origin.tobytes()
         if key != self._key:
             self._key, self._cells = key, self._new_cells(centre)
         return self._cells
 
-    def _new_cells(self, centre: Centre) -> Cells:
+    def _new_cells(self, centre: Centre, n_targets: int = 0) -> Cells:
         dense, sparse, n_dense = self.design.dense, self.design.sparse, self.design.n_dense
-        origin = np.zeros(self._width)
+        first_sparse = n_dense + 1 + n_targets
+        origin = np.zeros(padded(first_sparse, TILE))
         origin[:n_dense], origin[n_dense] = centre.origin[:n_dense], -1.0 * centre.has_intercept
         single, double = (dense, _NO_DOUBLE) if dense.dtype == np.float32 else (_NO_SINGLE, dense)
         if sparse is None:
-            return Cells(single, double, origin, *_NO_CSR, n_dense + 1)
+            return Cells(single, double, origin, *_NO_CSR, first_sparse)
         if len(centre.origin) > n_dense:
             shifts = type(sparse)(centre.origin[None, n_dense:])
             sparse = sparse - shifts[np.zeros(self.design.n_rows, np.intp)]
         columns = _frozen(sparse.indices, np.int32).view(np.uint32)
         csr = _frozen(sparse.indptr, np.int64), columns, _frozen(sparse.data, np.float64)
-        return Cells(single, double, origin, *csr, n_dense + 1)
+        return Cells(single, double, origin, *csr, first_sparse)
 
     def _room(self, n_outputs: int) -> Room:
         if n_outputs not in self._rooms:
             n_seats, gap = self.team.size, 1 if n_outputs == 1 else padded(n_outputs, WORD_LANES)
-            n_rows = min(padded(_BLOCK_CELLS // self._width + 1, 32), 128)
+            n_rows = 32 * (1 + (self._width <= 32))
+            if n_outputs == 1 and self._width > _WIDE:
+                n_rows = TILE
             size = padded((self.design.n_columns + 1 + TILE) * n_outputs + _APART, _APART)
             require_memory(8 * size * (2 * n_seats + 32), "The coefficients and their updates")
             self._rooms[n_outputs] = Room(
                 inputs=aligned_zeros((2, size), np.float64),
-                block=aligned_zeros((n_seats, n_rows, self._gap), np.float64),
+                block=aligned_zeros((n_seats, n_rows, _gap(self._width)), np.float64),
                 by_row=aligned_zeros((n_seats, 3, n_rows), np.float64),
                 by_output=aligned_zeros((n_seats, 4, n_rows, gap), np.float64),
                 loss=np.zeros((n_seats, _APART)),
@@ -177,18 +192,22 @@ class Shard:
             )
         return self._rooms[n_outputs]
 
-    def _room_to_scatter(self, count: int) -> Scatters:
-        if count not in self._scatters:
-            n_seats, side = self.team.size, padded(self.design.n_columns + 1, TILE)
-            require_memory(8 * (n_seats + 4) * count * side**2, f"The products of {side:,} columns")
-            self._scatters[count] = Scatters(
-                sums=aligned_zeros((n_seats, count, side, side), np.float64),
-                n_waiting=np.zeros((n_seats, count + _APART), np.int64),
-                rows=np.empty((n_seats, count, BATCH_ROWS), np.int64),
-                roots=np.empty((n_seats, count, BATCH_ROWS)),
-                batch=aligned_zeros((n_seats, BATCH_ROWS * (count > 0), self._gap), np.float64),
-            )
-        return self._scatters[count]
+    def _new_scatters(self, count: int, cells: Cells) -> Scatters:
+        n_seats, width = self.team.size, len(cells.origin)
+        side = padded(cells.first_sparse + self.design.n_columns - self.design.n_dense, TILE)
+        require_memory(8 * (n_seats + 4) * count * side**2, f"The products of {side:,} columns")
+        return Scatters(
+            sums=aligned_zeros((n_seats, count, side, side), np.float64),
+            n_waiting=np.zeros((n_seats, count + _APART), np.int64),
+            rows=np.empty((n_seats, count, BATCH_ROWS), np.int64),
+            roots=np.empty((n_seats, count, BATCH_ROWS)),
+            batch=aligned_zeros((n_seats, BATCH_ROWS * (count > 0), _gap(width)), np.float64),
+        )
+
+
+def _gap(width: int) -> int:
+    """From one row of scratch to the next: an odd number of cache lines, which uses every set."""
+    return width | TILE
 
 
 def _over_seats(sums: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """What the solvers know about the rows before they start."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from hornbeam.data.design import Floats
 from hornbeam.data.moments import rough_mean
 from hornbeam.errors import InputError
-from hornbeam.linear.shard import Centre, Request, Rows, Shard, Sums, total
+from hornbeam.linear.shard import Centre, Request, Rows, Shard, total
 from hornbeam.linear.sums.sweep import DIAGONAL
 
 ROUNDING = 4 * float(np.finfo(np.float64).eps)  # of a cell, as a share of its size
@@ -71,14 +72,12 @@ class Summary:
     variances: Floats
 
     @classmethod
-    def from_sums(cls, seen: Glance, sums: Floats, squares: Floats) -> "Summary":
-        """From each column's weighted sums of x − origin and of its square."""
-        if not np.isfinite(squares.sum()):
+    def about_origin(cls, seen: Glance, means: Floats, variances: Floats) -> "Summary":
+        """From the means of x − origin, which are changed in place."""
+        if not math.isfinite(variances.sum()):
             raise NotFinite("Some cells are so large that their squares overflow. Scale them down.")
-        means = sums / seen.weight
-        variances = np.maximum(squares / seen.weight - means * means, 0)
         means[: len(seen.origin)] += seen.origin
-        return cls(seen, means, variances)
+        return cls(seen, means, np.maximum(variances, 0))
 
     def nearer_look(self) -> Glance | None:
         """A better origin, if a sparse column lies far from 0, as timestamps do."""
@@ -122,8 +121,10 @@ def summarise(rows: Rows, seen: Glance) -> Summary:
     coefs = np.zeros((seen.size.n_columns + 1, 1))
     coefs[seen.size.n_dense] = 1
     request = Request(Centre(seen.origin, True), coefs, curvature=DIAGONAL, uses_targets=False)
-    sums: Sums = total(rows, request)
-    powers = (without_intercept(each[:, 0], seen.size) for each in (sums.gradient, sums.curvature))
-    summary = Summary.from_sums(seen, *powers)
+    _, sums, squares = total(rows, request)
+    means, squares = (
+        without_intercept(each[:, 0], seen.size) / seen.weight for each in (sums, squares)
+    )
+    summary = Summary.about_origin(seen, means, squares - means * means)
     nearer = summary.nearer_look()
     return summarise(rows, nearer) if nearer else summary

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.design import Floats
-from hornbeam.linear.sums.blocks import TILE, Cells, add_to, centred
+from hornbeam.linear.sums.cells import TILE, Cells, add_to, centred, fetch
 from hornbeam.linear.sums.terms import Terms
 from hornbeam.runtime.float_lanes import lowest_bit, true_bits
 from hornbeam.runtime.jit import inlined, routine
@@ -37,6 +37,12 @@ class Scatters(NamedTuple):
 
 
 @inlined
+def of_seat(of_all: Scatters, seat: int) -> Scatters:
+    sums, n_waiting, rows, roots, batch = of_all
+    return Scatters(sums[seat], n_waiting[seat], rows[seat], roots[seat], batch[seat])
+
+
+@inlined
 def _gather(
     table: NDArray[np.floating], origin: Floats, rows: NDArray[np.int64], roots: Floats, out: Floats
 ) -> None:
@@ -48,17 +54,30 @@ def _gather(
 
 
 @routine
-def add_batch(
-    cells: Cells, rows: NDArray[np.int64], roots: Floats, batch: Floats, out: Floats
-) -> None:
-    """Add these rows, each times its root, to one scatter."""
+def gather(cells: Cells, rows: NDArray[np.int64], roots: Floats, batch: Floats) -> None:
+    """These rows' dense cells, centred, and each times its root."""
     if len(cells.single):
         _gather(cells.single, cells.origin, rows, roots, batch)
     else:
         _gather(cells.double, cells.origin, rows, roots, batch)
+
+
+@routine
+def add_batch(
+    cells: Cells, rows: NDArray[np.int64], roots: Floats, batch: Floats, out: Floats, next_row: int
+) -> None:
+    """Add the rows just gathered to one scatter. Fetch those from `next_row` on, unless it is 0."""
     gap, side, zeros = batch.shape[1], len(out), new_tile(repeat(0.0, WORD_LANES), TILE)
+    n_dense, n_lines = max(cells.single.shape[1], cells.double.shape[1]), len(cells.origin) // TILE
+    ahead = next_row * n_dense
+    end = ahead + len(rows) * n_dense * (next_row > 0)
+    per_tile = 2 * len(rows) // (n_lines + 1) + 1
     for line in range(0, len(cells.origin), TILE):
         for column in range(0, line + TILE, WORD_LANES):
+            if ahead < end and len(cells.single):
+                ahead = fetch(cells.single, ahead, per_tile)
+            elif ahead < end:
+                ahead = fetch(cells.double, ahead, per_tile)
             tile = add_products(zeros, (batch, line, gap), 1, (batch, column, gap), len(rows))
             for place in range(TILE):
                 add_to(out, (line + place) * side + column, tile[place])
@@ -70,8 +89,8 @@ def add_batch(
             for column in range(0, cells.first_sparse, WORD_LANES):
                 add_to(out, line * side + column, value * load(batch, i * gap + column, WORD_LANES))
             among, value = out[line, cells.first_sparse :], root * value
-            for other in range(start, at + 1):
-                among[cells.columns[unsigned(other)]] += value * cells.entries[unsigned(other)]
+            for other in range(unsigned(start), unsigned(at + 1)):
+                among[cells.columns[other]] += value * cells.entries[other]
 
 
 @routine
@@ -80,11 +99,12 @@ def add_waiting(cells: Cells, scatters: Scatters, index: int) -> None:
     rows, roots = scatters.rows[index, :count], scatters.roots[index, :count]
     for i in range(count):
         roots[i] = np.sqrt(roots[i])
-    add_batch(cells, rows, roots, scatters.batch, scatters.sums[index])
+    gather(cells, rows, roots, scatters.batch)
+    add_batch(cells, rows, roots, scatters.batch, scatters.sums[index], 0)
 
 
 @inlined
-def join(cells: Cells, scatters: Scatters, index: int, row: int, weight: float) -> None:
+def _join(cells: Cells, scatters: Scatters, index: int, row: int, weight: float) -> None:
     place = scatters.n_waiting[index]
     scatters.rows[index, place], scatters.roots[index, place] = row, weight
     scatters.n_waiting[index] += 1
@@ -128,7 +148,7 @@ def pick_for_one(
         bits = _winners(chances, _fraction((number + first) * _PER_ROW), steps, count - first)
         while bits:
             i, bits = first + lowest_bit(bits), bits & (bits - 1)
-            join(cells, scatters, 0, start + i, max(terms.bends[i, 0], 1 / reach[i, 0]))
+            _join(cells, scatters, 0, start + i, max(terms.bends[i, 0], 1 / reach[i, 0]))
 
 
 @routine
@@ -144,7 +164,7 @@ def pick_for_classes(
             bits = _winners(chances, draw, steps, n_classes - first)
             while bits:
                 k, bits = first + lowest_bit(bits), bits & (bits - 1)
-                join(cells, scatters, k, start + i, max(terms.bends[i, k], 1 / reach[i, k]))
+                _join(cells, scatters, k, start + i, max(terms.bends[i, k], 1 / reach[i, k]))
 
 
 @routine
@@ -169,4 +189,4 @@ def pick_for_pairs(
                 while bits:
                     other, bits = first + lowest_bit(bits), bits & (bits - 1)
                     weight = max(own * p[i, other], 1 / (reach[i, k] + reach[i, other]))
-                    join(cells, scatters, k * (k - 1) // 2 + other, start + i, weight)
+                    _join(cells, scatters, k * (k - 1) // 2 + other, start + i, weight)

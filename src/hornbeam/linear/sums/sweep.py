@@ -3,16 +3,16 @@
 from typing import NamedTuple
 
 from hornbeam.data.design import Floats
-from hornbeam.linear.sums import blocks, scatters
-from hornbeam.linear.sums.blocks import Cells
+from hornbeam.linear.sums import many_outputs, one_output, scatters
+from hornbeam.linear.sums.cells import Cells, Span
 from hornbeam.linear.sums.scatters import Scatters
 from hornbeam.linear.sums.terms import Terms, logistic_terms, softmax_terms, squared_terms
 from hornbeam.runtime.jit import bound_at_first_call, inlined, kernel, routine
 from hornbeam.runtime.lanes import WORD_LANES, load, repeat, sum_lanes
 from hornbeam.runtime.team import Board, in_parallel
 
-# How much of the curvature a pass measures. GRAM is XᵀWX of all the rows, whatever the loss.
-NOTHING, DIAGONAL, CLASSES, WHOLE, GRAM = range(5)
+# How much of the curvature a pass measures.
+NOTHING, DIAGONAL, CLASSES, WHOLE = range(4)
 
 
 class Task(NamedTuple):
@@ -41,7 +41,7 @@ class Room(NamedTuple):
 @inlined
 def _multiply(
     cells: Cells,
-    rows: tuple[int, int],
+    rows: Span,
     block: Floats,
     by: Floats,
     n: int,
@@ -49,15 +49,17 @@ def _multiply(
     out: Floats,
 ) -> None:
     if n == 1:
-        blocks.multiply_one(cells, rows, block, by, squared, out)
+        one_output.multiply(cells, rows, by, squared, out)
     else:
-        blocks.multiply_many(cells, rows, block, by, n, squared, out)
+        if squared:
+            many_outputs.square_block(cells, rows[1], block)
+        many_outputs.multiply(cells, rows, block, by, n, squared, out)
 
 
 @inlined
 def _add_transposed(
     cells: Cells,
-    rows: tuple[int, int],
+    rows: Span,
     block: Floats,
     by: Floats,
     n: int,
@@ -65,9 +67,11 @@ def _add_transposed(
     out: Floats,
 ) -> None:
     if n == 1:
-        blocks.add_transposed_one(cells, rows, block, by, squared, out)
+        one_output.add_transposed(cells, rows, by, squared, out)
     else:
-        blocks.add_transposed_many(cells, rows, block, by, n, squared, out)
+        if squared:
+            many_outputs.square_block(cells, rows[1], block)
+        many_outputs.add_transposed(cells, rows, block, by, n, squared, out)
 
 
 @routine
@@ -94,37 +98,23 @@ def _weigh_rows(task: Task, start: int, count: int, terms: Terms) -> float:
 def _sweep_share(seat: int, cells: Cells, task: Task, room: Room, of_all: Scatters) -> None:
     block, by_row, by_output = room.block[seat], room.by_row[seat], room.by_output[seat]
     terms = Terms(by_row[0], by_row[1], by_row[2], by_output[0], by_output[1], by_output[2])
-    own = Scatters(
-        of_all.sums[seat],
-        of_all.n_waiting[seat],
-        of_all.rows[seat],
-        of_all.roots[seat],
-        of_all.batch[seat],
-    )
-    reach, n, n_rows, n_seats = (
-        by_output[3],
-        task.n_outputs,
-        task.stop - task.start,
-        len(room.block),
-    )
+    own = scatters.of_seat(of_all, seat)
+    reach, n = by_output[3], task.n_outputs
+    n_rows, n_seats = task.stop - task.start, len(room.block)
     stop = task.start + n_rows * (seat + 1) // n_seats
 
     for start in range(task.start + n_rows * seat // n_seats, stop, len(block)):
         count = min(len(block), stop - start)
         rows, numbered = (start, count), (start, count, task.first_row + start)
-        blocks.fill_block(cells, start, count, block)
+        if n > 1:
+            many_outputs.fill_block(cells, rows, block)
         _multiply(cells, rows, block, room.inputs[0], n, False, terms.scores)
         room.loss[seat, 0] += _weigh_rows(task, start, count, terms)
         _add_transposed(cells, rows, block, terms.slopes, n, False, room.gradient[seat])
 
-        if task.curvature == GRAM:
-            for i in range(count):
-                scatters.join(cells, own, 0, start + i, terms.weights[i])
-        elif task.curvature == DIAGONAL:
-            blocks.square_block(cells, count, block)
+        if task.curvature == DIAGONAL:
             _add_transposed(cells, rows, block, terms.bends, n, True, room.diagonal[seat])
         elif task.curvature != NOTHING:
-            blocks.square_block(cells, count, block)
             _multiply(cells, rows, block, room.inputs[1], n, True, reach)
             if n == 1:
                 scatters.pick_for_one(cells, numbered, terms, reach, own)

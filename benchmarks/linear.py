@@ -1,0 +1,169 @@
+"""Time the linear models beside their peers, in one process, and print a Markdown table.
+
+hornbeam runs at its defaults on raw columns. The peers get standardised columns for free, and the
+loosest tolerance that brings them within 1e-4 of their objective's optimum.
+"""
+
+import argparse
+import json
+import sys
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import geometric_mean, median
+from time import perf_counter, process_time, sleep
+
+import numpy as np
+from scipy import sparse
+
+from benchmarks import linear_tables
+from hornbeam import LinearRegression, LogisticRegression, Ridge
+
+WITHIN = 1e-4
+TOLERANCES = [10 ** (-power / 2) for power in range(4, 21)]
+MOST_COEFFICIENTS_FOR_NEWTON = 1000  # past that a peer's Hessians leave it far behind
+
+
+def objective(model, table, X, penalty):
+    """As scikit-learn defines it."""
+    coefs = np.atleast_2d(model.coef_).astype(np.float64)
+    scores = X @ coefs.T + model.intercept_
+    if table.is_regression:
+        loss = np.sum((scores[:, 0] - table.y) ** 2) / 2
+    else:
+        scores = np.hstack([0 * scores, scores]) if len(coefs) == 1 else scores
+        scores -= scores.max(axis=1, keepdims=True)
+        loss = np.log(np.exp(scores).sum(axis=1)).sum() - scores[range(len(scores)), table.y].sum()
+    return loss + penalty * np.vdot(coefs, coefs) / 2
+
+
+def logistic_peers(table):
+    from sklearn.linear_model import LogisticRegression as Peer
+
+    peers = {"lbfgs": lambda tol: Peer(tol=tol, max_iter=10_000)}
+    if table.X.shape[1] * table.y.max() <= MOST_COEFFICIENTS_FOR_NEWTON:
+        peers["newton-cholesky"] = lambda tol: Peer(tol=tol, solver="newton-cholesky")
+    if table.y.max() == 1 and len(peers) > 1 and find_spec("glum"):
+        from glum import GeneralizedLinearRegressor as Glum
+
+        alpha = 1 / len(table.y)
+        peers["glum"] = lambda tol: Glum(family="binomial", alpha=alpha, gradient_tol=tol)
+    return peers
+
+
+def least_squares_peers(table, penalty):
+    from sklearn import linear_model
+
+    def build(library):
+        return lambda tol: library.Ridge(tol=tol) if penalty else library.LinearRegression(tol=tol)
+
+    peers = {"scikit-learn": build(linear_model)}
+    if not sparse.issparse(table.X) and find_spec("onedal"):
+        from onedal import linear_model as intelex  # without the wrapper's overhead
+
+        peers["intelex"] = lambda _: intelex.Ridge() if penalty else intelex.LinearRegression()
+    if penalty and table.X.shape[1] <= MOST_COEFFICIENTS_FOR_NEWTON and find_spec("glum"):
+        from glum import GeneralizedLinearRegressor as Glum
+
+        peers["glum"] = lambda tol: Glum(alpha=1 / len(table.y), gradient_tol=tol)
+    return peers
+
+
+def seconds(model, X, y):
+    """The median of up to 25 fits."""
+    sleep(0.15)  # until the last contender's threads have stopped spinning
+    times = []
+    while len(times) < 25 and sum(times) < 0.2:
+        start = perf_counter()
+        model.fit(X, y)
+        times.append(perf_counter() - start)
+    return median(times)
+
+
+def tune(suite, table):
+    """The optimum on raw and on standardised columns, and each peer's tolerance, or None."""
+    ours, penalty = SUITES[suite]
+    best = [
+        objective(ours(tol=1e-6).fit(X, table.y), table, X, penalty)
+        for X in (table.X, table.standardised)
+    ]
+    tolerances, fastest = {}, np.inf
+    for name, build in peers_of(suite, table).items():
+        tolerances[name] = None
+        for tol in TOLERANCES if sparse.issparse(table.X) or suite == "logistic" else [1e-6]:
+            start = process_time()
+            model = build(tol).fit(table.standardised, table.y)
+            taken = process_time() - start
+            if objective(model, table, table.standardised, penalty) <= best[1] * (1 + WITHIN):
+                tolerances[name], fastest = tol, min(fastest, taken)
+                break
+            if taken > fastest + 0.5:  # it has lost already
+                break
+    return best, tolerances
+
+
+SUITES = {"logistic": (LogisticRegression, 1), "ridge": (Ridge, 1), "ols": (LinearRegression, 0)}
+
+
+def peers_of(suite, table):
+    if suite == "logistic":
+        return logistic_peers(table)
+    return least_squares_peers(table, SUITES[suite][1])
+
+
+def compare(suite, table, best, tolerances):
+    """Seconds by contender, and how far hornbeam's objective is above the optimum."""
+    ours, penalty = SUITES[suite]
+    model = ours().fit(table.X, table.y)
+    excess = (objective(model, table, table.X, penalty) - best[0]) / max(best[0], 1)
+    times = {"hornbeam": seconds(model, table.X, table.y)}
+    if table.frame is not None:
+        times["from a frame"] = seconds(ours().fit(table.frame, table.y), table.frame, table.y)
+    for name, build in peers_of(suite, table).items():
+        if tolerances.get(name):
+            times[name] = seconds(build(tolerances[name]), table.standardised, table.y)
+    return times, excess
+
+
+def report(results):
+    columns = list(dict.fromkeys(name for times, _ in results.values() for name in times))
+    lines = [["Fit in ms", *columns, "Lead", "Above the optimum"], ["---"] + ["---:"] * (len(columns) + 2)]
+    leads = []
+    for table, (times, excess) in results.items():
+        peers = [each for name, each in times.items() if name not in ("hornbeam", "from a frame")]
+        leads.append(min(peers) / times["hornbeam"])
+        cells = [f"{times[name] * 1e3:,.{2 * (times[name] < 0.01) + (0.01 <= times[name] < 0.1)}f}" if name in times else "–" for name in columns]
+        lines.append([table, *cells, f"{leads[-1]:.1f}×", f"{max(excess, 0):.0e}"])
+    print("\n".join(f"| {' | '.join(line)} |" for line in lines))
+    print(f"\nThe lead over the fastest peer is {geometric_mean(leads):.1f}× as a geometric mean.")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.linear", description=__doc__)
+    parser.add_argument("suites", nargs="*", default=list(SUITES), help=", ".join(SUITES))
+    parser.add_argument("--data", type=Path, help="a folder of Parquet files with an index.json")
+    parser.add_argument("--tables", nargs="+")
+    parser.add_argument("--tuning", type=Path, help="a file that keeps the peers' tolerances")
+    parser.add_argument("--tune-only", action="store_true")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    is_kept = options.tuning and options.tuning.exists()
+    tuning = json.loads(options.tuning.read_text()) if is_kept else {}
+    for suite in options.suites:
+        results = {}
+        for name in options.tables or linear_tables.names(options.data, suite != "logistic"):
+            table, key = linear_tables.load(name, options.data, suite != "logistic"), f"{suite} {name}"
+            if key not in tuning:
+                tuning[key] = tune(suite, table)
+                if options.tuning:
+                    options.tuning.write_text(json.dumps(tuning))
+            if not options.tune_only:
+                results[name] = compare(suite, table, *tuning[key])
+            print(key, results.get(name, tuning[key]), file=sys.stderr)
+        if results:
+            print(f"\n### {suite}\n")
+            report(results)
+
+
+if __name__ == "__main__":
+    main()
