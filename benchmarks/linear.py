@@ -58,8 +58,8 @@ def least_squares_peers(table, penalty):
         return lambda tol: library.Ridge(tol=tol) if penalty else library.LinearRegression(tol=tol)
 
     peers = {"scikit-learn": build(linear_model)}
-    if not sparse.issparse(table.X) and find_spec("onedal"):
-        from onedal import linear_model as intelex  # without the wrapper's overhead
+    if not sparse.issparse(table.X) and table.X.shape[1] <= len(table.y) and find_spec("sklearnex"):
+        from sklearnex import linear_model as intelex
 
         peers["intelex"] = lambda _: intelex.Ridge() if penalty else intelex.LinearRegression()
     if penalty and table.X.shape[1] <= MOST_COEFFICIENTS_FOR_NEWTON and find_spec("glum"):
@@ -127,12 +127,20 @@ def compare(suite, table, best, tolerances):
 
 def report(results):
     columns = list(dict.fromkeys(name for times, _ in results.values() for name in times))
-    lines = [["Fit in ms", *columns, "Lead", "Above the optimum"], ["---"] + ["---:"] * (len(columns) + 2)]
+    lines = [
+        ["Fit in ms", *columns, "Lead", "Above the optimum"],
+        ["---"] + ["---:"] * (len(columns) + 2),
+    ]
     leads = []
     for table, (times, excess) in results.items():
         peers = [each for name, each in times.items() if name not in ("hornbeam", "from a frame")]
         leads.append(min(peers) / times["hornbeam"])
-        cells = [f"{times[name] * 1e3:,.{2 * (times[name] < 0.01) + (0.01 <= times[name] < 0.1)}f}" if name in times else "–" for name in columns]
+        cells = [
+            f"{times[name] * 1e3:,.{2 * (times[name] < 0.01) + (0.01 <= times[name] < 0.1)}f}"
+            if name in times
+            else "–"
+            for name in columns
+        ]
         lines.append([table, *cells, f"{leads[-1]:.1f}×", f"{max(excess, 0):.0e}"])
     print("\n".join(f"| {' | '.join(line)} |" for line in lines))
     print(f"\nThe lead over the fastest peer is {geometric_mean(leads):.1f}× as a geometric mean.")
@@ -151,8 +159,11 @@ def main():
     tuning = json.loads(options.tuning.read_text()) if is_kept else {}
     for suite in options.suites:
         results = {}
-        for name in options.tables or linear_tables.names(options.data, suite != "logistic"):
-            table, key = linear_tables.load(name, options.data, suite != "logistic"), f"{suite} {name}"
+        for name in options.tables or linear_tables.names(options.data, suite):
+            table, key = (
+                linear_tables.load(name, options.data, suite != "logistic"),
+                f"{suite} {name}",
+            )
             if key not in tuning:
                 tuning[key] = tune(suite, table)
                 if options.tuning:

@@ -63,13 +63,19 @@ def _generate(name, is_regression):
 
 def _standardised(X):
     deviations = X.std(axis=0, dtype=np.float64)
-    return ((X - X.mean(axis=0, dtype=np.float64)) / (deviations + (deviations == 0))).astype(X.dtype)
+    return ((X - X.mean(axis=0, dtype=np.float64)) / (deviations + (deviations == 0))).astype(
+        X.dtype
+    )
 
 
-def names(folder, is_regression):
-    real = tables.real_tables(folder).items()
-    chosen = [name for name, entry in real if (entry["task"] == "regression") == is_regression]
-    return chosen + [name for name in GENERATED if not is_regression or GENERATED[name][2] == 2]
+def names(folder, suite):
+    """Least squares fits a table that is no longer than it is wide exactly, so skips those."""
+    is_regression, real = suite != "logistic", tables.real_tables(folder).items()
+    return [name for name, entry in real if (entry["task"] == "regression") == is_regression] + [
+        name
+        for name, (n_rows, n_columns, n_classes) in GENERATED.items()
+        if not (is_regression and n_classes > 2) and not (suite == "ols" and n_rows <= n_columns)
+    ]
 
 
 def load(name, folder, is_regression):

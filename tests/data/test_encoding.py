@@ -138,3 +138,14 @@ def test_products_match_numpy(design, n_vectors):
     with Team(2) as team:
         assert_allclose(times(design, right, team), X @ right, atol=1e-9)
         assert_allclose(transposed_times(design, left, team), X.T @ left, atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (7, 9), (75, 8), (20_001, 3), (19_000, 29)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_columns_are_woven_into_rows(shape, dtype):
+    table = np.random.default_rng(0).random(shape).astype(dtype)
+    by_column = np.asfortranarray(table)
+    mixed = [table[:, 0], *by_column.T[1:].astype(np.float32)]
+    with Team(2) as team:
+        assert np.array_equal(Design(by_column[:, ::-1]).lay_in_rows(team), table[:, ::-1])
+        assert np.array_equal(Design(mixed).lay_in_rows(team), np.column_stack(mixed))

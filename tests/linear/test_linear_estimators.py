@@ -189,7 +189,7 @@ def test_a_bad_parameter_is_named(setting):
 
 def test_saving_and_pickling_keep_everything(model, tmp_path):
     X, y = frame()
-    model.fit(X, y).predict(X[:1])
+    model.set_params(**{"C": np.inf} if hasattr(model, "C") else {}).fit(X, y).predict(X[:1])
     model.save(tmp_path / "model")
     for copy in hornbeam.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
         assert copy.get_params() == model.get_params()

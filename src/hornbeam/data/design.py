@@ -9,6 +9,7 @@ from hornbeam.data.matrix import Rows
 from hornbeam.data.targets import LARGEST
 from hornbeam.data.weaving import weave
 from hornbeam.runtime.memory import require_memory
+from hornbeam.runtime.team import Team
 
 Floats = NDArray[np.float64]
 
@@ -37,16 +38,19 @@ class Design:
     def is_in_rows(self) -> bool:
         return not isinstance(self._given, list) and self._given.flags.c_contiguous
 
+    def lay_in_rows(self, team: Team | None = None) -> NDArray[np.floating]:
+        given = self._given
+        if isinstance(given, list):
+            given = weave(given, self.n_rows, self.dtype, team)
+        elif not given.flags.c_contiguous and given.strides[0] == given.itemsize:
+            given = weave(given.T, self.n_rows, self.dtype, team)
+        self._given = np.ascontiguousarray(given)
+        return self._given
+
     @property
     def dense(self) -> NDArray[np.floating]:
         """Read-only whether or not the user's array is, so that each kernel is compiled once."""
-        given = self._given
-        if isinstance(given, list):
-            given = weave(given, self.n_rows, self.dtype)
-        elif not self.is_in_rows and given.strides[0] == given.itemsize:
-            given = weave(given.T, self.n_rows, self.dtype)
-        self._given = np.ascontiguousarray(given)
-        view = self._given.view()
+        view = self.lay_in_rows().view()
         view.flags.writeable = False
         return view
 

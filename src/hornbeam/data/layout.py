@@ -100,8 +100,12 @@ class Layout:
 
         columns, width = np.empty((len(indexes), matrix.n_rows), np.int32), 0
         for place, index in enumerate(indexes):
-            codes = self._codes(matrix, index)
-            columns[place] = np.where(codes < 0, -1, codes + width)
+            codes = matrix.loose[index]
+            if codes.min(initial=0) >= 0:  # so no gap, and no unseen level
+                np.add(codes, width, out=columns[place], casting="unsafe")
+            else:
+                codes = self._codes(matrix, index)
+                columns[place] = np.where(codes < 0, -1, codes + width)
             width += _width(self.schema.fields[index])
         known, starts = columns.T.ravel(), np.arange(matrix.n_rows + 1) * len(indexes)
         if known.min(initial=0) < 0:

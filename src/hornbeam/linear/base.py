@@ -1,6 +1,7 @@
 """What the linear estimators share: their parameters, the course of a fit, and its results."""
 
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -47,6 +48,7 @@ _SHARED_RULES = {
     "n_jobs": JOBS,
     "random_state": SEED,
 }
+_TOO_FEW_FOR_THREADS = 32  # coefficients, for which BLAS uses one thread unasked
 _MAX_ITER = 10_000
 _MAX_DESCENT_STEPS = 1000
 
@@ -99,7 +101,12 @@ class LinearEstimator(Estimator):
         facts = Facts(layout, examples.classes, examples.weight_unit, target, sample)
         n_steps = (design.n_entries + 8 * design.n_rows) * (0.3 + design.n_dense / 100)
         n_steps *= self._passes * examples.n_outputs
-        with team_for(self.n_jobs, n_steps) as team, one_blas_thread():
+        is_tiny = design.n_columns * examples.n_outputs < _TOO_FEW_FOR_THREADS
+        with (
+            team_for(self.n_jobs, n_steps) as team,
+            nullcontext() if is_tiny else one_blas_thread(),
+        ):
+            design.lay_in_rows(team)
             self._learn(Shard(design, examples.targets, examples.weights, team), facts)
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Examples:

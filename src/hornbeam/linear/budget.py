@@ -61,6 +61,10 @@ class Budget:
         }
         self.kind = self._best_for(_FIRST_OUTLAY * self._per_pass)
 
+    @property
+    def is_trifling(self) -> bool:
+        return self.kind == WHOLE and self._rows_cost(WHOLE, np.inf) <= _TRIFLE
+
     def _rows_cost(self, kind: int, rate: float) -> float:
         n_joins = self._size.n_rows * count_scatters(kind, self._n_outputs)
         n_wanted = rate * (self._size.n_columns + 1) * self._n_outputs
@@ -88,5 +92,4 @@ class Budget:
         """One that picks about the right number of rows, given the Hessian's last diagonal."""
         if self.kind == DIAGONAL:
             return Probe(DIAGONAL)
-        rate = 1e30 if self._rows_cost(self.kind, np.inf) <= _TRIFLE else self._rate
-        return Probe(self.kind, rate / (diagonal + FLATTEST))
+        return Probe(self.kind, (1e30 if self.is_trifling else self._rate) / (diagonal + FLATTEST))

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import qr
-from scipy.linalg.lapack import dpstrf, dtrtrs
+from scipy.linalg.lapack import dpocon, dpotrf, dpstrf, dtrtrs
 
 from hornbeam.data.design import Floats
 from hornbeam.linear.gram import Gram
@@ -24,6 +24,7 @@ _CLEAR = 1e-8  # with so much, XᵀX still gives half of the digits
 _UNSEEN = 1e-12  # XᵀX rounds by up to so much
 _EXACT = 1e-20  # this is none
 
+_WELL_CONDITIONED = 1e-10  # about the least eigenvalue; coefficients then keep six digits
 _SINGLE_ROUNDING = 2 * float(np.finfo(np.float32).eps)
 _WITNESS_ROWS = 64
 _QR_CELLS = 1 << 17
@@ -58,32 +59,41 @@ def least_norm(reduced: Reduced, coefs: Floats) -> Floats:
     return shortest
 
 
-def _pivoted_cholesky(gram: Gram, l2: float) -> tuple[NDArray[np.intp], Floats]:
-    """The columns that vary, most independent first, and the rows of the factor for clear ones."""
+def _unit_diagonal(gram: Gram, l2: float) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+    """XᵀX + l2 for columns of length 1, those lengths, and which columns vary.
+
+    One that does not is made unrelated to the others.
+    """
     is_varied = gram.summary.spreads(gram.has_intercept) > 0
-    if not is_varied.any():
-        return np.empty(0, np.intp), np.empty((0, 0))
-    lengths = np.sqrt(np.abs(gram.columns.diagonal()) + l2)
-    shrink = is_varied / np.where(is_varied, lengths, 1)
+    lengths = np.sqrt(np.where(is_varied, gram.columns.diagonal() + l2, 1))
+    shrink = is_varied / lengths
     unit = gram.columns * shrink
     unit *= shrink[:, None]
+    unit.flat[:: len(unit) + 1] = 1
+    return unit.T, lengths, is_varied
+
+
+def reduce_if_clear(gram: Gram, l2: float) -> Reduced | None:
+    """The usual case: with its penalty folded in, the problem is far from singular."""
+    unit, lengths, is_varied = _unit_diagonal(gram, l2)
+    factor, failed = dpotrf(unit, overwrite_a=True)
+    if failed or not dpocon(factor, 1.0)[0] > _WELL_CONDITIONED:
+        return None
+    factor *= lengths
+    order, targets = np.arange(len(factor)), gram.targets * is_varied[:, None]
+    return Reduced(order, order[:0], factor[:, :0], factor, solve_upper(factor, targets, True))
+
+
+def _pivoted_cholesky(gram: Gram) -> tuple[NDArray[np.intp], Floats]:
+    """The columns that vary, most independent first, and the rows of the factor for clear ones."""
+    unit, lengths, is_varied = _unit_diagonal(gram, 0.0)
+    if not is_varied.any():
+        return np.empty(0, np.intp), np.empty((0, 0))
     unit.flat[:: len(unit) + 1] = is_varied
-    factor, order, rank, _ = dpstrf(unit.T, tol=_CLEAR, overwrite_a=True)
+    factor, order, rank, _ = dpstrf(unit, tol=_CLEAR, overwrite_a=True)
     order = order.astype(np.intp) - 1
     factor *= lengths[order]
     return order[is_varied[order]], np.triu(factor[:rank])[:, is_varied[order]]
-
-
-def _independent(order: NDArray[np.intp], factor: Floats, targets: Floats) -> Reduced:
-    return Reduced(order, order[:0], factor[:, :0], factor, targets)
-
-
-def penalised_if_clear(gram: Gram, l2: float) -> Reduced | None:
-    """The problem with its penalty folded in, unless that leaves it nearly singular."""
-    order, factor = _pivoted_cholesky(gram, l2)
-    if len(factor) < len(order):
-        return None
-    return _independent(order, factor, solve_upper(factor, gram.targets[order], True))
 
 
 def _noise(gram: Gram) -> Floats:
@@ -153,12 +163,12 @@ def _reduce_by_qr(rows: Rows, gram: Gram, varied: NDArray[np.intp]) -> Reduced:
 
 
 def reduce_columns(rows: Rows, gram: Gram) -> Reduced:
-    order, factor = _pivoted_cholesky(gram, 0.0)
+    order, factor = _pivoted_cholesky(gram)
     rank = len(factor)
     targets = solve_upper(factor[:, :rank], gram.targets[order[:rank]], True)
-    if rank == len(order):
-        return _independent(order, factor, targets)
     reduced = _split(gram, order, factor, targets)
-    if _follow_exactly(rows, gram, reduced, (factor[:, rank:] ** 2).sum(axis=0)):
+    if rank == len(order) or _follow_exactly(
+        rows, gram, reduced, (factor[:, rank:] ** 2).sum(axis=0)
+    ):
         return reduced
     return _reduce_by_qr(rows, gram, order)

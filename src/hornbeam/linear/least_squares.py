@@ -14,7 +14,7 @@ from hornbeam.linear.budget import factor_cost, gram_cost, pass_cost
 from hornbeam.linear.collinear import (
     Reduced,
     least_norm,
-    penalised_if_clear,
+    reduce_if_clear,
     reduce_columns,
     solve_upper,
 )
@@ -66,7 +66,7 @@ def _solve_directly(rows: Rows, gram: Gram, settings: Settings) -> tuple[Solutio
         _positive(reduce_columns(rows, gram), l2, coefs)
         gained = np.vdot(coefs, 2 * gram.targets - gram.columns @ coefs - l2 * coefs)
     else:
-        reduced = penalised_if_clear(gram, l2) if l2 else None
+        reduced = reduce_if_clear(gram, l2)
         if reduced is None:
             reduced = reduce_columns(rows, gram)
             reduced = _with_penalty(reduced, l2) if l2 else reduced

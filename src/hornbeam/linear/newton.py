@@ -50,6 +50,7 @@ def minimise(problem: Problem, coefs: Floats, guide: Guide | None, tol: float) -
         point = problem.at(coefs, *budget.probe(problem.first_diagonal(coefs)))
     else:
         point, guide = problem.at(coefs), guide or Diagonal(problem.first_diagonal(coefs), problem)
+    tol /= 10 if budget.is_trifling else 1  # a step more costs next to nothing
     objectives: list[float] = []
     last_gain, stretch, age, gained = 1.0, 1.0, 0, 0.0  # the last two are since the last Hessian
 

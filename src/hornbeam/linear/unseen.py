@@ -1,10 +1,10 @@
 """What a least-squares fit would have predicted for training rows that it had not seen."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hornbeam.data.design import Design, Floats
 from hornbeam.data.matrix import Matrix
@@ -18,7 +18,7 @@ from hornbeam.validation.intervals import Unseen
 from hornbeam.validation.splits import random_folds
 
 FEWEST_ROWS = 5
-_ENOUGH_ROWS = 3000  # with so many, chance moves a coverage of 90% by half a point
+_ENOUGH_ROWS = 2000  # with so many, chance moves a coverage of 90% by 0.7 points
 _ROWS_PER_COLUMN = 20  # a fit to so many is nearly as good as one to more
 _MOST_ENTRIES = 3e7
 _N_FOLDS = 10
@@ -33,22 +33,32 @@ class Sample(NamedTuple):
     targets: Floats
     weights: Floats | None
 
-    def take(self, rows: NDArray[np.intp]) -> "Sample":
-        weights = None if self.weights is None else self.weights[rows]
-        return Sample(self.matrix.take(rows), self.targets[rows].ravel(), weights)
-
     def bounded(self, size: Size, has_leverage: bool) -> "Sample":
         """A copy, as the user may change the table before intervals are wanted."""
+        matrix, targets, weights = self
         per_row = size.n_dense + size.n_sparse_entries / size.n_rows + 1
         wanted = size.n_columns * (2 if has_leverage else _ROWS_PER_COLUMN)
-        count, n_rows = (
-            int(max(_ENOUGH_ROWS, min(wanted, _MOST_ENTRIES / per_row))),
-            len(self.targets),
+        count = int(max(_ENOUGH_ROWS, min(wanted, _MOST_ENTRIES / per_row)))
+        rows = (
+            np.arange(len(targets))
+            if len(targets) <= count
+            else (_spread(count) * len(targets)).astype(np.intp)
         )
-        places = np.arange(min(count, n_rows))
-        if count < n_rows:  # one from each stretch, at a place that follows no period of the rows
-            places = ((places + places * 0.618034 % 1) * (n_rows / count)).astype(np.intp)
-        return self.take(places)
+        base = matrix.base
+        if matrix.is_sparse:  # `Matrix.take` would turn it by column, which can wait
+            base = base.copy() if len(rows) == len(targets) else base.tocsr()[rows]
+        elif base is not None:
+            base = base.take(rows, axis=0) if base.flags.c_contiguous else base[rows]
+        loose = {index: values[rows] for index, values in matrix.loose.items()}
+        matrix = Matrix(len(rows), matrix.n_columns, base, loose)
+        return Sample(matrix, targets[rows].ravel(), None if weights is None else weights[rows])
+
+
+@lru_cache(maxsize=1)
+def _spread(count: int) -> Floats:
+    """A place in each of `count` stretches of [0, 1), which follow no period that rows may have."""
+    stretches = np.arange(count)
+    return (stretches + stretches * 0.618034 % 1) / count
 
 
 def _design(linear: Linear, matrix: Matrix) -> Design:
@@ -84,6 +94,6 @@ def _cross_fitted(linear: Linear, sample: Sample, settings: Settings, weight: fl
         held_out = np.flatnonzero(folds == fold)
         refitted = solution.as_model(linear.layout)
         predicted[held_out] = refitted.scores(matrix.take(held_out), None, 1)[:, 0]
-        if np.count_nonzero(folds <= fold) >= _ENOUGH_ROWS / 2:
+        if np.count_nonzero(folds <= fold) >= _ENOUGH_ROWS:
             break
     return Unseen(matrix, predicted, targets, weights).take(np.flatnonzero(folds <= fold))
