@@ -4,6 +4,7 @@ import gzip
 import io
 import subprocess
 import sys
+from datetime import datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -48,6 +49,7 @@ SAME = {
     .replace("Oslo,3.5", "3.5,Oslo"),
     "groups of columns": "Place,Flat,Flat\n" + CLEAN,
     "units": CLEAN.replace("\n", "\n,€/m²,count\n", 1),
+    "underlined names": CLEAN.replace("\n", "\n---,---,:---:\n", 1),
     "totals": CLEAN + "Total,25.25,5\n",
     "footnotes": CLEAN + ",,\nSource: a survey,,\nPrices are net,,\n",
     "files joined end to end": CLEAN.replace("Oslo", "city,price,rooms\nOslo"),
@@ -161,6 +163,7 @@ def test_names_are_kept_unless_empty_or_repeated(read):
             {"a": ["x", "y", "z"], "b": [1, 3, None], "c": [2, 4, None]},
         ),
         ('a\n\n1\n\n2\n""\n\n', {"a": [None, 1, None, 2, None]}),
+        ("paid at\n2026-03-04 05:06\n", {"paid at": [datetime(2026, 3, 4, 5, 6)]}),
         ("full name\nAnn Lee\n", {"full name": ["Ann Lee"]}),
         ("PAR1,b\n1,2\n", {"PAR1": [1], "b": [2]}),
     ],
@@ -202,6 +205,7 @@ def test_doubtful_rows_are_noted(read, content, note):
         ("7,x,\n8,y,1\n9,z,2\n", [7, "x", None]),
         ("p,x,s\ne,x,s\np,b,y\n", ["p", "x", "s"]),
         ("Title\n\n39, Private, 77516\n50, State, 83311\n", [39, "Private", 77516]),
+        ("Title\n\n1,2,3\n4,5,6\n7,8,9\n", [1, 2, 3]),
         ("1.5,red\n", [1.5, "red"]),
     ],
 )
@@ -213,7 +217,16 @@ def test_a_file_with_no_header_keeps_its_first_row(read, content, first_row):
 @pytest.mark.parametrize(
     "names",
     [
-        *("0,1,2", "x,2025,2026", "x,1,2,3", "x,1/22/20,1/23/20", "x,0-4,5-9", "x,Na", "1,2,y"),
+        *(
+            "0,1,2",
+            "x,2025,2026",
+            "x,1,2,3",
+            "x,1/22/20,1/23/20",
+            "x,0-4,5-9",
+            "x,Na",
+            "x,10%,20%",
+            "1,2,y",
+        ),
         ",".join(str(400 + 2.5 * step) for step in range(9)),
     ],
 )
@@ -229,9 +242,11 @@ def test_an_option_or_a_needed_name_settles_the_header(read):
     assert read("Source:,survey\na,B\n1,2\n", needs=["b"]).table.to_pydict() == {"a": [1], "b": [2]}
 
 
-def test_a_first_row_with_words_for_numbers_is_not_taken_for_units(read):
-    rows = "a,b,c\nAnn,unknown,unknown\n" + "".join(f"x{n},{n},{n}\n" for n in range(20))
-    assert read(rows).table["a"][0].as_py() == "Ann"
+@pytest.mark.parametrize("header", ["a,b,c", "a,b,b"])
+@pytest.mark.parametrize("row", ["Ann,unknown,unknown", "Ann,low,high", "Ann,<5,<2", ",<5,<2"])
+def test_a_first_row_with_words_for_numbers_is_still_data(read, header, row):
+    rows = "".join(f"x{n},{n},{n}\n" for n in range(20))
+    assert len(read(f"{header}\n{row}\n{rows}Ann,1,1\n").table) == 22
 
 
 def test_cells_and_rows_of_any_length(read):
@@ -267,6 +282,7 @@ def test_no_heavy_library_is_imported(tmp_path):
     (tmp_path / "a.csv").write_text('a,b,c,d\n1.5,"=x\ny",4 May 2026,yes\n\n$2,z,NA,no\n')
     script = """
 import sys
+from datetime import datetime
 from hornbeam.data.files import read_file, write_table
 write_table(read_file("a.csv").table, "a.parquet")
 write_table(read_file("a.parquet").table, None)

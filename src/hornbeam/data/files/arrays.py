@@ -55,6 +55,12 @@ def bytes_of(cells: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
     return np.frombuffer(data or b"", np.uint8)[start:stop], bounds - start if start else bounds
 
 
+def holds_byte(cells: pa.Array, lowest: str, highest: str | None = None) -> bool:
+    """Whether some byte of the text is in a range. A pattern would take longer just to compile."""
+    data, _ = bytes_of(cells)
+    return bool((data - np.uint8(ord(lowest)) <= ord(highest or lowest) - ord(lowest)).any())
+
+
 def windows(content: bytes, overlap: int = 0) -> Iterator[NDArray[np.uint8]]:
     """Parts small enough that NumPy's work on them stays in the cache, and needs no fresh pages."""
     data = np.frombuffer(content, np.uint8)

@@ -6,7 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hornbeam.data.files.arrays import count, first, is_text, matches, only_where, texts, trimmed
+from hornbeam.data.files.arrays import (
+    count,
+    first,
+    holds_byte,
+    is_text,
+    matches,
+    only_where,
+    texts,
+    trimmed,
+)
 from hornbeam.data.files.booleans import read_booleans
 from hornbeam.data.files.conventions import (
     NOTATIONS,
@@ -132,7 +141,8 @@ class ColumnReader:
             return (
                 pa.chunked_array([pa.nulls(len(self._cells), pa.float64())]) if is_blank else None
             )
-        for kind in [self.expected] if self.expected else _KINDS:
+        possible = _KINDS if holds_byte(cells, "0", "9") else [Kind.BOOLEAN]
+        for kind in [self.expected] if self.expected else possible:
             readings = self._readings(kind, cells)
             unread = pc.and_(cells.is_valid(), _any(readings).is_null())
             n_unread = count(unread)

@@ -10,7 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hornbeam.data.files import arrays
-from hornbeam.data.files.arrays import count, is_text, matches, only_where, texts, trimmed
+from hornbeam.data.files.arrays import (
+    count,
+    holds_byte,
+    is_text,
+    matches,
+    only_where,
+    texts,
+    trimmed,
+)
 from hornbeam.data.files.blocks import Block, Lookahead
 from hornbeam.data.files.dates import read_dates
 from hornbeam.data.files.numbers import read_numbers
@@ -51,8 +59,10 @@ NOTATIONS = {
 
 def normalised(cells: pa.Array) -> pa.Array:
     """Cells as the readers take them: unpadded, in lower case, null where missing."""
-    cells = pc.utf8_lower(trimmed(arrays.replace(cells, f"(\\.\\d+){EXACT}$", r"\10")))
-    if count(matches(cells, "[！-～]")):
+    if holds_byte(cells, EXACT):
+        cells = arrays.replace(cells, rf"(\.\d+){EXACT}$", r"\10")
+    cells = pc.utf8_lower(trimmed(cells))
+    if holds_byte(cells, "\xef") and count(matches(cells, "[！-～]")):
         cells = texts(*(cell and cell.translate(_FULL_WIDTH) for cell in cells.to_pylist()))
     return without_missing(cells)
 

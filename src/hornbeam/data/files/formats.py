@@ -54,7 +54,8 @@ def open_contents(
         if re.match(signature, source.start):
             raise InputError(f"{name} is {description}.")
 
-    head, text = peeked(decoded(name, source.chunks(CHUNK_BYTES), options.encoding or "utf-8"))
+    chunks = decoded(name, source.chunks(CHUNK_BYTES), options.encoding or "utf-8")
+    head, text = peeked(name, chunks)
     if options.separator is None and re.match(_JSON, head[:4096]):
         from hornbeam.data.files.json_records import json_contents
 

@@ -14,25 +14,29 @@ from hornbeam.data.words import MISSING
 
 HEAD_ROWS = 100
 _TYPICAL_ROWS = 30
-_FIGURE = re.compile(r"[-+−$€£¥(.]*\d[-+\d.,:/ \xa0%€)eETZ]*")  # roughly, a number or a date
+_FIGURE = re.compile(r"[-+−<>$€£¥(.]*\d[-+\d.,:/ \xa0%€)eETZ]*")  # roughly, a number or a date
 _DATE = re.compile(r"\d[-/:]\d|\d\.\d\d?\.\d")
 _YEAR = re.compile(r"(19|20)\d\d")
 _DECIMAL = re.compile(r"\d+(\.\d+)?")
-_LONGEST_UNIT = 16
+_UNIT = re.compile(r"[^\d<>]\S{0,2}|[(\[].*[)\]]|\D*[/%°²³$€£].*|(int|float)\d*|years|days")
+_RULE = re.compile(r"[-=+:| ]*(---|===)[-=+:| ]*")
 
 
 class Shape(Enum):
     BLANK = auto()
     WORD = auto()
     NUMBER = auto()
+    PERCENTAGE = auto()
     DATE = auto()
 
 
-FIGURES = Shape.NUMBER, Shape.DATE
+FIGURES = Shape.NUMBER, Shape.PERCENTAGE, Shape.DATE
 
 
 def shape_of(cell: str) -> Shape:
     if _FIGURE.fullmatch(cell):
+        if "%" in cell:
+            return Shape.PERCENTAGE
         return Shape.DATE if _DATE.search(cell) else Shape.NUMBER
     return Shape.BLANK if not cell or cell.lower() in MISSING else Shape.WORD
 
@@ -113,6 +117,9 @@ def find_heading(
     if len(below) > 2 and _holds_units(below[0], below[1:]):
         last = below[0]
         notes.append(f"Skipped {unit} {last.line}, which looks like a row of units: {last}")
+    elif below and all(_RULE.fullmatch(cell) for cell in below[0].filled if cell):
+        last = below[0]
+        notes.append(f"Skipped {unit} {last.line}, which only underlines the names.")
     return Heading(row.filled, row, last.last_line + 1, notes)
 
 
@@ -129,10 +136,11 @@ def first_row(head: list[Record]) -> int:
         if row.extent == usual or (row.extent > usual and not row.is_comment)
     )
     row = head[start]
-    if names_figures(head[start + 1 :]) and _are_names(below := head[start + 1]):
-        if below.line > row.last_line + 1:
+    rest = head[start + 1 :]
+    if names_figures(rest) and _are_names(rest[0]) and not _recurring(rest[0], rest[1:]):
+        if rest[0].line > row.last_line + 1:
             return start + 1  # a wide title, set off by an empty line
-        if not _are_names(row) and not row.n_figures and below.extent >= usual:
+        if not (_are_names(row) or row.n_figures) and rest[1].n_figures > 1:
             return start + 1  # the names of groups of columns, or a comment with separators
     if start and not names_figures(head[start:]):
         above = head[start - 1]
@@ -191,10 +199,11 @@ def _fits(row: Record, rows: Sequence[Record]) -> bool:
 
 
 def _recurring(row: Record, rows: Sequence[Record]) -> set[int]:
-    """The places of the cells of `row` that occur again in their columns."""
+    """The places of the cells of `row` that occur again in their columns, in other rows."""
     return {
         place
         for other in rows
+        if other.filled != row.filled or row.n_figures  # a header may be repeated whole
         for place, (cell, below) in enumerate(zip(row.filled, other.filled, strict=False))
         if cell and cell == below
     }
@@ -207,8 +216,7 @@ def _is_data(row: Record, below: list[Record], is_likely: bool) -> bool:
         return is_likely or not _are_labels(row, below)
     if _figure_columns(below):
         return False
-    others = [other for other in below if other.filled != row.filled]
-    return is_likely or len(_recurring(row, others)) > max(1, row.extent / 2)
+    return is_likely or len(_recurring(row, below)) > max(1, row.extent / 2)
 
 
 def _are_labels(row: Record, below: list[Record]) -> bool:
@@ -234,10 +242,10 @@ def _rise(cells: list[str]) -> bool:
 
 def _holds_units(row: Record, below: list[Record]) -> bool:
     """Whether a row has short words above figures, and nothing that a row of data would have."""
-    columns, recurring = _figure_columns(below), _recurring(row, below)
+    columns = _figure_columns(below)
     words = {place for place, shape in enumerate(row.shapes) if shape == Shape.WORD}
-    units = {row.filled[place] for place in words & columns.keys()}
-    if row.n_figures or words & recurring or not units or max(map(len, units)) > _LONGEST_UNIT:
+    if row.n_figures or len(columns) < 2 or words & _recurring(row, below):
         return False
-    has_other_text = bool(words - columns.keys())
-    return len(units) > 1 or (not has_other_text and len(units.pop()) < 5 and len(columns) > 1)
+    units = [row.filled[place] for place in words & columns.keys()]
+    has_text = any(row.filled[place][0] not in "([" for place in words - columns.keys())
+    return not has_text and 2 * sum(bool(_UNIT.fullmatch(each)) for each in units) >= len(units) > 0

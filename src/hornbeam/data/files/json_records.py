@@ -15,7 +15,7 @@ from hornbeam.data.files.blocks import Block, Lines
 from hornbeam.data.files.limits import is_absurd, require_few_columns
 from hornbeam.data.files.stored import column_of
 from hornbeam.data.files.table_file import Contents, Format, Origin
-from hornbeam.data.files.text import Piece, pieces
+from hornbeam.data.files.text import JSON_ARRAY, Piece, pieces
 from hornbeam.errors import InputError
 
 _TRIAL_LINES = 100
@@ -25,7 +25,7 @@ _CURE = "A table in JSON is one object on each line, or one array of objects."
 
 
 def json_contents(name: str, head: bytes, text: Iterator[bytes]) -> Contents:
-    if re.match(rb"\s*\[\s*\{", head):
+    if JSON_ARRAY.match(head):
         block = _Reader(name, "record").read_array(b"".join(text))
         return Contents(Origin(name, Format.JSON, "record"), iter([block]))
     if _is_one_object_of_columns(head):

@@ -7,7 +7,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from hornbeam.data.files.heading import HEAD_ROWS, Record, commonest, first_row, names_figures
+from hornbeam.data.files.heading import (
+    HEAD_ROWS,
+    Record,
+    Shape,
+    commonest,
+    first_row,
+    names_figures,
+)
 from hornbeam.data.files.limits import require_few_columns
 
 BLANKS = " "  # as a separator: any run of spaces and tabs
@@ -84,9 +91,16 @@ def _layout(head: list[Record], separator: str) -> Layout:
     if separator == BLANKS:  # most text has spaces, so they only ever beat a single column
         # A title may be the name of one column, whose cells are such as 4 May 2026.
         is_table = not is_titled or (names_figures(table) and len(table) > max(2, start))
-        score = 0.5 if is_even and is_table and table[-1].n_figures else -1
+        score = 0.5 if is_even and is_table and Shape.NUMBER in table[-1].shapes else -1
     elif names_figures(table):
         score += len(head) / 10  # outweighs a few ragged rows
-    elif is_titled and (score < max(2, len(head) / 2) or header.n_figures == header.extent):
+    elif is_titled and (score < max(2, len(head) / 2) or _is_lone_name(head, start)):
         score = -1  # one column, some of whose cells hold this character
     return Layout(separator, head, max(width, header.extent), is_even, score)
+
+
+def _is_lone_name(head: list[Record], start: int) -> bool:
+    """Whether a name stands above cells such as 1,5; and not a title above rows of figures."""
+    row = head[start]
+    is_set_off = row.extent > 2 and row.line > head[start - 1].last_line + 1
+    return row.n_figures == row.extent and not is_set_off

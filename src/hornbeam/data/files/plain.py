@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hornbeam.data.files.arrays import bytes_of, trimmed
+from hornbeam.data.files.arrays import bytes_of, holds_byte, trimmed
 from hornbeam.data.files.conventions import without_missing
 from hornbeam.data.files.stored import EXACT
 from hornbeam.data.kinds import Kind
@@ -101,7 +101,7 @@ def read_plain(cells: pa.ChunkedArray, expected: Kind | None) -> Plain | None:
 def _has_its_mark(plain: Plain) -> bool:
     """Floats without one may be integers such as +1, which Arrow reads only as floats."""
     mark = plain.cast.mark
-    return not mark or any((bytes_of(cells)[0] == ord(mark)).any() for cells in plain.cells)
+    return not mark or any(holds_byte(cells, mark) for cells in plain.cells)
 
 
 def cast_plainly(cells: pa.ChunkedArray, cast: Cast) -> Plain | None:
@@ -132,7 +132,7 @@ def _long_chunks(cells: pa.ChunkedArray) -> Iterable[pa.Array]:
 
 
 def _cleaned(cells: pa.Array) -> pa.Array | None:
-    return None if (bytes_of(cells)[0] == ord(EXACT)).any() else without_missing(trimmed(cells))
+    return None if holds_byte(cells, EXACT) else without_missing(trimmed(cells))
 
 
 def _applied(cast: Cast, cells: pa.Array) -> pa.Array | None:

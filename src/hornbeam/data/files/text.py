@@ -18,6 +18,7 @@ _HEAD_LINES = 1000
 _HEAD_BYTES = 1 << 20
 _FEWEST_HEAD_LINES = 10
 _FILLED_LINE = re.compile(rb'[^\s,;|"].*\n')
+JSON_ARRAY = re.compile(rb"\s*\[\s*\{")
 _CURE = "If it is a table, name its encoding, such as --encoding windows-1252 or utf-16."
 
 
@@ -81,7 +82,7 @@ def _text_codec(label: str) -> codecs.CodecInfo:
     return codecs.lookup(label)
 
 
-def peeked(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+def peeked(name: str, chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     """The first lines, which are the same for any size of chunk; and all of the text again."""
     text, end, n_lines = b"", 0, 0
     for chunk in chunks:
@@ -91,9 +92,9 @@ def peeked(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
             if n_lines == _HEAD_LINES or (n_lines >= _FEWEST_HEAD_LINES and end > _HEAD_BYTES):
                 return text[:end], chain([text], chunks)
         if len(text) > MAX_ROW_BYTES + _HEAD_BYTES:
-            return text[: end or _HEAD_BYTES].decode(errors="ignore").encode(), chain(
-                [text], chunks
-            )
+            if end or JSON_ARRAY.match(text):  # which may be one line of any length
+                return text[:end] or b"[{}", chain([text], chunks)
+            raise InputError(f"{name} has no row within its first {MAX_ROW_BYTES:,} bytes.")
     return text, iter([text])
 
 
