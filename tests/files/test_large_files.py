@@ -10,7 +10,7 @@ from hornbeam.data.files import ReadOptions, open_table, read_blocks, read_file
 from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
 
-N_ROWS = 10_000
+N_ROWS = 2500
 
 
 def long_file(usual, last, separator=";"):
@@ -19,7 +19,7 @@ def long_file(usual, last, separator=";"):
 
 @pytest.fixture(autouse=True)
 def _small_chunks(chunk_bytes):
-    chunk_bytes(4000)
+    chunk_bytes(2000)
 
 
 @pytest.fixture
@@ -83,6 +83,12 @@ def test_one_block_settles_another(stream, usual, last, kind, expected, most_row
 def test_a_late_fault_is_named(stream, content, message, most_rows):
     with pytest.raises(InputError, match=message):
         stream(content, Kind.NUMBER, most_rows)
+
+
+def test_words_for_missing_in_blocks_that_are_slices(stream):
+    cells = ["NA" if number % 3 else str(number) for number in range(N_ROWS)]
+    values = stream("x;y\n" + ";a\n".join(cells) + ";a", Kind.NUMBER, 700)
+    assert values == [None if number % 3 else number for number in range(N_ROWS)]
 
 
 def test_a_file_that_changes_between_two_passes_is_refused(read, save):

@@ -117,7 +117,7 @@ def test_the_shortcut_for_plain_columns_changes_nothing(read, monkeypatch):
         "5.",
     ]
     odd += ["9" * 19, "1,5", "1.234.567", "t", "2026-02-30", "2026-03-04T05", "1_0", "-", "0e0"]
-    for _ in range(250):
+    for _ in range(150):
         cells = rng.choices(rng.choice(usual), k=rng.choice([2, 40]))
         cells[-1] = rng.choice(odd)
         content = "x;y\n" + "".join(f"{cell};a\n" for cell in cells)

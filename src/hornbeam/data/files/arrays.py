@@ -106,7 +106,8 @@ def first(mask: pa.Array) -> int:
 
 def only_where(mask: pa.Array, values: pa.Array) -> pa.Array:
     """`values`, with nulls where `mask` is false."""
-    return pc.if_else(mask, values, pa.NA)
+    # Given a null scalar and a slice of text, pyarrow 19 returns the wrong bytes.
+    return pc.if_else(mask, values, pa.nulls(len(values), values.type))
 
 
 def is_text(dtype: pa.DataType) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, cast
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hornbeam.data.files.arrays import count, matches, replace, text, texts
+from hornbeam.data.files.arrays import bytes_of, count, matches, replace, text, texts
 from hornbeam.errors import InputError
 from hornbeam.runtime.atomic_file import replacing
 
@@ -21,7 +21,7 @@ _BATCH_ROWS = 1 << 16
 _HELD_BYTES = 1 << 22
 _FORMULA = r"^[\s\p{Zs}]*[-+=@－＋＝＠]"
 _HARMLESS = r"^\s*(?:[-+]+|[-+]\p{Sc}?[\d.,]+(?:[eE][-+]?\d+)? ?[%\p{Sc}]?|-[iI]nf)\s*$"
-_NEEDS_QUOTES = r'[",;\t\r\n]'  # some spreadsheets split at semicolons and tabs too
+_SPECIAL = '",;\t\r\n'  # some spreadsheets split at semicolons and tabs too
 
 
 def is_parquet(path: str | os.PathLike[str] | None) -> bool:
@@ -125,11 +125,12 @@ def _write_rows(columns: list[pa.Array], stream: BinaryIO) -> int:
     n_escaped, fields = 0, []
     for cells in columns:
         if cells.type == pa.string():
-            if count(formulas := matches(cells, _FORMULA)):
+            may_be_formula, may_need_quotes = _suspicions(cells)
+            if may_be_formula and count(formulas := matches(cells, _FORMULA)):
                 formulas = pc.and_not(formulas, matches(cells, _HARMLESS))
                 cells = pc.if_else(formulas, _enclosed("'", cells, ""), cells)
                 n_escaped += count(formulas)
-            if count(special := matches(cells, _NEEDS_QUOTES)):
+            if may_need_quotes and count(special := matches(cells, f"[{_SPECIAL}]")):
                 cells = pc.if_else(special, _enclosed('"', replace(cells, '"', '""'), '"'), cells)
         fields.append(pc.coalesce(cells.cast(pa.string()), text("")))
     rows = pc.binary_join_element_wise(*fields, text(","))
@@ -138,6 +139,16 @@ def _write_rows(columns: list[pa.Array], stream: BinaryIO) -> int:
     lines = _enclosed("", rows, "\n")
     stream.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
     return n_escaped
+
+
+def _suspicions(cells: pa.Array) -> tuple[bool, bool]:
+    """Whether any cell could be a formula, and whether any needs quotes. Patterns are slower."""
+    data, bounds = bytes_of(cells)
+    if not len(data):
+        return False, False
+    content = data.tobytes()
+    starts_plainly = data.take(bounds[:-1], mode="clip").tobytes().isalnum()
+    return not starts_plainly, any(special in content for special in _SPECIAL.encode())
 
 
 def _enclosed(before: str, cells: pa.Array, after: str) -> pa.Array:
