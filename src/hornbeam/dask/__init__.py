@@ -13,6 +13,8 @@ from hornbeam.dask.forest.estimators import (
     RandomForestRegressor,
 )
 from hornbeam.dask.kmeans import KMeans
+from hornbeam.dask.linear import LinearRegression, LogisticRegression, Ridge
+from hornbeam.dask.local import local_cluster
 from hornbeam.dask.pca import PCA
 from hornbeam.dask.waiting import ClusterError
 
@@ -24,6 +26,10 @@ __all__ = [
     "GradientBoostingClassifier",
     "GradientBoostingRegressor",
     "KMeans",
+    "LinearRegression",
+    "LogisticRegression",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "Ridge",
+    "local_cluster",
 ]

@@ -70,6 +70,7 @@ class Census:
     weighted_targets: float = 0.0
     weight_range: tuple[float, float] = (1.0, 1.0)
     target_range: tuple[float, float] = (0.0, 0.0)
+    n_bytes: int = 0  # about how many the columns take as numbers
 
     @property
     def n_rows(self) -> int:
@@ -96,11 +97,18 @@ class Census:
             self.weighted_targets + other.weighted_targets,
             _range_of([*self.weight_range, *other.weight_range]),
             _range_of([*self.target_range, *other.target_range]),
+            self.n_bytes + other.n_bytes,
         )
 
 
 def _range_of(values: Any) -> tuple[float, float]:
     return float(np.min(values)), float(np.max(values))
+
+
+def _count_bytes(table: Table) -> int:
+    if table.given is None:
+        return 8 * table.n_rows * table.n_columns
+    return table.given.nbytes if isinstance(table.given, np.ndarray) else 12 * table.given.nnz
 
 
 def _kind_of_both(one: Field, other: Field) -> Kind | None:
@@ -147,4 +155,5 @@ class CensusTaker:
             weighted_targets=float((targets if weights is None else targets * weights).sum()),
             weight_range=_range_of(1 if weights is None else weights),
             target_range=_range_of(targets),
+            n_bytes=_count_bytes(table),
         )

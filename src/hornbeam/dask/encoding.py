@@ -37,16 +37,15 @@ def _known(slab: Slab, layout: Layout) -> _Known:
     return _Known(weights, known_means(layout, design, slab.weights))
 
 
-def filling(table: SpreadTable) -> Encoding:
+def filling(table: SpreadTable, layout: Layout) -> Encoding:
     """An encoding that fills gaps, and scales nothing. It takes a pass only if there are gaps."""
-    layout = Layout(table.schema)
     means = np.zeros(len(layout.sources))
-    if has_gaps(layout):
+    if _has_gaps(layout):
         means = table.merged(_known, layout, merge=_Known.merged).means
     return Encoding(layout, means, np.ones(len(means)))
 
 
-def has_gaps(layout: Layout) -> bool:
+def _has_gaps(layout: Layout) -> bool:
     return any(each.has_missing and each.kind is not Kind.CATEGORY for each in layout.schema.fields)
 
 
@@ -73,10 +72,10 @@ def _measure(slab: Slab, encoding: Encoding, measure: Measure) -> _Measured:
 
 def measure_table(table: SpreadTable, measure: Measure) -> tuple[Survey, int]:
     """As `data.encoding.survey`, with a design of no rows; and the table's number of entries."""
-    encoding = filling(table)
+    encoding = filling(table, Layout(table.schema))
     moments, dtype, n_dense, n_entries = table.merged(
         _measure, encoding, measure, merge=_Measured.merged
     )
-    if has_gaps(encoding.layout):  # to the last bit, so that a row is encoded the same way later
+    if _has_gaps(encoding.layout):  # to the last bit, so that a row is encoded the same way later
         moments = replace(moments, mean=encoding.means)
     return Survey(encoding.layout, Design(np.empty((0, n_dense), dtype)), moments), n_entries

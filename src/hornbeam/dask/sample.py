@@ -9,8 +9,9 @@ from hornbeam.dask.slabs import Floats, Slab
 from hornbeam.dask.table import SpreadTable
 from hornbeam.dask.waiting import compute
 from hornbeam.data.edges import FEW_EDGES, MAX_BINS, SAMPLE_ROWS, column_edges, sample_rows
+from hornbeam.runtime.memory import require_memory
 
-MAX_ROWS, MAX_CELLS, LEAST_MAX_ROWS = SAMPLE_ROWS, 20_000_000, 10_000
+MAX_ROWS, MAX_CELLS, LEAST_MAX_ROWS = SAMPLE_ROWS, 20_000_000, 1_000
 
 Summary = tuple[Floats, Floats]  # some values of a column, and the weight that each stands for
 
@@ -61,6 +62,7 @@ def take_sample(table: SpreadTable) -> Sample:
     n_columns = len(table.schema.fields)
     size = min(max(MAX_CELLS // n_columns, LEAST_MAX_ROWS), MAX_ROWS)
     rows, is_whole = table.first_row + sample_rows(table.n_rows, size), table.n_rows <= size
+    require_memory(16 * len(rows) * n_columns, f"A sample of {n_columns:,} columns")
     numeric = [] if is_whole else sorted(set(range(n_columns)) - set(table.schema.categories))
     slabs, found = zip(*compute(table.client, table.tasks(_sample, rows, numeric)), strict=True)
     slab, summaries = Slab.joined(slabs), {}

@@ -98,8 +98,6 @@ def survey(
     if census.classes and class_weight is not None:
         labels, _, totals = census.classes
         by_class = class_factors(class_weight, labels, totals, known)
-        if not isinstance(class_weight, dict):  # "balanced" leaves the total weight as it was
-            by_class = by_class * (census.weight / len(labels))
         factors = dict(zip(labels.tolist(), by_class.tolist(), strict=True))
     if factors or census.clashes:
         taker = replace(taker, class_factors=factors, categories=census.clashes)

@@ -1,0 +1,170 @@
+"""Boosting on a cluster of two workers, beside one process with two threads.
+
+    python -m benchmarks.spread [--rows 10000000] [--only cluster one lightgbm]
+    python -m benchmarks.spread --data FOLDER     # test losses at the defaults, on real tables
+
+Each measurement has a process to itself. The rows are in memory before the clock starts.
+"""
+
+import argparse
+import logging
+import multiprocessing
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import log_loss, root_mean_squared_error
+
+from benchmarks import boosting, tables
+from benchmarks.measure import _resident
+
+PARTITION_ROWS = 500_000
+WORKERS = 2
+
+
+class _Traffic(logging.Handler):
+    """Keeps the counts that a fit logs as it ends."""
+
+    def emit(self, record):
+        self.counts = record.args
+
+
+def _partitions(n_rows):
+    """The size and the seed of each."""
+    return [(PARTITION_ROWS, seed) for seed in range(1, n_rows // PARTITION_ROWS + 1)]
+
+
+def _timed(model, X, y):
+    Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
+    before, start = _resident("VmRSS"), time.perf_counter()
+    model.fit(X, y)
+    seconds, growth = time.perf_counter() - start, _resident("VmHWM") - before
+    X_test, y_test = tables._generate(200_000, 0)
+    return {
+        "seconds": seconds,
+        "loss": log_loss(y_test, model.predict_proba(X_test)),
+        "MB": growth / 1e6,
+    }
+
+
+def _on_one_machine(library, n_rows, settings):
+    parts = [tables._generate(*each) for each in _partitions(n_rows)]
+    X, y = map(np.concatenate, zip(*parts, strict=True))
+    del parts
+    model = boosting.CONTENDERS[library].build(False, WORKERS).set_params(**settings)
+    model.fit(X[:5_000], y[:5_000])  # loads the compiled code
+    return _timed(model, X, y)
+
+
+def _on_cluster(n_rows, settings):
+    import dask
+    import dask.array as da
+    from distributed import Client, wait
+
+    import hornbeam.dask
+
+    log, traffic = logging.getLogger("hornbeam.dask"), _Traffic()
+    log.setLevel(logging.INFO)
+    log.addHandler(traffic)
+    cluster = hornbeam.dask.local_cluster(n_workers=WORKERS, threads_per_worker=1)
+    with cluster, Client(cluster) as client:
+        parts = [dask.delayed(tables._generate)(*each) for each in _partitions(n_rows)]
+        X = da.vstack([da.from_delayed(each[0], (PARTITION_ROWS, 28), "f4") for each in parts])
+        y = da.hstack([da.from_delayed(each[1], (PARTITION_ROWS,), "i8") for each in parts])
+        X, y = client.persist([X, y])
+        wait([X, y])
+        plain = boosting.CONTENDERS["hornbeam"].build(False, WORKERS).set_params(**settings)
+        model = hornbeam.dask.GradientBoostingClassifier(**plain.get_params())
+        model.set_params(n_estimators=2).fit(
+            X[: 2 * PARTITION_ROWS : 100], y[: 2 * PARTITION_ROWS : 100]
+        )
+        found = _timed(model.set_params(n_estimators=plain.n_estimators), X, y)
+    n_trees = model.n_estimators_
+    return found | {
+        "round trips a tree": traffic.counts["rounds"] / n_trees,
+        "kB out, a tree and worker": traffic.counts["sent"] / n_trees / WORKERS / 1e3,
+        "kB in, a tree and worker": traffic.counts["received"] / n_trees / WORKERS / 1e3,
+    }
+
+
+def _speeds(options):
+    settings = {"n_estimators": options.trees}
+    jobs = {
+        "cluster": (_on_cluster, options.rows, settings | {"max_leaf_nodes": options.leaves}),
+        "one": (
+            _on_one_machine,
+            "hornbeam",
+            options.rows,
+            settings | {"max_leaf_nodes": options.leaves},
+        ),
+        "lightgbm": (
+            _on_one_machine,
+            "lightgbm",
+            options.rows,
+            settings | {"num_leaves": options.leaves},
+        ),
+    }
+    for name in options.only:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            found = pool.submit(*jobs[name]).result()
+        print(
+            f"{name}:", ", ".join(f"{value:.5g} {key}" for key, value in found.items()), flush=True
+        )
+
+
+def _test_loss(model, split):
+    if split.is_regression:
+        return root_mean_squared_error(split.y_test, model.predict(split.X_test))
+    chances = model.predict_proba(split.X_test)[np.arange(len(split.y_test)), split.y_test]
+    return -np.log(np.maximum(chances, 1e-6)).mean()
+
+
+def _losses(options):
+    """The rows are sorted by the target, so that no partition is like the table."""
+    import dask.dataframe as dd
+    from distributed import Client
+
+    import hornbeam.dask
+    from hornbeam.dask import sample
+
+    families = {
+        "boosting": ("GradientBoostingClassifier", "GradientBoostingRegressor"),
+        "forest": ("RandomForestClassifier", "RandomForestRegressor"),
+        "linear": ("LogisticRegression", "LinearRegression"),
+    }
+    cluster = hornbeam.dask.local_cluster(n_workers=WORKERS, threads_per_worker=1)
+    with cluster, Client(cluster):
+        for table in options.tables:
+            split = tables.load(table, options.data, as_frame=True)
+            frame = split.X.assign(_y=split.y).sort_values("_y").reset_index(drop=True)
+            spread = dd.from_pandas(frame, npartitions=4)
+            sample.MAX_ROWS = len(frame) // 4  # or the driver would have every row
+            for family in options.families:
+                name, start = families[family][split.is_regression], time.perf_counter()
+                there = getattr(hornbeam.dask, name)().fit(spread.drop(columns="_y"), spread["_y"])
+                seconds = time.perf_counter() - start
+                here = getattr(hornbeam, name)().fit(split.X, split.y)
+                losses = [_test_loss(each, split) for each in (there, here)]
+                print(
+                    f"{table}, {family}: {losses[0]:.5g} against {losses[1]:.5g} on one machine "
+                    f"({losses[0] / losses[1] - 1:+.1%}), in {seconds:.0f} s",
+                    flush=True,
+                )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=10**7)
+    parser.add_argument("--trees", type=int, default=boosting.ROUNDS)
+    parser.add_argument("--leaves", type=int, default=31)
+    parser.add_argument("--only", nargs="+", default=["cluster", "one", "lightgbm"])
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--tables", nargs="+", default=["adult", "diamonds", "bank_marketing"])
+    parser.add_argument("--families", nargs="+", default=["boosting", "forest", "linear"])
+    options = parser.parse_args()
+    (_losses if options.data else _speeds)(options)
+
+
+if __name__ == "__main__":
+    main()

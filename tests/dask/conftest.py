@@ -1,0 +1,23 @@
+import pytest
+from clusters import scale, shared_cluster
+from distributed import Client
+
+
+@pytest.fixture(scope="module")
+def connection():
+    with Client(shared_cluster()) as client:
+        yield client
+
+
+@pytest.fixture
+def client(connection):
+    """With two workers."""
+    scale(connection, 2)
+    return connection
+
+
+@pytest.fixture
+def small_sample(monkeypatch):
+    """The driver may see so few rows that the tests' tables count as large."""
+    monkeypatch.setattr("hornbeam.dask.sample.MAX_ROWS", 1_000)
+    monkeypatch.setattr("hornbeam.data.edges.SAMPLE_ROWS", 1_000)
