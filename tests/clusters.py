@@ -39,7 +39,7 @@ def cut(frame, *cuts):
     ends = [*cuts, len(frame)]
     parts = [frame.iloc[start:stop] for start, stop in zip([0, *cuts], ends, strict=True)]
     return dd.from_map(
-        parts.__getitem__, range(len(parts)), meta=frame.iloc[:0], enforce_metadata=False
+        lambda part: part, parts, meta=frame.iloc[:0], enforce_metadata=False
     )
 
 
@@ -47,7 +47,7 @@ def fit_both(there, frame, target, *cuts, **per_row):
     """An estimator of `hornbeam.dask` and its one-machine twin. `per_row` name columns."""
     spread, here = cut(frame, *cuts), there.to_local()
     columns = [each for each in frame if each not in (target, *per_row.values())]
-    for model, table in (there, spread), (here, frame):
+    for model, table in (here, frame), (there, spread):  # the workers then find kernels compiled
         arguments = {name: table[column] for name, column in per_row.items()}
         model.fit(table[columns], target and table[target], **arguments)
     return there, here

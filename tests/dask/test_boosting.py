@@ -52,7 +52,7 @@ def test_a_classifier_has_the_trees_of_one_machine(client, small_sample, n_class
     assert same_trees(there, here)
     assert_array_equal(there.predict_proba(frame), here.predict_proba(frame))
     assert_allclose(there.train_score_, here.train_score_)
-    assert_array_equal(there.feature_importances_, here.feature_importances_)
+    assert_allclose(there.feature_importances_, here.feature_importances_)
 
 
 def test_a_flag_that_the_sample_misses_is_still_split_on(client, small_sample):

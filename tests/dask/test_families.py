@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from clusters import cut, fit_both, weights
 from numpy.testing import assert_allclose, assert_array_equal
-from samples import classes_of, mixed, rmse, run_python, same_trees
+from samples import classes_of, finish, mixed, rmse, same_trees, start_python
 from scipy import sparse
 
 import hornbeam
@@ -118,7 +118,7 @@ def test_the_result_is_an_ordinary_model(client, tmp_path):
     (tmp_path / "pickle").write_bytes(pickle.dumps(there.to_local()))
     frame.to_parquet(tmp_path / "rows")
     assert type(hornbeam.load(tmp_path / "model")) is hornbeam.GradientBoostingClassifier
-    printed = run_python(f"""
+    process = start_python(f"""
 import os, pickle, sys
 sys.modules["dask"] = sys.modules["distributed"] = None
 import hornbeam, pyarrow.parquet
@@ -126,4 +126,4 @@ os.chdir({str(tmp_path)!r})
 for model in hornbeam.load("model"), pickle.load(open("pickle", "rb")):
     print(model.predict_proba(pyarrow.parquet.read_table("rows"))[:, 1].sum())
 """)
-    assert printed.split() == [str(there.predict_proba(frame)[:, 1].sum())] * 2
+    assert finish(process)[0].split() == [str(there.predict_proba(frame)[:, 1].sum())] * 2

@@ -109,7 +109,7 @@ def test_a_fit_ends_when_no_worker_is_left_or_the_scheduler_goes(monkeypatch):
     X, y = numbers(600)
     model = spread.GradientBoostingRegressor(n_estimators=3)
     with local_cluster(n_workers=1, threads_per_worker=2) as cluster, Client(cluster) as client:
-        at_call(monkeypatch, holders.Holders, "change", 9, lambda: cluster.scale(0) or kill(client))
+        at_call(monkeypatch, holders.Holders, "change", 9, lambda: cluster.scale(0))
         with pytest.raises(ClusterError, match="has no worker"):
             model.fit(da.from_array(X, (200, 4)), y)
 

@@ -17,6 +17,8 @@ from hornbeam.data.table import as_array, is_dask
 from hornbeam.errors import InputError
 
 _FAN_IN = 8
+# Dask would merge a frame's partitions to suit the columns that are read.
+_AS_CUT = {"optimization.tune.active": False}
 
 
 class Part(NamedTuple):
@@ -79,7 +81,7 @@ def _blocks(values: Any) -> list[Any]:
     if isinstance(values, da.Array):
         whole_rows = values.rechunk({1: -1}) if values.ndim == 2 else values
         return whole_rows.to_delayed(optimize_graph=False).ravel().tolist()
-    with dask.config.set({"optimization.tune.active": False}):  # which would merge partitions
+    with dask.config.set(_AS_CUT):
         return values.to_delayed()
 
 
@@ -111,7 +113,8 @@ def _recut(client: Client, values: Any, lengths: tuple[int, ...], name: str) -> 
     elif isinstance(values, da.Array):
         array = values.copy().compute_chunk_sizes() if np.isnan(values.shape[0]) else values
     else:
-        array = values.to_dask_array(lengths=_lengths(client, values))
+        with dask.config.set(_AS_CUT):
+            array = values.to_dask_array(lengths=_lengths(client, values))
     if len(array) != sum(lengths):
         raise InputError(f"{name} has {len(array):,} values for {sum(lengths):,} rows.")
     return array.rechunk({0: lengths})
