@@ -11,8 +11,7 @@ from numpy.testing import assert_array_equal
 from samples import classes_of, mixed, numbers, same_trees
 
 from hornbeam import dask as spread
-from hornbeam.dask import ClusterError, holders, local_cluster
-from hornbeam.dask.forest import bagger
+from hornbeam.dask import ClusterError, holders, local_cluster, streaming
 from hornbeam.errors import InputError
 
 
@@ -50,7 +49,7 @@ def test_a_forest_outlives_a_worker(client, monkeypatch):
     X, y = numbers(900)
     table, model = da.from_array(X, (250, 4)), spread.RandomForestRegressor(10, max_samples=500)
     calm = model.fit(table, y).predict(X)
-    done = at_call(monkeypatch, bagger, "results", 4, lambda: kill(client))
+    done = at_call(monkeypatch, streaming, "results", 4, lambda: kill(client))
     assert_array_equal(model.fit(table, y).predict(X), calm)
     assert done
 
@@ -108,7 +107,7 @@ def test_a_fit_ends_when_no_worker_is_left_or_the_scheduler_goes(monkeypatch):
     monkeypatch.setattr("hornbeam.dask.waiting.GRACE_SECONDS", 0.5)
     X, y = numbers(600)
     model = spread.GradientBoostingRegressor(n_estimators=3)
-    with local_cluster(n_workers=1, threads_per_worker=2) as cluster, Client(cluster) as client:
+    with local_cluster(n_workers=1, threads_per_worker=2) as cluster, Client(cluster):
         at_call(monkeypatch, holders.Holders, "change", 9, lambda: cluster.scale(0))
         with pytest.raises(ClusterError, match="has no worker"):
             model.fit(da.from_array(X, (200, 4)), y)

@@ -1,11 +1,12 @@
 """`hornbeam cluster`"""
 
-from dataclasses import asdict
+from contextlib import nullcontext
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from hornbeam.cli import options
+from hornbeam.cli import distributed, options
 from hornbeam.cli.reporting import ReportPath
 from hornbeam.data.phrases import counted
 from hornbeam.errors import InputError
@@ -27,12 +28,12 @@ def cluster(
     standardize: options.Standardize = True,
     as_json: options.AsJson = False,
     report: ReportPath = None,
+    scheduler: options.Scheduler = None,
     *,
     reading: "ReadOptions",
 ) -> None:
     """Group similar rows by k-means, and say what sets each group apart."""
     from hornbeam.cli.exploring import Exploration, Request
-    from hornbeam.cli.results import cluster_column
     from hornbeam.cluster.description import describe
     from hornbeam.cluster.estimator import KMeans
     from hornbeam.cluster.profile import profiles
@@ -40,15 +41,22 @@ def cluster(
     if k != "auto" and not (k.isdecimal() and int(k) > 0):
         raise InputError(f"-k takes a number of clusters, or auto; got {k!r}.")
     columns = keep or [], ignore or [], use or [], categorical or []
-    job = Exploration(Request(table, reading, output, save, report, *columns, standardize, as_json))
-    if k != "auto" and int(k) > job.X.n_rows:
-        raise InputError(
-            f"-k {k} is more than the {counted(job.X.n_rows, 'row')} of {job.file.name}."
-        )
-    fitted = job.fit(KMeans(k if k == "auto" else int(k)))
+    request = Request(table, reading, output, save, report, *columns, standardize, as_json)
+    with (
+        nullcontext(Exploration(request))
+        if scheduler is None
+        else distributed.explore_on_cluster(scheduler, request)
+    ) as job:
+        if k != "auto" and int(k) > job.n_rows:
+            raise InputError(
+                f"-k {k} is more than the {counted(job.n_rows, 'row')} of {job.file.name}."
+            )
+        fitted = job.fit(KMeans(k if k == "auto" else int(k)))
+        results, sizes = job.write_clusters(fitted)
 
     schema, n_clusters = fitted.model_.schema, fitted.n_clusters_
     found = profiles(schema, schema.encode(job.X), fitted.labels_, n_clusters)
+    found = [replace(each, rows=sizes[each.cluster]) for each in found]  # `job.X` may be a sample
     summary = {"k": n_clusters, "inertia": fitted.inertia_, "clusters": list(map(asdict, found))}
     reason = "as asked"
     if k == "auto":
@@ -60,11 +68,9 @@ def cluster(
         )
     lines = [f"{counted(n_clusters, 'cluster')} ({reason})."]
     for each in sorted(found, key=lambda profile: -profile.rows):
-        share = each.rows / job.X.n_rows
+        share = each.rows / job.n_rows
         lines.append(f"Cluster {each.cluster}: {counted(each.rows, 'row')} ({share:.1%})")
         lines += [f"  {describe(trait)}" for trait in each.traits]
-    results = cluster_column(fitted.labels_)
-    job.write(fitted, results)
     if report:
         from hornbeam.report.clustering import cluster_page
         from hornbeam.report.html import write_page

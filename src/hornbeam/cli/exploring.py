@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
 from hornbeam.cli.output import check_destination, check_model_name, note
 from hornbeam.cli.reading import blaming, read_and_note, refuse_rows, require_columns
 from hornbeam.cli.reporting import check_report
-from hornbeam.cli.results import write_results
+from hornbeam.cli.results import cluster_column, write_results
 from hornbeam.data.columns import Column, Numbers, read_column
 from hornbeam.data.files import ReadOptions, TableFile
 from hornbeam.data.kinds import Kind
@@ -50,11 +51,15 @@ class Exploration:
         )
         self._check_destinations()
         kinds = dict.fromkeys([*request.categorical, *request.ignore], Kind.CATEGORY)
-        self.file: TableFile = read_and_note(request.table, request.reading, kinds)
+        self.file: TableFile = self._read(kinds)
         for option in "keep", "ignore", "use", "categorical":
             require_columns(self.file, getattr(request, option), f"--{option} names")
         self.ids: list[Flag] = []
         self.X = self._chosen_columns()
+        self.n_rows = self.X.n_rows
+
+    def _read(self, kinds: dict[str, Kind]) -> TableFile:
+        return read_and_note(self.request.table, self.request.reading, kinds)
 
     def _check_destinations(self) -> None:
         output, model_path = self.request.output, self.request.model_path
@@ -98,7 +103,7 @@ class Exploration:
         )
         with warnings.catch_warnings(record=True) as caught, blaming(self.file):
             warnings.simplefilter("always", UserWarning)
-            estimator.fit(self.X)
+            self._learn(estimator)
         for warning in caught:
             note(str(warning.message))
         model = estimator.model_
@@ -110,6 +115,14 @@ class Exploration:
         ]:
             note(f"Filled the gaps in {listed(gaps)} with the column's mean.")
         return estimator
+
+    def _learn(self, estimator: Any) -> None:
+        estimator.fit(self.X)
+
+    def write_clusters(self, estimator: Any) -> tuple[dict[str, pa.Array], list[int]]:
+        """The results, and the size of each cluster."""
+        self.write(estimator, results := cluster_column(estimator.labels_))
+        return results, np.bincount(estimator.labels_, minlength=estimator.n_clusters_).tolist()
 
     def write(self, estimator: Any, results: dict[str, pa.Array]) -> None:
         request = self.request
@@ -139,7 +152,7 @@ class Exploration:
         """The rows have standard output if they have no file, and the summary then makes way."""
         request, fields = self.request, estimator.model_.schema.fields
         if request.as_json:
-            facts = {"rows": self.X.n_rows, "columns": {field.name: field.kind for field in fields}}
+            facts = {"rows": self.n_rows, "columns": {field.name: field.kind for field in fields}}
             facts |= {"left_out": [each.column for each in self.ids]}
             facts |= {"standardized": request.standardize, **summary}
             if not request.output:
@@ -152,7 +165,7 @@ class Exploration:
             else "Numbers are in their own units, so the largest count most."
         )
         lines = [
-            f"Data: {counted(self.X.n_rows, 'row')}, {counted(len(fields), 'column')}.",
+            f"Data: {counted(self.n_rows, 'row')}, {counted(len(fields), 'column')}.",
             scaling,
             *lines,
         ]

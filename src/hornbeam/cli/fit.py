@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from hornbeam.cli import asking, families, options, reporting
+from hornbeam.cli import asking, distributed, families, options, reporting
 from hornbeam.cli.families import Family
 from hornbeam.cli.output import check_destination, check_model_name, print_json
 from hornbeam.data.phrases import by_kind, counted
@@ -37,11 +37,13 @@ def fit(
     ] = None,
     report: reporting.ReportPath = None,
     as_json: options.AsJson = False,
+    scheduler: options.Scheduler = None,
     *,
     reading: "ReadOptions",
 ) -> None:
     """Score a model on held-out rows, then fit it on all rows and save it."""
     name = "model" if table == "-" else Path(Path(table).name.removesuffix(".gz")).stem
+    name = name if scheduler is None else distributed.stem_of(table)
     output = output or Path(f"{name}.hornbeam")
     check_destination(output, table)
     check_model_name(output, "-o", name)
@@ -55,10 +57,16 @@ def fit(
     from hornbeam.cli import fitting, summary
     from hornbeam.estimator.judging import judge
 
-    job = fitting.read_job(table, reading, request)
-    estimator = families.new_estimator(model, job, parameters)
-    with fitting.working_on(job, len(job.problem.plan.splits) + 1) as show:
-        finding = judge(estimator, job.problem, show)
+    if scheduler is None:
+        job = fitting.read_job(table, reading, request)
+        estimator = families.new_estimator(model, job, parameters)
+        with fitting.working_on(job, len(job.problem.plan.splits) + 1) as show:
+            finding = judge(estimator, job.problem, show)
+    else:
+        distributed.check_request(report, model)
+        job, finding = distributed.fit_on_cluster(
+            scheduler, table, reading, request, model, parameters, output
+        )
     fitted, subject = finding.model, finding.subject
     fields = fitted.model_.schema.fields
     fitting.note_numbers_read_as_text(fitted.model_.schema, fitted.categorical_features or [])

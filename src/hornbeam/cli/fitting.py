@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from hornbeam.cli.asking import Request, Task
 from hornbeam.cli.output import note, warn
 from hornbeam.cli.reading import (
+    Named,
     blaming,
     read_and_note,
     read_weights,
@@ -51,7 +52,13 @@ class Job:
 
 
 def read_job(table: str, reading: ReadOptions, request: Request) -> Job:
-    file, target = _read_file(table, reading, request), request.target
+    file = read_and_note(table, reading, kinds_asked(request), needs=[request.target])
+    require_named_columns(file, request)
+    return job_of(file, request)
+
+
+def job_of(file: TableFile, request: Request) -> Job:
+    target = request.target
     field, values = read_target(file, target)
     weights = read_weights(file, request.weight)
     rows = rows_to_use(file, target, values, weights)
@@ -86,15 +93,16 @@ def read_job(table: str, reading: ReadOptions, request: Request) -> Job:
     return Job(file, problem, reason, [e for e in request.categorical if e not in left_out])
 
 
-def _read_file(table: str, reading: ReadOptions, request: Request) -> TableFile:
+def kinds_asked(request: Request) -> dict[str, Kind]:
     as_text = {*request.categorical, *request.ignore, request.group} - {request.time}
     as_numbers = request.weight, request.task is Task.REGRESS and request.target
     kinds = {name: Kind.CATEGORY for name in as_text if name}  # text is never an error
-    kinds |= {name: Kind.NUMBER for name in as_numbers if name}
-    file = read_and_note(table, reading, kinds, needs=[request.target])
+    return kinds | {name: Kind.NUMBER for name in as_numbers if name}
+
+
+def require_named_columns(file: Named, request: Request) -> None:
     for option, columns in request.columns_by_option().items():
         require_columns(file, columns, f"--{option} names")
-    return file
 
 
 def _read_labels(file: TableFile, name: str) -> Ranked:

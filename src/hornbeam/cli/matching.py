@@ -91,6 +91,19 @@ def _as_read_from_text(name: str) -> str:
 
 
 @contextmanager
+def open_quietly(
+    path: str,
+    options: ReadOptions,
+    model: "Model | Encoding",
+    also: Mapping[str, Kind],
+    is_streamed: bool = True,
+) -> Iterator[ModelInput]:
+    needs = list(map(_as_read_from_text, model.schema.names)) if model.schema.has_names else []
+    with open_table(path, options, needs, is_streamed=is_streamed) as table:
+        yield ModelInput(table, model, also)
+
+
+@contextmanager
 def open_for_model(
     path: str,
     options: ReadOptions,
@@ -99,9 +112,8 @@ def open_for_model(
     is_streamed: bool = True,
 ) -> Iterator[ModelInput]:
     """The notes on the file are shown at the end, when their counts are complete."""
-    needs = list(map(_as_read_from_text, model.schema.names)) if model.schema.has_names else []
-    with open_table(path, options, needs, is_streamed=is_streamed) as table:
-        yield (source := ModelInput(table, model, also))
-    for text in table.notes:
+    with open_quietly(path, options, model, also, is_streamed) as source:
+        yield source
+    for text in source.table.notes:
         note(text)
     source.novelty.show()

@@ -36,6 +36,19 @@ class Novelty:
         if self._watch:
             self._watch.add(matrix)
 
+    def name_file(self, name: str) -> None:
+        """Where it is one of several."""
+        self._examples = {index: f"{text} of {name}" for index, text in self._examples.items()}
+
+    def absorb(self, later: "Novelty") -> "Novelty":
+        """Count the rows of another file too."""
+        self._n_unseen += later._n_unseen
+        self._n_missing += later._n_missing
+        self._examples = later._examples | self._examples
+        if self._watch and later._watch:
+            self._watch.absorb(later._watch)
+        return self
+
     def show(self) -> None:
         _note_some(
             f"{self._names[index]!r} has a level that training never saw in "

@@ -15,6 +15,13 @@ TablePath = Annotated[
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
 Weight = Annotated[str | None, Option(metavar="COL", help="A column of row weights.")]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Scheduler = Annotated[
+    str | None,
+    Option(
+        metavar="ADDRESS|local",
+        help="Work on this Dask cluster, or start one here. TABLE may then be a folder or a glob.",
+    ),
+]
 
 RowsPath = Annotated[
     Path | None,

@@ -1,6 +1,5 @@
 """`hornbeam predict`"""
 
-from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,28 +26,25 @@ def predict(
         ),
     ] = None,
     explain: Annotated[bool, Option("--explain", help="Add each row's top reasons.")] = False,
+    scheduler: options.Scheduler = None,
     *,
     reading: "ReadOptions",
 ) -> None:
     """Write a prediction, a cluster or coordinates for each row of a table, in order."""
     from hornbeam.cli.matching import open_for_model
-    from hornbeam.cli.reading import blaming, require_columns
-    from hornbeam.cli.results import Applier, Results, write_blocks
-    from hornbeam.cli.saved import has_target, open_model
-    from hornbeam.data.files import TableFile, is_parquet
-    from hornbeam.data.matrix import Matrix
+    from hornbeam.cli.results import Applier, write_blocks
+    from hornbeam.cli.saved import open_model
+    from hornbeam.data.files import is_parquet
 
     output, keep = None if output == Path("-") else output, keep or []
     if output:
         check_destination(output, model_path, table)
-    model = open_model(model_path)
-    applier = Applier(model, is_parquet(output), interval, explain)
+    applier = Applier(open_model(model_path), is_parquet(output), interval, explain)
+    if scheduler is not None:
+        from hornbeam.cli.distributed import predict_on_cluster
 
-    def applied(file: TableFile, matrix: Matrix) -> tuple[TableFile, Results]:
-        with blaming(file):
-            return file, applier(matrix)
-
-    reader = model if has_target(model) else model.encoding
-    with open_for_model(table, reading, reader, dict.fromkeys(keep, Kind.CATEGORY)) as source:
-        require_columns(source.table, keep, "--keep names")
-        write_blocks(starmap(applied, source.blocks(applier.most_rows)), keep, output)
+        predict_on_cluster(scheduler, table, reading, applier, keep, output)
+        return
+    also = dict.fromkeys(keep, Kind.CATEGORY)
+    with open_for_model(table, reading, applier.reader, also) as source:
+        write_blocks(applier.over(source, keep), output)

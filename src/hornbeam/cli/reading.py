@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from hornbeam.cli.matching import open_for_model
 from hornbeam.cli.output import note
 from hornbeam.data.columns import read_column
 from hornbeam.data.fields import Field
-from hornbeam.data.files import OpenTable, ReadOptions, TableFile, read_file
+from hornbeam.data.files import ReadOptions, TableFile, read_file
 from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.phrases import counted
@@ -21,6 +21,15 @@ from hornbeam.errors import InputError
 if TYPE_CHECKING:  # each imports kernels that the other has no use for
     from hornbeam.data.encoding import Encoding
     from hornbeam.model.model import Model
+
+
+class Named(Protocol):
+    """A file, or a folder of them, and its columns."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def names(self) -> list[str]: ...
 
 
 def read_and_note(
@@ -33,7 +42,7 @@ def read_and_note(
     return file
 
 
-def require_columns(file: TableFile | OpenTable, names: Iterable[str | None], reason: str) -> None:
+def require_columns(file: Named, names: Iterable[str | None], reason: str) -> None:
     present = file.names
     if absent := [name for name in names if name is not None and name not in present]:
         raise InputError(absent_columns(file.name, present, absent, reason))

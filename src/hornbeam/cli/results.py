@@ -1,6 +1,6 @@
 """The columns that a model gives for each row of a table, and writing them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from hornbeam.cli.matching import ModelInput
 from hornbeam.cli.output import note
+from hornbeam.cli.reading import blaming, require_columns
 from hornbeam.cli.saved import has_target
 from hornbeam.data.files import TableFile, writing
 from hornbeam.data.files.arrays import from_numpy
@@ -54,6 +56,19 @@ class Applier:
     def most_rows(self) -> int:
         """In a block, so that a model of many classes stays within memory."""
         return _BLOCK_CELLS // max(_FEW_OUTPUTS, getattr(self.model, "n_outputs", 1))
+
+    @property
+    def reader(self) -> Any:
+        """The part of the model that knows how to read a file."""
+        return self.model if has_target(self.model) else self.model.encoding
+
+    def over(self, source: ModelInput, keep: list[str]) -> Iterator[pa.Table]:
+        """The output for each block of a file."""
+        require_columns(source.table, keep, "--keep names")
+        for file, matrix in source.blocks(self.most_rows):
+            with blaming(file):
+                results = self(matrix)
+            yield with_kept(file, keep, results)
 
     def __call__(self, matrix: Matrix) -> Results:
         model = self.model
@@ -104,21 +119,21 @@ def _numbered(stem: str, values: NDArray[Any]) -> Results:
     return {f"{stem}_{number}": from_numpy(each) for number, each in enumerate(values.T, 1)}
 
 
-def write_blocks(
-    blocks: Iterable[tuple[TableFile, Results]], keep: list[str], output: Path | None
-) -> None:
-    """Each block's `keep` columns, as its file has them, and then its results."""
+def with_kept(file: TableFile, keep: list[str], results: Results) -> pa.Table:
+    """The `keep` columns, as the file has them, and then the results."""
+    if clashing := [name for name in keep if name in results]:
+        raise InputError(f"--keep {clashing[0]} would clash with an output column. Rename it.")
+    columns = {name: file.spelled(name) for name in keep} | results
+    return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def write_blocks(blocks: Iterable[pa.Table], output: Path | None) -> None:
     with writing(output) as writer:
-        for file, results in blocks:
-            if clashing := [name for name in keep if name in results]:
-                raise InputError(
-                    f"--keep {clashing[0]} would clash with an output column. Rename it."
-                )
-            columns = {name: file.spelled(name) for name in keep} | results
-            writer.write(pa.Table.from_arrays(list(columns.values()), list(columns)))
+        for block in blocks:
+            writer.write(block)
     if n_cells := writer.n_escaped:
         note(f"Put an apostrophe before {counted(n_cells, 'cell')} that could run as a formula.")
 
 
 def write_results(file: TableFile, keep: list[str], results: Results, output: Path | None) -> None:
-    write_blocks([(file, results)], keep, output)
+    write_blocks([with_kept(file, keep, results)], output)

@@ -13,7 +13,7 @@ class OnCluster:
 
     def __getstate__(self) -> dict[str, Any]:
         """Without lazy results, which belong to a cluster."""
-        state = super().__getstate__()  # type: ignore[misc]
+        state: Any = super().__getstate__()
         return {name: value for name, value in state.items() if not is_dask(value)}
 
     def to_local(self) -> Any:

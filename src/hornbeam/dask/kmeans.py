@@ -155,7 +155,8 @@ class KMeans(OnCluster, local.KMeans):
             inertias = [shards.inertia(centres) for centres, _ in runs]
             centres, n_iter = runs[int(np.argmin(inertias))]
             shards.assign(centres)
-            local.warn_of_empty_clusters(np.count_nonzero(shards.totals().weights), len(centres))
+            n_used = int(np.count_nonzero(shards.totals().weights))
+        local.warn_of_empty_clusters(n_used, len(centres))
         self.model_ = Clustering(encoding, centres, min(inertias), n_iter, curve)
         if is_dask(X):
             self.labels_ = self.predict(X)

@@ -57,10 +57,14 @@ def _sample(
     return taken, {index: _summarise(slab.matrix.column(index), slab.weights) for index in flags}
 
 
+def sample_size(n_columns: int) -> int:
+    return min(max(MAX_CELLS // n_columns, LEAST_MAX_ROWS), MAX_ROWS)
+
+
 def take_sample(table: SpreadTable) -> Sample:
     """The very rows from which one machine takes its bin edges, unless the table is wide."""
     n_columns = len(table.schema.fields)
-    size = min(max(MAX_CELLS // n_columns, LEAST_MAX_ROWS), MAX_ROWS)
+    size = sample_size(n_columns)
     rows, is_whole = table.first_row + sample_rows(table.n_rows, size), table.n_rows <= size
     require_memory(16 * len(rows) * n_columns, f"A sample of {n_columns:,} columns")
     numeric = [] if is_whole else sorted(set(range(n_columns)) - set(table.schema.categories))

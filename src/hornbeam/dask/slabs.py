@@ -70,7 +70,7 @@ class Slab:
         return Table(self.matrix.n_rows, len(schema.fields), names, None, column)
 
 
-def _read_groups(values: Any, n_rows: int) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+def number_groups(values: Any, n_rows: int) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """A number for each label that is the same in every partition, and where labels are missing."""
     column = read_per_row(values, n_rows, "groups")
     if isinstance(column, Numbers):
@@ -112,7 +112,7 @@ class SlabReader:
             refuse_rows(np.isnan(targets), "y", "a class that was not there before")
         offsets, groups, times = read_offsets(part.offset, n_given, self.n_outputs), None, None
         if part.groups is not None:
-            groups, is_gap = _read_groups(part.groups, n_given)
+            groups, is_gap = number_groups(part.groups, n_given)
             refuse_rows(is_gap[kept], "groups", "missing")
         if part.time is not None:
             kind, times = read_labels(part.time, n_given, "time")

@@ -41,9 +41,11 @@ def explained() -> Iterator[None]:
             "One task killed every worker that tried it, most likely for want of memory. "
             "Use smaller partitions, or workers with more memory."
         ) from None
-    except CancelledError as error:
-        reason = getattr(error, "reason", None) or "it was cancelled"
-        raise ClusterError(f"The cluster lost data that it cannot make again: {reason}.") from None
+    except CancelledError:
+        raise ClusterError(
+            "The cluster lost data that it cannot make again, such as scattered partitions, "
+            "or its scheduler has stopped."
+        ) from None
     except OSError as error:
         raise ClusterError(f"The fit cannot go on: {error or 'the scheduler is silent'}") from error
 

@@ -57,6 +57,10 @@ class _Numbers:
             self._n_below[place] += np.count_nonzero(values < low)
             self._n_above[place] += np.count_nonzero(values > high)
 
+    @property
+    def tallies(self) -> tuple[NDArray[np.intp], ...]:
+        return self._n_below, self._n_above
+
     def regions(self) -> Iterator[_Region]:
         for place, (low, high) in enumerate(zip(self._low, self._high, strict=True)):
             is_outside = place == 0 and self._has_range
@@ -78,6 +82,10 @@ class _Levels:
 
     def add(self, codes: NDArray[np.floating]) -> None:
         self._n_new += self._tally(codes)
+
+    @property
+    def tallies(self) -> tuple[NDArray[np.intp], ...]:
+        return (self._n_new,)
 
     def regions(self) -> Iterator[_Region]:
         for code in sorted({*np.argsort(-self._n_new)[:2], *np.argsort(-self._n_old)[:2]}):
@@ -108,6 +116,14 @@ class DriftWatch:
         for index, column in self._columns.items():
             column.add(values := matrix.column(index))
             self._n_missing[index] += np.count_nonzero(np.isnan(values))
+
+    def absorb(self, other: "DriftWatch") -> None:
+        """Take the rows that a watch of the same model has taken."""
+        self._n_rows += other._n_rows
+        self._n_missing += other._n_missing
+        for index, column in self._columns.items():
+            for own, more in zip(column.tallies, other._columns[index].tallies, strict=True):
+                own += more
 
     def drifts(self) -> list[Drift]:
         """For each column that has drifted, the region whose share has changed most."""

@@ -25,17 +25,18 @@ from hornbeam.validation.scores import rise_in_loss, row_losses, score
 from hornbeam.validation.trials import run_trials
 
 Progress = Callable[[str], None]  # called after each fit, with a remark
+Fitter = Callable[[Rows | None], Any]  # a copy of the estimator, fitted on those rows or on all
 
 
-def judge(estimator: Any, problem: Problem, show: Progress) -> Finding:
+def judge(estimator: Any, problem: Problem, show: Progress, fit: Fitter | None = None) -> Finding:
     """Fit a copy on every row, and learn from others how it will do on new ones."""
-    subject = problem.subject
-    fitted = fit_rows(estimator, problem, None)  # first, so that an error counts all the rows
+    subject, fit = problem.subject, fit or partial(fit_rows, estimator, problem)
+    fitted = fit(None)  # first, so that an error counts all the rows
     show("")
     model = fitted.model_
     matrix = model.encode(subject.table)
     model = replace(model, target=subject.target, profile=profile_of(matrix, problem.weights))
-    predictions = _held_out(estimator, problem, partial(show, ""))
+    predictions = _held_out(fit, problem, partial(show, ""))
     if predictions and subject.classes is None:
         groups = None if problem.splitter.groups is None else predictions.units
         outcome = predictions.predicted, predictions.targets, predictions.weights
@@ -54,7 +55,9 @@ def compare(estimators: Mapping[str, Any], problem: Problem, show: Progress) -> 
     results, refusals = [], {}
     for family, estimator in estimators.items():
         try:
-            predictions = _held_out(estimator, problem, partial(show, family))
+            predictions = _held_out(
+                partial(fit_rows, estimator, problem), problem, partial(show, family)
+            )
         except (InputError, MemoryError) as error:
             refusals[family] = str(error) or "It ran out of memory."
             continue
@@ -108,7 +111,7 @@ def predicted_by(model: Model[Any], matrix: Matrix, classes: NDArray[Any] | None
     return probabilities
 
 
-def _held_out(estimator: Any, problem: Problem, tick: Callable[[], None]) -> Predictions | None:
+def _held_out(fit: Fitter, problem: Problem, tick: Callable[[], None]) -> Predictions | None:
     table, classes = problem.subject.table, problem.subject.classes
 
     def predict(fitted: Any, rows: Rows) -> Floats:
@@ -116,5 +119,5 @@ def _held_out(estimator: Any, problem: Problem, tick: Callable[[], None]) -> Pre
         return predicted_by(fitted.model_, fitted.model_.encode(table.take(rows)), classes)
 
     weights = np.ones(table.n_rows) if problem.weights is None else problem.weights
-    n_classes, fit = 0 if classes is None else len(classes), partial(fit_rows, estimator, problem)
+    n_classes = 0 if classes is None else len(classes)
     return run_trials(problem.plan, problem.targets, weights, n_classes, fit, predict)

@@ -1,7 +1,7 @@
 """Handing out a forest's trees as Dask tasks, which Dask repeats if their worker is lost."""
 
-from collections import deque
 from collections.abc import Sequence
+from contextlib import closing
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +11,8 @@ from distributed import Client
 from hornbeam.dask.forest.pools import Codebook, Codes, Piece, pool_all
 from hornbeam.dask.forest.trees import Order, draw_rows, grow_on_all, grow_on_drawn
 from hornbeam.dask.partitions import as_data
-from hornbeam.dask.placement import some_workers
 from hornbeam.dask.slabs import Floats
+from hornbeam.dask.streaming import streamed
 from hornbeam.dask.waiting import results
 from hornbeam.forest.bagging import Bagger, ForestSettings, Keep
 from hornbeam.forest.problem import Problem
@@ -48,29 +48,23 @@ class ClusterBagger(Bagger):
         totals = np.array(results(self._client, self._client.map(_total_weight, self._pieces)))
         return totals / totals.sum()
 
-    def _start(self, order: Order, address: str) -> Any:
-        client, where = self._client, {"workers": [address], "allow_other_workers": True}
+    def _start(self, order: Order, how: dict[str, Any]) -> Any:
+        client = self._client
         if self._share >= 1:
-            return client.submit(grow_on_all, order, self._pool, pure=False, **where)
+            return client.submit(grow_on_all, order, self._pool, **how)
         random = np.random.default_rng(order.bag_seed)
         counts = random.multinomial(self.settings.n_draws, self._chances).tolist()
         drawn = client.map(
             draw_rows, self._pieces, counts, order=order, share=self._share, pure=False
         )
-        return client.submit(grow_on_drawn, order, *self._shared, *drawn, pure=False, **where)
+        return client.submit(grow_on_drawn, order, *self._shared, *drawn, **how)
 
     def _supply(self, most: int, is_pilot: bool, is_judged: bool, keep: Keep) -> None:
-        growing: deque[Any] = deque()
-        try:
-            for n_kept in range(most):
-                workers = sorted(some_workers(self._client).items())
-                seats = [address for address, each in workers for _ in range(each["nthreads"])]
-                # Left to itself, Dask would queue every tree on the worker that has the rows.
-                for index in range(n_kept + len(growing), min(n_kept + 2 * len(seats), most)):
-                    order = Order(self.settings, self.problem.n_classes, index, is_pilot, is_judged)
-                    growing.append(self._start(order, seats[index % len(seats)]))
-                if not keep(*results(self._client, [growing.popleft()])[0]):
+        def start(index: int, how: dict[str, Any]) -> Any:
+            order = Order(self.settings, self.problem.n_classes, index, is_pilot, is_judged)
+            return self._start(order, how)
+
+        with closing(streamed(self._client, most, start)) as trees:
+            for tree, in_bag in trees:
+                if not keep(tree, in_bag):
                     break
-        finally:
-            for future in growing:
-                future.release()

@@ -35,7 +35,7 @@ class Codebook:
         def values_of(column: int) -> Floats:
             if in_use[column]:
                 return np.arange(in_use[column], dtype=np.float64)
-            rare = sample.summaries[column][0] if column in sample.summaries else []
+            rare = sample.summaries[column][0] if column in sample.summaries else np.zeros(0)
             found = np.unique(np.append(inner.column(column), rare))
             found = found[~np.isnan(found)]
             kept = np.linspace(0, len(found) - 1, min(len(found), MAX_VALUES))

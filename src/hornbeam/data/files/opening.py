@@ -20,6 +20,10 @@ from hornbeam.data.spelling import matched, plain_text
 from hornbeam.errors import InputError
 
 
+class NoRows(InputError):
+    """A file is whole, but holds no row. One among many may."""
+
+
 class OpenTable:
     def __init__(
         self,
@@ -39,7 +43,7 @@ class OpenTable:
         blocks = map(self._within_limits, filter(len, contents.blocks))
         if (start := first_rows(blocks, WITNESS_ROWS)) is None or not start.cells.num_columns:
             lack = "no keys" if self.origin.format is Format.JSON else "column names but no rows"
-            raise InputError(f"{self.name} has {lack}.")
+            raise NoRows(f"{self.name} has {lack}.")
         self.head = start.cells[:WITNESS_ROWS]
         self.names: list[str] = start.cells.column_names  # in JSON, more may appear later
         rest = Lookahead(blocks, resources)
