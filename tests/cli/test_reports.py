@@ -124,7 +124,7 @@ def test_cluster_tells_real_groups_from_arbitrary_ones(report):
     apart = frame[["a", "b"]] + 20 * (np.arange(300) < 100)[:, None]
     text, page = report(apart, "cluster")
     assert "The rows fall into 2 groups" in text
-    assert re.search(r"\(33.3% of rows\): high [ab] and high [ab]", text)
+    assert re.search(r"\(33% of rows\): high [ab] and high [ab]", text)
     assert _titles(page) >= {"Loss against k", "Map of the rows"}
     assert "The clearest grouping has 2 clusters" in report(apart, "cluster", "-k 1")[0]
 

@@ -140,6 +140,27 @@ def test_learning_curves_are_the_models_own():
     assert 0.7 * errors < floor.get_ydata()[0] < errors
 
 
+def test_coefficients_are_scaled_by_their_columns_spread():
+    X, y = numbers()
+    X = X * [1000, 1, 0.001, 1]
+    model = hornbeam.Ridge().fit(X, y)
+    bars = _bars(plot.coefficients(model))
+    assert_allclose([bars[f"x{at}"] for at in range(4)], model.coef_ * X.std(axis=0))
+    assert next(iter(bars)) == "x0"
+
+    model = hornbeam.LogisticRegression().fit(X, y > 0)
+    toward, against = (_bars(plot.coefficients(model, label=each))["x0"] for each in (None, False))
+    assert toward == -against == pytest.approx(model.coef_[0, 0] * X[:, 0].std())
+
+
+def test_expert_load_is_the_routers():
+    X, y = numbers(200)
+    model = hornbeam.MixtureOfExpertsRegressor(n_experts=4, max_iter=3).fit(X, y)
+    chosen = (model.route(X) > 0).sum(axis=0)
+    heights = [bar.get_height() for bar in plot.expert_load(model).patches]
+    assert_allclose(heights, chosen / chosen.sum(), atol=0.05)
+
+
 def test_comparison_orders_models_by_their_loss(quantity):
     model, X, y = quantity
     stump = regressor(n_estimators=1).fit(X, y)

@@ -59,7 +59,7 @@ def axis_names(estimator: Any) -> list[str]:
     if not isinstance(estimator, PCA):
         return ["Component 1", "Component 2"]
     shares = enumerate(estimator.explained_variance_ratio_[:2], 1)
-    return [f"Component {number} ({share:.0%})" for number, share in shares]
+    return [f"Component {number} ({share:.1%})" for number, share in shares]
 
 
 def _plane(points: Floats, names: list[str], ax: Axes | None) -> tuple[Axes, Floats, Floats]:

@@ -104,7 +104,7 @@ def draw_roc(seen: Outcomes, place: int | None, ax: Axes | None = None) -> Axes:
         lines += ax.plot(*_thinned(alarms, found), color=hue, linewidth=2)
         area, name = np.trapezoid(found, alarms), seen.classes[at]
         alone = f"{fitted(name, 14)}: AUC {area:.3f}"
-        names.append(alone if len(places) == 1 else f"{fitted(name, 5.8)} {area:.3f}")
+        names.append(alone if len(places) == 1 else f"{fitted(name, 5.4)}: {area:.3f}")
     return _as_shares(ax, lines, names)
 
 
@@ -118,7 +118,7 @@ def draw_precision_recall(seen: Outcomes, place: int | None, ax: Axes | None = N
         lines += ax.plot(*_thinned(found, right), **style)
         mean, name = average_precision_score(*given, sample_weight=seen.weights), seen.classes[at]
         alone = f"{fitted(name, 8)}: mean precision {mean:.2f}"
-        names.append(alone if len(places) == 1 else f"{fitted(name, 5.8)} {mean:.2f}")
+        names.append(alone if len(places) == 1 else f"{fitted(name, 5.4)}: {mean:.2f}")
         if len(places) == 1:
             reference(ax, [0, 1], [right[0], right[0]])
     return _as_shares(ax, lines, names)

@@ -91,7 +91,7 @@ def draw_variance_floor(found: Diagnostics, ax: Axes | None = None) -> Axes:
         losses = found.variance_floor + found.removable_variance * found.n_trees / counts
         ax.plot(counts, losses, color=MAIN, linewidth=2, linestyle=":")
     floor = reference(ax, [1, max(n_measured, found.n_trees)], [found.variance_floor] * 2)
-    ax.set_ylim(bottom=min(found.variance_floor, 0))
+    ax.set_ylim(min(found.variance_floor, 0), 1.06 * ax.get_ylim()[1])
     legend(ax, [curve, floor], ["the forest", "endless forest"])
     return ax
 

@@ -13,10 +13,11 @@ from hornbeam.plot.maps import draw_clusters
 from hornbeam.plot.outcomes import Floats
 from hornbeam.report.explored import Explored, cautions_of, in_brief, method_of
 from hornbeam.report.page import Caution, Chart, Page, Section, Stat
-from hornbeam.report.words import dots_are, some_of
+from hornbeam.report.words import dots_are, percent, some_of
 
 _MOST_PROFILES, _MOST_IN_LEAD = 12, 5
 _MOST_TRIED = 30
+_LOOSE = 0.5  # of the variation; more real clusters than are tried would leave less
 _TINY = 0.03  # of an even share of the rows
 
 
@@ -46,12 +47,12 @@ def cluster_page(explored: Explored, profiles: list[Profile]) -> Page:
     points = [_sketch(each, n_rows) for each in by_size[:_MOST_IN_LEAD]]
     if len(by_size) > _MOST_IN_LEAD:
         rest = sum(each.rows for each in by_size[_MOST_IN_LEAD:]) / n_rows
-        points.append(f"The other {len(by_size) - _MOST_IN_LEAD:,} hold {rest:.0%} of the rows.")
+        points.append(f"The other {len(by_size) - _MOST_IN_LEAD:,} hold {percent(rest)} of the rows.")
     stats = [
         Stat("Clusters", f"{k:,}", "chosen from the data" if is_chosen else "as asked"),
         Stat("Variation explained", f"{1 - left:z.0%}", "by knowing a row's cluster"),
-        Stat("Largest", f"{largest.rows / n_rows:.1%}", counted(largest.rows, "row")),
-        Stat("Smallest", f"{smallest.rows / n_rows:.1%}", counted(smallest.rows, "row")),
+        Stat("Largest", percent(largest.rows / n_rows), counted(largest.rows, "row")),
+        Stat("Smallest", percent(smallest.rows / n_rows), counted(smallest.rows, "row")),
     ]
     if k == 1:
         headline = "The rows form no distinct groups" if is_chosen else headline
@@ -82,7 +83,7 @@ def cluster_page(explored: Explored, profiles: list[Profile]) -> Page:
         headline,
         points,
         stats if k > 1 else [],
-        _doubts(k, elbow, len(curve) - 2, by_size, n_rows) + cautions_of(explored),
+        _doubts_of_k(k, elbow, left) + _doubts_of_sizes(k, by_size, n_rows) + cautions_of(explored),
         [
             Section("How clear the groups are", "Real groups have gaps between them.", overview),
             _profiles_section(by_size if k > 1 else [], n_rows),
@@ -95,20 +96,24 @@ def _sketch(profile: Profile, n_rows: int) -> str:
     traits = (
         joined([in_brief(each) for each in profile.traits[:3]]) or "near the average throughout"
     )
-    return f"Cluster {profile.cluster} ({profile.rows / n_rows:.1%} of rows): {traits}."
+    return f"Cluster {profile.cluster} ({percent(profile.rows / n_rows)} of rows): {traits}."
 
 
-def _doubts(k: int, elbow: int, n_tried: int, by_size: list[Profile], n_rows: int) -> list[Caution]:
-    doubts = []
-    if elbow == 1 and 1 < k <= n_tried:
+def _doubts_of_k(k: int, elbow: int, left: float) -> list[Caution]:
+    if elbow == 1 < k and (k <= _MOST_TRIED or left > _LOOSE):
         text = (
-            "No number of clusters leaves clear gaps between them. These are convenient segments "
-            "of one cloud of rows, and a row near a border could as well be in the next."
+            "No number of clusters that was tried leaves clear gaps between them. These are "
+            "segments of one cloud of rows, and a row near a border could as well be in the next."
         )
-        doubts.append(Caution("The borders are arbitrary", text))
-    elif elbow not in (1, k):
-        text = f"The clearest grouping has {elbow:,} clusters. -k auto finds it."
-        doubts.append(Caution("Another number fits better", text))
+        return [Caution("The borders are arbitrary", text)]
+    if elbow not in (1, k) and k <= _MOST_TRIED:
+        text = f"The clearest grouping has {elbow:,} clusters, which -k {elbow} gives."
+        return [Caution("Another number fits better", text)]
+    return []
+
+
+def _doubts_of_sizes(k: int, by_size: list[Profile], n_rows: int) -> list[Caution]:
+    doubts = []
     if tiny := [each for each in by_size if each.rows < n_rows * _TINY / k]:
         rows = counted(sum(each.rows for each in tiny), "row")
         numbers = some_of([str(each.cluster) for each in tiny])
@@ -123,12 +128,12 @@ def _doubts(k: int, elbow: int, n_tried: int, by_size: list[Profile], n_rows: in
 
 def _profiles_section(by_size: list[Profile], n_rows: int) -> Section:
     shown = by_size[:_MOST_PROFILES]
-    # A tiny cluster of outliers would shrink all the others' bars.
+    # They share a scale, on which slight traits look slight, and which outliers cannot stretch.
     deviations = [abs(trait.deviation) for each in shown for trait in each.traits]
-    reach = min(max(deviations, default=1), 3)
+    reach = min(max([1, *deviations]), 3)
     charts = [
         Chart(
-            f"Cluster {each.cluster}: {counted(each.rows, 'row')} ({each.rows / n_rows:.1%})",
+            f"Cluster {each.cluster}: {counted(each.rows, 'row')} ({percent(each.rows / n_rows)})",
             "Right is above the table's average and left below it, in standard deviations.",
             partial(draw_profile, each, None, reach),
         )
