@@ -53,6 +53,8 @@ def _titles(page):
     [
         (QUICK, 2, {"Learning curve", "ROC curve", "Calibration", "Precision and recall"}),
         (f"--model forest {QUICK}", 3, {"Variance floor", "Confusions", "Commonest mistakes"}),
+        ("--model linear", 3, {"Coefficients", "In the table&#39;s units"}),
+        ("--model mixture --set max_iter=20", 0, {"Expert load", "Learning curve"}),
         ("--model tree", 0, {"The tree", "Residuals", "True against predicted"}),
     ],
 )
@@ -76,7 +78,7 @@ def test_evaluate_states_what_the_saved_model_does(report, run):
     assert np.array(stated.groups(), float) == pytest.approx(
         [100 * found.mean(), 100 * right.mean()], abs=0.5
     )
-    assert "It relies most on “a”" in text
+    assert "The model relies most on “a”" in text
     assert "Imbalanced classes" in text
     assert "held out" not in text
 

@@ -180,6 +180,8 @@ def test_clusters_and_components():
     profile = _bars(plot.cluster_profile(model, X, model.labels_[0]))
     assert profile["a"] == pytest.approx((X["a"][:60].mean() - X["a"].mean()) / X["a"].std(ddof=0))
 
+    assert _bars(plot.cluster_profile(model, X.to_numpy(), model.labels_[0])) == profile
+
     pca = hornbeam.PCA(2).fit(X)
     ax = plot.embedding(pca, X, color=pd.Series(list("xyz"))[kind])
     assert _legend(ax) == ["x", "y", "z"]

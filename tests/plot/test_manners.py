@@ -84,6 +84,14 @@ def test_a_plot_goes_on_the_axes_that_it_is_given():
     assert (len(left.lines), len(right.lines), len(figure.axes)) == (1, 0, 2)
 
 
+def test_a_tree_shrinks_to_fit_small_axes():
+    model = hornbeam.DecisionTreeRegressor().fit(*numbers(200))
+    ax = plot.tree(model, ax=Figure(figsize=(4, 3)).add_subplot())
+    _draw(ax)
+    boxes = [each.get_window_extent(dpi=ax.figure.dpi) for each in ax.texts]
+    assert max(box.count_overlaps(boxes) for box in boxes) == 1  # with itself
+
+
 def test_matplotlib_is_left_as_it_was_and_pyplot_is_used_only_by_those_who_import_it():
     script = """
 import sys, matplotlib, hornbeam
@@ -109,6 +117,7 @@ def test_mistakes_are_named():
         (lambda: plot.roc(of_classes, X, y > -99), "rows that are not"),
         (lambda: plot.effect(of_numbers, X, "price"), "the columns are 'x0'"),
         (lambda: plot.effect(of_numbers, X, 0, label=1), "a regressor has none"),
+        (lambda: plot.effect(of_numbers, X + np.inf, 0), "no value of 'x0'"),
         (lambda: plot.tree(of_numbers), "needs a decision tree"),
         (lambda: plot.coefficients(of_numbers), "needs a linear model"),
         (lambda: plot.importance(pca), "needs a classifier or regressor"),

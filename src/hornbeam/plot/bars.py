@@ -53,7 +53,9 @@ def draw_bars(
 
     The scale spans at least ±`reach`, and a bar that is longer than `most` ends in an arrow.
     """
-    ax = blank(ax, _ROW * len(bars) + 26)
+    needed = _ROW * max(len(bars), 1)
+    width, height = (WIDTH, needed) if ax is None else size_in_points(ax)
+    ax, size = blank(ax, needed + 26), FONT_SIZE * min(1.15 * height / needed, 1)
     low = min([-reach, *(bar.value - bar.error for bar in bars)])
     high = min(max([reach, *(bar.value + bar.error for bar in bars)]), most)
     ax.set(xlim=(low, high if high > low else 1), ylim=(max(len(bars), 1), 0), xticks=[], yticks=[])
@@ -76,7 +78,7 @@ def draw_bars(
     for row, bar in enumerate(bars):
         if bar.value > high:
             ax.plot(high, middles[row], ">", color=colours[row], markersize=12, clip_on=False)
-        name = fitted(bar.name, WIDTH / FONT_SIZE - width_of(bar.caption) - 1.5)
-        write(ax, 0, row + 0.3, name, transform=by_row)
-        write(ax, 1, row + 0.3, bar.caption, transform=by_row, ha="right", color=MUTED)
+        name = fitted(bar.name, width / size - width_of(bar.caption) - 1.5)
+        write(ax, 0, row + 0.3, name, transform=by_row, size=size)
+        write(ax, 1, row + 0.3, bar.caption, transform=by_row, size=size, ha="right", color=MUTED)
     return ax

@@ -66,6 +66,11 @@ def blank(ax: Axes | None, height: float = HEIGHT, width: float = WIDTH) -> Axes
     return new_figure(figsize=size, layout="constrained").add_subplot()
 
 
+def size_in_points(ax: Axes) -> tuple[float, float]:
+    width, height = ax.bbox.size * POINTS_PER_INCH / ax.figure.dpi
+    return width, height
+
+
 def graph(ax: Axes | None, across: str, up: str, height: float = HEIGHT) -> Axes:
     """Axes with a number along each side."""
     ax = blank(ax, height)

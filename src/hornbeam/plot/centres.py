@@ -1,5 +1,6 @@
 """How many clusters there are, and what sets each apart."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,9 @@ def cluster_profile(estimator: Any, X: Any, cluster: int, *, ax: Axes | None = N
     if cluster not in range(k):
         raise InputError(f"cluster is {cluster!r}; the clusters are numbered from 0 to {k - 1}.")
     schema, table = estimator.model_.schema, as_table(X)
-    found = profiles(schema, schema.encode(table), estimator.predict(table), k)
+    matrix = schema.encode(table)
+    by_column = replace(matrix, loose={at: matrix.column(at) for at in range(matrix.n_columns)})
+    found = profiles(schema, by_column, estimator.predict(table), k)
     return draw_profile(found[int(cluster)], ax)
 
 

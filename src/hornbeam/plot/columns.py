@@ -10,6 +10,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from hornbeam.data.kinds import Kind
 from hornbeam.data.layout import MISSING_LEVEL
 from hornbeam.data.phrases import figure
+from hornbeam.errors import InputError
 from hornbeam.estimator.inspection import partial_dependence, permutation_importance
 from hornbeam.estimator.parameters import check, whole
 from hornbeam.explain.dependence import Dependence
@@ -74,8 +75,12 @@ def effect(
     `label` is the class: by default the second of two, or of more, those that move most.
     """
     model = supervised_model(estimator, "effect")
+    if model.classes is None and model.n_outputs > 1:
+        raise InputError("effect needs a model of one target.")
     place = place_of(label, model.classes)
     found = partial_dependence(estimator, X, column, sample_weight=sample_weight)
+    if not value_names(found):
+        raise InputError(f"X has no value of {found.name!r} that the model knows.")
     return draw_effect(found, model.target or "y", place, ax)
 
 
@@ -120,7 +125,7 @@ def draw_effect(
     limits: tuple[float, float] | None = None,  # of the prediction, for plots to share
 ) -> Axes:
     lines = effect_lines(found, place)
-    measure = f"Mean predicted {fitted(target, 9)}"
+    measure = f"Predicted {fitted(target, 11)}"
     if found.classes is not None:
         name = found.classes[next(iter(lines))]
         measure = f"Probability of {fitted(name, 9)}" if len(lines) == 1 else "Probability"

@@ -13,12 +13,13 @@ from hornbeam.data.phrases import counted, figure
 from hornbeam.estimator.parameters import check, whole
 from hornbeam.forest.text import conditions
 from hornbeam.model.model import Model
-from hornbeam.plot.canvas import FAINT, FONT_SIZE, MAIN, SECOND, WIDTH, blank, colour, write
+from hornbeam.plot.canvas import FAINT, FONT_SIZE, MAIN, SECOND, WIDTH, blank, colour, size_in_points, write
 from hornbeam.plot.outcomes import Floats, fitted_part
 from hornbeam.plot.text import fitted, width_of, wrapped
 from hornbeam.tree.format import LEAF
 
 MAX_DEPTH = 6
+_BOLD = 1.1  # times the width of plain text
 # In points.
 _LINE, _PADDING, _GAP = 13.5, 6, 6
 _BOX, _ROOT_BOX, _LINK, _INDENT = 200, 140, 18, 16
@@ -68,6 +69,7 @@ def tree(
     root = _box_of(model, 0, "All rows", 0, max_depth)
     height = _stack(root) if narrow else _spread(root)
     width = max(box.left + box.width for box in root.walk())
+    size = FONT_SIZE * (1 if ax is None else min(np.divide(size_in_points(ax), (width, height))))
     ax = blank(ax, height + 8, width + 8)
     ax.set(xlim=(-1, width + 1), ylim=(height, -1))
     ax.set_axis_off()
@@ -76,21 +78,15 @@ def tree(
         if model.classes is None:
             step = (box.values[0] - root.values[0]) / reach
             digits = 4 + int(np.log10(abs(root.values[0]) / reach + 1))
-            _draw_box(
-                ax, box, figure(box.values[0], digits), "", MAIN if step > 0 else SECOND, abs(step)
-            )
+            answer, share = figure(box.values[0], digits), ""
+            tint = _tint(MAIN if step > 0 else SECOND, abs(step))
         else:
             best, even = int(box.values.argmax()), 1 / len(box.values)
-            purity = (box.values[best] - even) / (1 - even)
-            _draw_box(
-                ax, box, model.classes[best], f" {box.values[best]:.0%}", colour(best), purity
-            )
+            answer, share = str(model.classes[best]), f" {box.values[best]:.0%}"
+            tint = _tint(colour(best), (box.values[best] - even) / (1 - even))
+        _draw_box(ax, box, answer, share, tint, size)
         for child in box.children:
-            start, turn = box.left + box.width, child.left - _LINK / 2
-            start, turn = (box.left + _INDENT / 2,) * 2 if narrow else (start, turn)
-            top = box.middle + narrow * box.height / 2
-            corners = [start, turn, turn, child.left], [top, top, child.middle, child.middle]
-            ax.plot(*corners, color=FAINT, linewidth=1, zorder=0)
+            _draw_link(ax, box, child, narrow)
     return ax
 
 
@@ -141,17 +137,25 @@ def _spread(root: _Box) -> float:
     return len(ends) * pitch
 
 
-def _draw_box(ax: Axes, box: _Box, answer: object, share: str, hue: str, strength: float) -> None:
-    tint, top = (
-        1 - (1 - np.array(to_rgb(hue))) * (0.04 + 0.36 * strength),
-        box.middle - box.height / 2,
-    )
+def _tint(hue: str, strength: float) -> Floats:
+    return 1 - (1 - np.array(to_rgb(hue))) * (0.04 + 0.36 * strength)
+
+
+def _draw_link(ax: Axes, parent: _Box, child: _Box, narrow: bool) -> None:
+    """From behind the parent, along to where it turns, then up or down, and along to the child."""
+    start, turn = parent.left + _INDENT / 2, child.left - (_INDENT if narrow else _LINK) / 2
+    heights = [parent.middle, parent.middle, child.middle, child.middle]
+    ax.plot([start, turn, turn, child.left], heights, color=FAINT, linewidth=1, zorder=0)
+
+
+def _draw_box(ax: Axes, box: _Box, answer: str, share: str, tint: Floats, size: float) -> None:
+    top, left = box.middle - box.height / 2, box.left + _PADDING
     outline: Any = {"boxstyle": "round,pad=0,rounding_size=5", "fc": tint, "ec": FAINT, "lw": 0.6}
     ax.add_patch(FancyBboxPatch((box.left, top), box.width, box.height, **outline))
+    *heights, last = top + _PADDING / 2 + _LINE * (np.arange(len(box.lines) + 1) + 0.5)
+    for line, y in zip(box.lines, heights, strict=True):
+        write(ax, left, y, line, size=size)
     rows = counted(round(box.rows), "row") + " …" * box.is_cut
-    outcome = fitted(answer, max(box.room - width_of(share + rows) - 0.6, 2.5) / 1.1) + share
-    heights = top + _PADDING / 2 + _LINE * (np.arange(len(box.lines) + 1) + 0.5)
-    for line, y in zip(box.lines, heights, strict=False):
-        write(ax, box.left + _PADDING, y, line)
-    write(ax, box.left + _PADDING, heights[-1], outcome, weight="bold")
-    write(ax, box.left + box.width - _PADDING, heights[-1], rows, ha="right", size=FONT_SIZE - 1)
+    room = max(box.room - width_of(share + rows) - 0.6, 2.5) / _BOLD
+    write(ax, left, last, fitted(answer, room) + share, size=size, weight="bold")
+    write(ax, box.left + box.width - _PADDING, last, rows, size=size * 10 / 11, ha="right")

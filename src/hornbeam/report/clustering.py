@@ -47,7 +47,9 @@ def cluster_page(explored: Explored, profiles: list[Profile]) -> Page:
     points = [_sketch(each, n_rows) for each in by_size[:_MOST_IN_LEAD]]
     if len(by_size) > _MOST_IN_LEAD:
         rest = sum(each.rows for each in by_size[_MOST_IN_LEAD:]) / n_rows
-        points.append(f"The other {len(by_size) - _MOST_IN_LEAD:,} hold {percent(rest)} of the rows.")
+        points.append(
+            f"The other {len(by_size) - _MOST_IN_LEAD:,} hold {percent(rest)} of the rows."
+        )
     stats = [
         Stat("Clusters", f"{k:,}", "chosen from the data" if is_chosen else "as asked"),
         Stat("Variation explained", f"{1 - left:z.0%}", "by knowing a row's cluster"),

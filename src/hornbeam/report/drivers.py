@@ -34,7 +34,7 @@ def leading(finding: Finding) -> list[Importance]:
 def reliance(finding: Finding) -> list[str]:
     names = [quoted(each.column) for each in leading(finding)[:3]]
     is_a_choice = names and len(finding.importances) > 1
-    return [f"It relies most on {joined(names)}."] if is_a_choice else []
+    return [f"The model relies most on {joined(names)}."] if is_a_choice else []
 
 
 def _effects(finding: Finding, predictions: Predictions) -> list[Dependence]:

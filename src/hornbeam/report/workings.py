@@ -15,7 +15,7 @@ from hornbeam.report.page import Chart, Listing, Section
 from hornbeam.report.words import named, percent
 
 _DEPTH = 3
-_STEPS = {Kind.NUMBER: (1, "a unit"), Kind.DATE: (24 * 60 * 60, "a day")}
+_STEPS = {Kind.NUMBER: (1, "per unit"), Kind.DATE: (24 * 60 * 60, "per day")}
 
 
 def workings_section(estimator: Any, place: int | None) -> Section:
