@@ -12,12 +12,10 @@ import numpy as np
 import pandas as pd
 
 # A name, then rows, columns and classes.
-_GENERATED = {"tall": (10**6, 10, 2), "wide": (5_000, 2_000, 0), "classes": (50_000, 10, 100)}
+_GENERATED = {"tall": (10**6, 10, 2), "wide": (2_000, 2_000, 0), "classes": (20_000, 10, 100)}
 _PLAIN = "--target y --set n_estimators=20"
 _COMMANDS = {
     "adult": "fit adult.parquet --target income",
-    "adult-forest": "fit adult.parquet --target income --model forest",
-    "adult-evaluate": "evaluate adult.hornbeam adult.parquet",
     "adult-cluster": "cluster adult.parquet -k 5 -o out.parquet",
     "tall": f"fit tall.parquet {_PLAIN}",
     "tall-embed": "embed tall.parquet -o out.parquet",
@@ -55,8 +53,6 @@ def main() -> None:
             if any(each.startswith(table) for each in given.only):
                 _generated(*shape).to_parquet(folder / f"{table}.parquet")
         for command in map(_COMMANDS.__getitem__, given.only):
-            if command.startswith("evaluate"):
-                _seconds(_COMMANDS["adult"], folder)
             pairs = [
                 (_seconds(command, folder), _seconds(f"{command} --report r.html", folder))
                 for _ in range(given.repeats)

@@ -134,7 +134,7 @@ def test_cluster_tells_real_groups_from_arbitrary_ones(report):
 def test_embed_says_what_its_axes_follow(report):
     frame = _frame(300).assign(kind=["p", "q", "r"] * 100, serial=range(300))
     text, page = report(frame, "embed", "--keep kind --keep serial --ignore kind --dims 3")
-    assert re.search(r"high end of component 1 have high [ay](,| and) high [ay]", text)
+    assert re.search(r"high end of component 1 have (very )?high [ay], (very )?high [ay]", text)
     assert {"Coloured by kind", "Variation kept"} <= _titles(page)
     assert "Coloured by serial" not in _titles(page)
 

@@ -82,6 +82,8 @@ def test_a_plot_goes_on_the_axes_that_it_is_given():
     left, right = figure.subplots(1, 2)
     assert plot.learning_curve(model, ax=left) is left
     assert (len(left.lines), len(right.lines), len(figure.axes)) == (1, 0, 2)
+    assert plot.importance(model, ax=right) is right
+    assert (len(left.patches), len(right.patches)) == (0, 4)
 
 
 def test_a_tree_shrinks_to_fit_small_axes():

@@ -16,6 +16,7 @@ from hornbeam.plot.canvas import (
     SECOND,
     WIDTH,
     blank,
+    size_in_points,
     write,
 )
 from hornbeam.plot.fonts import literal

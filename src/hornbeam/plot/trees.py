@@ -13,7 +13,17 @@ from hornbeam.data.phrases import counted, figure
 from hornbeam.estimator.parameters import check, whole
 from hornbeam.forest.text import conditions
 from hornbeam.model.model import Model
-from hornbeam.plot.canvas import FAINT, FONT_SIZE, MAIN, SECOND, WIDTH, blank, colour, size_in_points, write
+from hornbeam.plot.canvas import (
+    FAINT,
+    FONT_SIZE,
+    MAIN,
+    SECOND,
+    WIDTH,
+    blank,
+    colour,
+    size_in_points,
+    write,
+)
 from hornbeam.plot.outcomes import Floats, fitted_part
 from hornbeam.plot.text import fitted, width_of, wrapped
 from hornbeam.tree.format import LEAF

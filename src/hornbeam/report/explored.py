@@ -12,6 +12,8 @@ from hornbeam.report.page import Caution
 from hornbeam.report.words import left_out_cautions, named, quoted, size_of_table, some_of
 from hornbeam.validation.findings import Flag
 
+_MARKED = 1.5  # standard deviations
+
 
 @dataclass(frozen=True)
 class Explored:
@@ -33,7 +35,8 @@ def in_brief(trait: Trait) -> str:
     if trait.kind is Kind.BOOLEAN:
         return f"{name} {str(is_above).lower()}"
     low, high = ("early", "late") if trait.kind is Kind.DATE else ("low", "high")
-    return f"{high if is_above else low} {name}"
+    degree = "very " * int(abs(trait.deviation) >= _MARKED)
+    return f"{degree}{high if is_above else low} {name}"
 
 
 def cautions_of(explored: Explored) -> list[Caution]:
