@@ -80,6 +80,10 @@ def test_evaluate_states_what_the_saved_model_does(report, run):
     )
     assert "The model relies most on “a”" in text
     assert "Imbalanced classes" in text
+    chances = pd.read_csv("said.csv")["probability_churned"].to_numpy()
+    is_in = chances >= np.sort(chances)[-400]
+    shares = is_in.mean(), chances[is_in].min(), (truth[is_in] == "churned").mean()
+    assert "".join(f"{each:.1%}" for each in shares) in text  # a row of the table of thresholds
     assert "held out" not in text
 
 
@@ -121,7 +125,7 @@ def test_compare_names_the_winner(report):
 
 def test_cluster_tells_real_groups_from_arbitrary_ones(report):
     frame = _frame(300).drop(columns="y")
-    assert "The borders are arbitrary" in report(frame, "cluster", "-k 3")[0]
+    assert "The borders are not clear" in report(frame, "cluster", "-k 3")[0]
     assert "The rows form no distinct groups" in report(frame, "cluster")[0]
     apart = frame[["a", "b"]] + 20 * (np.arange(300) < 100)[:, None]
     text, page = report(apart, "cluster")

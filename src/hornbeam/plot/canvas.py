@@ -67,8 +67,8 @@ def blank(ax: Axes | None, height: float = HEIGHT, width: float = WIDTH) -> Axes
 
 
 def size_in_points(ax: Axes) -> tuple[float, float]:
-    width, height = ax.bbox.size * POINTS_PER_INCH / ax.figure.dpi
-    return width, height
+    scale = POINTS_PER_INCH / ax.figure.dpi
+    return ax.bbox.width * scale, ax.bbox.height * scale
 
 
 def graph(ax: Axes | None, across: str, up: str, height: float = HEIGHT) -> Axes:

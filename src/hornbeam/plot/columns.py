@@ -20,7 +20,7 @@ from hornbeam.plot.outcomes import Floats, fitted_part, place_of, supervised_mod
 from hornbeam.plot.text import fitted
 from hornbeam.validation.findings import Estimate, Importance
 
-_MOST_LEVELS = 8
+MOST_LEVELS = 8  # besides the empty cell
 _MOST_LINES = 4
 
 
@@ -134,7 +134,7 @@ def draw_effect(
     ax, n_values = graph(ax, found.name, measure), len(found.values)
     areas = 4 + 45 * found.shares / max(found.shares.max(), 0.15)
     marks, names = [], []
-    hues = class_colours(list(lines), np.size(found.classes))
+    hues = class_colours(list(lines), 0 if found.classes is None else len(found.classes))
     for (at, means), hue in zip(lines.items(), hues, strict=True):
         marks += ax.plot(found.values, means[:n_values], color=hue, linewidth=1.8)
         ax.scatter(found.values, means[:n_values], areas, hue, linewidths=0)
@@ -166,7 +166,10 @@ def _draw_levels(
     names = value_names(found)
     shares = np.append(found.shares, found.missing_share)[: len(means)]
     usual = np.average(means, weights=shares)
-    shown = sorted(np.argsort(-shares, kind="stable")[:_MOST_LEVELS], key=lambda at: -means[at])
+    shown = sorted(
+        np.argsort(-shares, kind="stable")[: MOST_LEVELS + (found.missing is not None)],
+        key=lambda at: -means[at],
+    )
     spell = alike(means[shown], np.ptp(means[shown])) if found.classes is None else "{:.1%}".format
     bars = [Bar(names[at], means[at] - usual, spell(means[at])) for at in shown]
     reach = (limits[1] - limits[0]) / 2 if limits else 0.0

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hornbeam.data.schema import listed
 from hornbeam.errors import InputError
-from hornbeam.estimator.examples import Examples, read_examples
+from hornbeam.estimator.examples import read_examples
 from hornbeam.model.model import Model
 
 Floats = NDArray[np.float64]
@@ -42,13 +42,6 @@ def supervised_model(estimator: Any, plot: str) -> Model:
     return model
 
 
-def examples_for(model: Model, X: Any, y: Any, sample_weight: Any) -> Examples:
-    is_classifier = model.classes is not None
-    return read_examples(
-        X, y, sample_weight, None, is_classifier=is_classifier, known_classes=model.classes
-    )
-
-
 def outcomes_of(
     estimator: Any, X: Any, y: Any, sample_weight: Any, plot: str, *, of_classes: bool | None = None
 ) -> Outcomes:
@@ -56,11 +49,10 @@ def outcomes_of(
     if of_classes not in (None, model.classes is not None):
         wanted = "classifier" if of_classes else "regressor"
         raise InputError(f"{plot} needs a {wanted}; got a {type(estimator).__name__}.")
-    examples, name = examples_for(model, X, y, sample_weight), model.target or "y"
-    scores, weights = (
-        model.scores(examples.table, None, estimator.n_jobs),
-        examples.weights_or_ones(),
-    )
+    kind: Any = {"is_classifier": model.classes is not None, "known_classes": model.classes}
+    examples, name = read_examples(X, y, sample_weight, None, **kind), model.target or "y"
+    scores = model.scores(examples.table, None, estimator.n_jobs)
+    weights = examples.weights_or_ones()
     if model.classes is None:
         return Outcomes(examples.targets, model.prediction(scores), weights, [], name)
     targets = examples.targets.astype(np.intp)

@@ -41,29 +41,13 @@ def cluster_page(explored: Explored, profiles: list[Profile]) -> Page:
     by_size = sorted((each for each in profiles if each.rows), key=lambda each: -each.rows)
     largest, smallest = by_size[0], by_size[-1]
 
-    headline = f"The rows fall into {k:,} groups"
-    if elbow != k or k == 1:
-        headline = f"The rows were divided into {counted(k, 'group')}, as asked"
-    points = [_sketch(each, n_rows) for each in by_size[:_MOST_IN_LEAD]]
-    if len(by_size) > _MOST_IN_LEAD:
-        rest = sum(each.rows for each in by_size[_MOST_IN_LEAD:]) / n_rows
-        points.append(
-            f"The other {len(by_size) - _MOST_IN_LEAD:,} hold {percent(rest)} of the rows."
-        )
+    headline, points = _lead(by_size, k, elbow == k, is_chosen)
     stats = [
         Stat("Clusters", f"{k:,}", "chosen from the data" if is_chosen else "as asked"),
         Stat("Variation explained", f"{1 - left:z.0%}", "by knowing a row's cluster"),
         Stat("Largest", percent(largest.rows / n_rows), counted(largest.rows, "row")),
         Stat("Smallest", percent(smallest.rows / n_rows), counted(smallest.rows, "row")),
     ]
-    if k == 1:
-        headline = "The rows form no distinct groups" if is_chosen else headline
-        points = [
-            "No number of clusters leaves clear gaps between them, so all rows are in one."
-            if is_chosen
-            else "All rows are in one cluster.",
-            "If you need segments anyway, -k N divides the rows into N of like ones.",
-        ]
     draw_map = partial(draw_clusters, fitted, explored.table, fitted.labels_)
     overview = [
         Chart(
@@ -94,20 +78,33 @@ def cluster_page(explored: Explored, profiles: list[Profile]) -> Page:
     )
 
 
-def _sketch(profile: Profile, n_rows: int) -> str:
-    traits = (
-        joined([in_brief(each) for each in profile.traits[:3]]) or "near the average throughout"
-    )
-    return f"Cluster {profile.cluster} ({percent(profile.rows / n_rows)} of rows): {traits}."
+def _lead(
+    by_size: list[Profile], k: int, is_natural: bool, is_chosen: bool
+) -> tuple[str, list[str]]:
+    """The headline, and the sentences under it."""
+    as_asked = f"The rows were divided into {counted(k, 'group')}, as asked"
+    if k == 1 and is_chosen:
+        return "The rows form no distinct groups", [
+            "No number of clusters leaves clear gaps between them, so all rows are in one.",
+            "If you need segments anyway, -k N makes that many of similar rows.",
+        ]
+    n_rows, points = sum(each.rows for each in by_size), []
+    for each in by_size[:_MOST_IN_LEAD]:
+        traits = joined(list(map(in_brief, each.traits[:3]))) or "near the average throughout"
+        points.append(f"Cluster {each.cluster} ({percent(each.rows / n_rows)} of rows): {traits}.")
+    if rest := by_size[_MOST_IN_LEAD:]:
+        share = percent(sum(each.rows for each in rest) / n_rows)
+        points.append(f"The remaining {share} of rows are in {counted(len(rest), 'more cluster')}.")
+    return f"The rows fall into {k:,} groups" if is_natural and k > 1 else as_asked, points
 
 
 def _doubts_of_k(k: int, elbow: int, left: float) -> list[Caution]:
     if elbow == 1 < k and (k <= _MOST_TRIED or left > _LOOSE):
         text = (
-            "No number of clusters that was tried leaves clear gaps between them. These are "
-            "segments of one cloud of rows, and a row near a border could as well be in the next."
+            "No number of clusters that was tried leaves clear gaps between them. These may be "
+            "segments of one cloud, where a row near a border could as well be in the next."
         )
-        return [Caution("The borders are arbitrary", text)]
+        return [Caution("The borders are not clear", text)]
     if elbow not in (1, k) and k <= _MOST_TRIED:
         text = f"The clearest grouping has {elbow:,} clusters, which -k {elbow} gives."
         return [Caution("Another number fits better", text)]

@@ -8,6 +8,7 @@ from hornbeam.data.phrases import joined
 from hornbeam.explain.dependence import Dependence, partial_dependence
 from hornbeam.plot.bars import MOST_BARS, alike
 from hornbeam.plot.columns import (
+    MOST_LEVELS,
     draw_effect,
     draw_importance,
     effect_lines,
@@ -45,12 +46,14 @@ def _effects(finding: Finding, predictions: Predictions) -> list[Dependence]:
         model,
         matrix,
         weights=predictions.weights[chosen],
-        n_values=_N_VALUES,
         max_rows=_ROWS_TO_AVERAGE,
         n_jobs=finding.model.n_jobs,
     )
-    names = model.schema.names
-    return [measure(names.index(each.column)) for each in leading(finding)[:_MOST_EFFECTS]]
+    schema = model.schema
+    places = [schema.names.index(each.column) for each in leading(finding)[:_MOST_EFFECTS]]
+    return [
+        measure(at, n_values=MOST_LEVELS if at in schema.categories else _N_VALUES) for at in places
+    ]
 
 
 def _extremes(found: Dependence, place: int | None) -> str:

@@ -151,8 +151,8 @@ def _shortlists(seen: Outcomes, place: int) -> list[Listing]:
     """What acting on only the likeliest rows would catch. Rows that tie go in together."""
     chances, weights, rows = seen.predicted[:, place], seen.weights, {}
     hits = weights * (seen.targets == place)
-    wanted = [1 - share for share in _SHORTLISTS if share * len(chances) >= _ROWS_TO_SHORTLIST]
-    for least in np.quantile(chances, wanted, weights=weights, method="inverted_cdf"):
+    wanted = [share for share in _SHORTLISTS if share * len(chances) >= _ROWS_TO_SHORTLIST]
+    for least in -np.quantile(-chances, wanted, weights=weights, method="inverted_cdf"):
         is_in = chances >= least
         taken, found = weights[is_in].sum(), hits[is_in].sum()
         shares = taken / weights.sum(), least, found / taken, found / hits.sum()
