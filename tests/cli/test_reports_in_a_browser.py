@@ -1,6 +1,7 @@
 """Reports as Chromium shows them, from a table whose names are as awkward as can be."""
 
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -63,7 +64,8 @@ def table(run, monkeypatch):
     ],
 )
 def test_a_report_stands_alone_fits_a_phone_and_keeps_names_as_text(browser, run, command):
-    run(f"{command} <b>.parquet --report r.html")
+    with warnings.catch_warnings(action="error", category=UserWarning):  # as of a missing glyph
+        run(f"{command} <b>.parquet --report r.html")
     address, page = Path("r.html").resolve().as_uri(), browser.new_page(offline=True)
     requests, complaints = [], []
     page.on("request", lambda request: requests.append(request.url))

@@ -1,8 +1,10 @@
 """A plot as an element of a page. Its text stays text, so the reader's fonts show any script."""
 
 import io
+import logging
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 from xml.etree import ElementTree
 
@@ -14,12 +16,25 @@ _DOTS_PER_INCH = 160  # of a cloud of dots, which alone is not drawn as vectors
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
 
+@contextmanager
+def _ignoring_fonts() -> Iterator[None]:
+    """The fonts here only measure the text, so one that lacks a glyph or a weight is no matter."""
+    log = logging.getLogger("matplotlib.font_manager")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+            yield
+    finally:
+        log.setLevel(level)
+
+
 def as_svg(draw: Callable[[], Axes], name: str, description: str) -> Markup:
     """`name` is unique in the page, and keeps this plot's ids apart from the others'."""
     settings = {"svg.fonttype": "none", "svg.hashsalt": name, "font.family": "DejaVu Sans"}
     stream = io.BytesIO()
-    with matplotlib.style.context(["default", settings]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with matplotlib.style.context(["default", settings]), _ignoring_fonts():
         figure: Any = draw().figure
         options = {"dpi": _DOTS_PER_INCH, "metadata": _NO_METADATA, "transparent": True}
         figure.savefig(stream, format="svg", **options)
