@@ -102,7 +102,9 @@ def test_dates(column, cell, expected):
     assert values(column([cell, "NA"])) == [expected, None]
 
 
-@pytest.mark.parametrize("form", ["%Y-%m-%d %X", "%d/%m/%Y %X", "%m/%d/%Y %I:%M:%S %p"])
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d %X", "%d/%m/%Y %X", "%m/%d/%Y %I:%M:%S %p", "%d. %m. %Y %X"]
+)
 def test_dates_survive_strftime(column, form):
     seconds = np.random.default_rng(0).integers(-(2**32), 2**32, 300).tolist()
     times = [datetime(1970, 1, 1) + timedelta(seconds=second) for second in seconds]

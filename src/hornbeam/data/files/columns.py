@@ -38,6 +38,7 @@ from hornbeam.errors import InputError
 _VALUES_PER_SLIP = 10
 _SAMPLE_RUNS, _RUN_ROWS = 50, 200
 _MANY_WORDS = 100
+_KINDS = [Kind.BOOLEAN, *NOTATIONS]
 _CODE = r"^0\d+$"
 
 
@@ -91,8 +92,8 @@ class ColumnReader:
             return cells
         self._file, self._cells = file, cells.cast(pa.string())
         values = None if self.expected == Kind.CATEGORY else self._read_plain()
-        if values is None and self.expected != Kind.CATEGORY and not self._is_plainly_text():
-            values = self._read_distinct()
+        if values is None and (kinds := self._possible_kinds()):
+            values = self._read_distinct(kinds)
         return self._text() if values is None else values
 
     def _text(self) -> pa.ChunkedArray:
@@ -115,23 +116,29 @@ class ColumnReader:
         self._units[""] = None
         return plain.values
 
-    def _is_plainly_text(self) -> bool:
-        """Judging by a sample of a long column, which may have millions of distinct cells."""
-        if self.expected or len(self._cells) <= _SAMPLE_RUNS * _RUN_ROWS:
-            return False
+    def _possible_kinds(self) -> list[Kind]:
+        """A long column may have millions of distinct cells, so a sample rules out what it can."""
+        if self.expected:
+            return [] if self.expected == Kind.CATEGORY else [self.expected]
+        if len(self._cells) <= _SAMPLE_RUNS * _RUN_ROWS:
+            return _KINDS
         starts = np.linspace(0, len(self._cells) - _RUN_ROWS, _SAMPLE_RUNS).astype(int).tolist()
         runs = [chunk for start in starts for chunk in self._cells.slice(start, _RUN_ROWS).chunks]
         cells = normalised(pc.unique(pa.chunked_array(runs)))
         n_filled = count(cells.is_valid())
-        n_read = max(count(_any(self._readings(kind, cells)).is_valid()) for kind in _KINDS)
-        return n_filled > 0 == n_read or n_filled - n_read > max(n_read, _MANY_WORDS)
+
+        def is_possible(kind: Kind) -> bool:
+            n_read = count(_any(self._readings(kind, cells)).is_valid())
+            return n_read > 0 and n_filled - n_read <= max(n_read, _MANY_WORDS)
+
+        return [kind for kind in _KINDS if not n_filled or is_possible(kind)]
 
     def _readings(self, kind: Kind, cells: pa.Array) -> Readings:
         if kind == Kind.BOOLEAN:
             return {"": read_booleans(cells, expected=bool(self.expected))}
         return NOTATIONS[kind].read(cells)
 
-    def _read_distinct(self) -> pa.ChunkedArray | None:
+    def _read_distinct(self, kinds: list[Kind]) -> pa.ChunkedArray | None:
         """None if the column is text."""
         self._distinct = pc.unique(self._cells)
         cells = normalised(self._distinct)
@@ -141,8 +148,8 @@ class ColumnReader:
             return (
                 pa.chunked_array([pa.nulls(len(self._cells), pa.float64())]) if is_blank else None
             )
-        possible = _KINDS if holds_byte(cells, "0", "9") else [Kind.BOOLEAN]
-        for kind in [self.expected] if self.expected else possible:
+        has_digits = holds_byte(cells, "0", "9")
+        for kind in kinds if has_digits or self.expected else [Kind.BOOLEAN]:
             readings = self._readings(kind, cells)
             unread = pc.and_(cells.is_valid(), _any(readings).is_null())
             n_unread = count(unread)
@@ -204,9 +211,6 @@ class ColumnReader:
 
     def _stays_text(self, reason: str) -> None:
         self._remarks.append(f"is read as text, since {reason}")
-
-
-_KINDS = Kind.BOOLEAN, *NOTATIONS
 
 
 def _any(readings: Readings) -> pa.Array:

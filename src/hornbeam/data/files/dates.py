@@ -11,10 +11,12 @@ from hornbeam.data.files.arrays import (
     matches,
     only_where,
     replace,
+    text,
     texts,
     to_numpy,
 )
 
+_MANY_CELLS = 200
 _MONTHS = "january february march april may june july august september october november december"
 _ABBREVIATIONS = [month[:3] for month in _MONTHS.split()]
 _MONTH = "(?:" + "|".join([*_MONTHS.split(), "sept", *_ABBREVIATIONS]) + ")"
@@ -40,6 +42,29 @@ _DATE = rf"^{_WEEKDAY}(?:{'|'.join(_SHAPES)})(?:$|[t, ])"
 
 def read_dates(cells: pa.Array) -> dict[str, pa.Array]:
     """For each order of day and month, lower-case `cells` as times; null where they do not fit."""
+    return (_by_day_and_clock(cells) if len(cells) >= _MANY_CELLS else None) or _read_whole(cells)
+
+
+def _by_day_and_clock(cells: pa.Array) -> dict[str, pa.Array] | None:
+    """Many instants share few days and times of day. None unless each cell is both."""
+    n_fitting = count(matches(cells, r"^[-/.\d]+ \d"))
+    if not n_fitting or n_fitting + cells.null_count < len(cells):
+        return None
+    halves = pc.split_pattern(cells, " ", max_splits=1)
+    places = from_numpy(np.arange(2))
+    days, clocks = (pc.list_element(halves, place).dictionary_encode() for place in places)
+    on_first_day = pc.binary_join_element_wise(text("1970-01-01"), clocks.dictionary, text(" "))
+    times, dates = _read_whole(on_first_day)["dmy"], _read_whole(days.dictionary)
+    if times.null_count or pc.coalesce(*dates.values()).null_count:
+        return None
+    offsets = times.cast(pa.int64()).take(clocks.indices)
+    return {
+        order: pc.add(each.cast(pa.int64()).take(days.indices), offsets).cast(times.type)
+        for order, each in dates.items()
+    }
+
+
+def _read_whole(cells: pa.Array) -> dict[str, pa.Array]:
     if count(pc.match_substring(cells, "年")):
         cells = replace(cells, r"^(\d{4})年(\d\d?)月(\d\d?)日", r"\1-\2-\3")
     cells = only_where(matches(cells, _DATE), cells)
