@@ -25,11 +25,11 @@ def require_sound_archive(name: str, path: str) -> int:
                     f"{name} is a zip archive, but no xlsx workbook.\n"
                     "Unpack it, or save the table as xlsx or CSV."
                 )
-            n_bytes, n_stored = sum(part.file_size for part in archive.infolist()), _size(path)
+            n_bytes = sum(part.file_size for part in archive.infolist())
+            is_bomb = is_absurd(n_bytes, Path(path).stat().st_size)
             # Unpacking proves the stated sizes: zipfile stops at them, and then fails its checksum.
-            is_bomb = is_absurd(n_bytes, n_stored)
-            if not is_bomb and (damaged := archive.testzip()):
-                raise zipfile.BadZipFile(f"Its part {damaged} fails its checksum.")
+            if not is_bomb and (faulty := archive.testzip()):
+                raise zipfile.BadZipFile(f"Its part {faulty} fails its checksum.")
             if is_bomb or is_absurd(_repeated_text_bytes(archive), n_bytes):
                 raise InputError(
                     f"{name} unpacks to hundreds of times its size, which is past the limit.\n"
@@ -38,12 +38,13 @@ def require_sound_archive(name: str, path: str) -> int:
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError) as error:
-        raise InputError(f"{name} is a damaged workbook; save it again.\n{error!s:.200}") from None
+        raise damaged(name, error) from None
     return n_bytes
 
 
-def _size(path: str) -> int:
-    return Path(path).stat().st_size
+def damaged(name: str, error: BaseException) -> InputError:
+    reason = str(error).partition("\n")[0]
+    return InputError(f"{name} is a damaged workbook; save it again.\n{reason:.200}")
 
 
 def _repeated_text_bytes(archive: zipfile.ZipFile) -> int:

@@ -1,6 +1,5 @@
 """What stands below the heading of a file or a sheet, less the rows that are not data."""
 
-import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 
@@ -8,17 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hornbeam.data.files.arrays import count, first, from_numpy, text, texts, to_numpy, trimmed
-from hornbeam.data.files.blocks import Block, Lines, first_rows, joined
-from hornbeam.data.files.heading import Heading, Record, Shape, numbered
-from hornbeam.data.files.numbers import read_numbers
+from hornbeam.data.files.arrays import count, first, from_numpy, text, to_numpy, trimmed
+from hornbeam.data.files.blocks import Block, Lines, first_rows
+from hornbeam.data.files.foot import FOOT_ROWS, without_foot
+from hornbeam.data.files.heading import Heading, numbered
 from hornbeam.data.files.stored import as_text
 from hornbeam.data.files.table_file import WITNESS_ROWS, distinct_names
-
-_FOOT_ROWS = 20
-_TOTAL = re.compile(
-    r"((grand )?(totals?|totale|sum|summe|gesamt)|合计|总计|合計|итого):?", re.IGNORECASE
-)
 
 
 @dataclass
@@ -43,10 +37,10 @@ class Body:
         blocks = self._without_empty_rows(blocks)
         if self.heading.header and len(self.heading.names) > 1:
             blocks = self._without_repeated_headers(blocks)
-        if (start := first_rows(blocks, WITNESS_ROWS + _FOOT_ROWS)) is None:
+        if (start := first_rows(blocks, WITNESS_ROWS + FOOT_ROWS)) is None:
             return
         head = start.cells[:WITNESS_ROWS]
-        yield from self._named(self._without_foot(start, blocks, head), head)
+        yield from self._named(without_foot(start, blocks, head, self.unit, self.notes), head)
 
     def _without_empty_rows(self, blocks: Iterator[Block]) -> Iterator[Block]:
         """But in a table of one column, an empty line among the others is a missing cell."""
@@ -88,35 +82,6 @@ class Body:
         if tally.n_rows:
             place = f"{self.unit} {tally.first_line}"
             self.notes.append(f"Skipped {tally.n_rows:,} {what}, the first on {place}.")
-
-    def _without_foot(
-        self, held: Block, blocks: Iterator[Block], head: pa.Table
-    ) -> Iterator[Block]:
-        for block in filter(len, blocks):
-            if len(block) >= _FOOT_ROWS:
-                yield held
-                held = block
-            else:
-                yield held[:-_FOOT_ROWS]
-                held = joined([held[-_FOOT_ROWS:], block])
-        if n_rows := _n_footnotes(foot := held[-_FOOT_ROWS:]):
-            for row in range(len(foot) - n_rows, len(foot)):
-                footnote = _record(foot, row)
-                self.notes.append(
-                    f"Skipped {self.unit} {footnote.line}, below the table: {footnote}"
-                )
-            held = held[:-n_rows]
-        last = _record(held, len(held) - 1)
-        if any(map(_TOTAL.fullmatch, last.filled)):
-            place = f"{self.unit} {last.line}"
-            if _adds_up(last, head[: max(0, len(head) - n_rows - 1)]):
-                self.notes.append(f"Skipped {place}, which is a row of totals.")
-                held = held[:-1]
-            else:
-                self.notes.append(
-                    f"{place.title()} is read as data. If it holds totals, delete it."
-                )
-        yield held
 
     def _named(self, blocks: Iterator[Block], head: pa.Table) -> Iterator[Block]:
         """A column with no name is left out if it starts empty, as after a trailing separator."""
@@ -175,33 +140,3 @@ def _with_gaps_filled(block: Block, gaps: Lines) -> Block:
     lines = block.lines[sources] - lead
     last_lines = np.where(lead == 0, block.last_lines[sources], lines)
     return Block(block.cells.take(from_numpy(sources, lead == 0)), lines, last_lines)
-
-
-def _record(block: Block, row: int) -> Record:
-    cells = [as_text(column[row : row + 1])[0].as_py() or "" for column in block.cells.columns]
-    return Record(block.lines[row], block.last_lines[row], cells)
-
-
-def _n_footnotes(foot: Block) -> int:
-    """Rows with words in their first cell alone, set off from the table by an empty row."""
-    n_rows = 0
-    if foot.cells.num_columns > 2 and (gaps := foot.lines[1:] > foot.last_lines[:-1] + 1).any():
-        for row in range(len(foot) - 1, 0, -1):
-            if _record(foot, row).shapes != [Shape.WORD]:
-                break
-            n_rows = len(foot) - row if gaps[row - 1] else n_rows
-    return n_rows
-
-
-def _adds_up(total: Record, above: pa.Table) -> bool:
-    """Whether a row has only a label and figures, one as large as the sum of the cells above."""
-    if total.shapes.count(Shape.WORD) > 1 or len(above) < 2:
-        return False
-    for place in (place for place, shape in enumerate(total.shapes) if shape == Shape.NUMBER):
-        cells = pa.chunked_array([*as_text(above[place]).chunks, texts(total.filled[place])])
-        for reading in read_numbers(pc.utf8_lower(trimmed(cells))).values():
-            *parts, whole = reading.cast(pa.float64()).to_pylist()
-            parts = [part for part in parts if part]
-            if whole and len(parts) > 1 and whole >= max(0.99 * sum(map(abs, parts)), *parts):
-                return True
-    return False

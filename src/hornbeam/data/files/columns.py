@@ -85,10 +85,8 @@ class ColumnReader:
             cells = as_text(cells)
         if pa.types.is_null(cells.type) and form is not Format.PARQUET:
             return cells.cast(pa.float64())
-        # In Parquet, text is meant as text.
-        if not is_text(cells.type) or (
-            form is Format.PARQUET and self.expected in (None, Kind.CATEGORY)
-        ):
+        is_meant_as_text = form is Format.PARQUET and self.expected in (None, Kind.CATEGORY)
+        if is_meant_as_text or not is_text(cells.type):
             return cells
         self._file, self._cells = file, cells.cast(pa.string())
         values = None if self.expected == Kind.CATEGORY else self._read_plain()
@@ -144,10 +142,8 @@ class ColumnReader:
         cells = normalised(self._distinct)
         n_filled = count(cells.is_valid())
         if not n_filled and not self.expected:
-            is_blank = not count(trimmed(self._distinct).is_valid())
-            return (
-                pa.chunked_array([pa.nulls(len(self._cells), pa.float64())]) if is_blank else None
-            )
+            nulls = pa.chunked_array([pa.nulls(len(self._cells), pa.float64())])
+            return None if count(trimmed(self._distinct).is_valid()) else nulls
         has_digits = holds_byte(cells, "0", "9")
         for kind in kinds if has_digits or self.expected else [Kind.BOOLEAN]:
             readings = self._readings(kind, cells)

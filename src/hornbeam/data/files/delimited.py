@@ -13,9 +13,10 @@ import pyarrow.csv
 
 from hornbeam.data.files.arrays import arrow_reader, to_numpy
 from hornbeam.data.files.blocks import Block, Lines, in_parallel
-from hornbeam.data.files.heading import Heading, Record
+from hornbeam.data.files.heading import Heading
 from hornbeam.data.files.layout import BLANKS, Layout, records
 from hornbeam.data.files.quotes import end_of_rows, has_padded_quote, quotes_are_paired
+from hornbeam.data.files.records import Record
 from hornbeam.data.files.text import Piece, pieces, unclosed_quote
 from hornbeam.errors import InputError
 

@@ -3,76 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
-from enum import Enum, auto
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from hornbeam.data.files.records import Record, Shape, figure_columns, recurring
 from hornbeam.data.spelling import plain_text
-from hornbeam.data.words import MISSING
 
 HEAD_ROWS = 100
-_TYPICAL_ROWS = 30
-_FIGURE = re.compile(r"[-+−<>$€£¥(.]*\d[-+\d.,:/ \xa0%€)eETZ]*")  # roughly, a number or a date
-_DATE = re.compile(r"\d[-/:]\d|\d\.\d\d?\.\d")
 _YEAR = re.compile(r"(19|20)\d\d")
 _DECIMAL = re.compile(r"\d+(\.\d+)?")
 _UNIT = re.compile(r"[^\d<>]\S{0,2}|[(\[].*[)\]]|\D*[/%°²³$€£].*|(int|float)\d*|years|days")
 _RULE = re.compile(r"[-=+:| ]*(---|===)[-=+:| ]*")
-
-
-class Shape(Enum):
-    BLANK = auto()
-    WORD = auto()
-    NUMBER = auto()
-    PERCENTAGE = auto()
-    DATE = auto()
-
-
-FIGURES = Shape.NUMBER, Shape.PERCENTAGE, Shape.DATE
-
-
-def shape_of(cell: str) -> Shape:
-    if _FIGURE.fullmatch(cell):
-        if "%" in cell:
-            return Shape.PERCENTAGE
-        return Shape.DATE if _DATE.search(cell) else Shape.NUMBER
-    return Shape.BLANK if not cell or cell.lower() in MISSING else Shape.WORD
-
-
-@dataclass(frozen=True)
-class Record:
-    line: int  # where it starts, counted from 1
-    last_line: int
-    cells: list[str]
-
-    @cached_property
-    def filled(self) -> list[str]:
-        """The cells, unpadded, up to the last that holds anything."""
-        cells = list(map(str.strip, self.cells))
-        while cells and not cells[-1]:
-            cells.pop()
-        return cells
-
-    @property
-    def extent(self) -> int:
-        return len(self.filled)
-
-    @cached_property
-    def shapes(self) -> list[Shape]:
-        return list(map(shape_of, self.filled))
-
-    @cached_property
-    def n_figures(self) -> int:
-        return sum(map(self.shapes.count, FIGURES))
-
-    @property
-    def is_comment(self) -> bool:
-        return self.filled[0].startswith("#")
-
-    def __str__(self) -> str:
-        return repr(" ".join(filter(None, self.filled[:60]))[:60])
 
 
 class Heading(NamedTuple):
@@ -137,7 +78,7 @@ def first_row(head: list[Record]) -> int:
     )
     row = head[start]
     rest = head[start + 1 :]
-    if names_figures(rest) and _are_names(rest[0]) and not _recurring(rest[0], rest[1:]):
+    if names_figures(rest) and _are_names(rest[0]) and not recurring(rest[0], rest[1:]):
         if rest[0].line > row.last_line + 1:
             return start + 1  # a wide title, set off by an empty line
         if not (_are_names(row) or row.n_figures) and rest[1].n_figures > 1:
@@ -178,35 +119,12 @@ def _row_that_names(head: list[Record], likeliest: int, needs: Collection[str]) 
     return None
 
 
-def _figure_columns(rows: Sequence[Record]) -> dict[int, Shape]:
-    """The columns that nearly all hold numbers, or nearly all dates."""
-    tally = Counter(cell for row in rows[:_TYPICAL_ROWS] for cell in enumerate(row.shapes))
-    return {
-        place: shape
-        for (place, shape), n_cells in tally.items()
-        if shape in FIGURES
-        and n_cells
-        > 4 * sum(tally[place, each] for each in (Shape.WORD, *FIGURES) if each != shape)
-    }
-
-
 def _fits(row: Record, rows: Sequence[Record]) -> bool:
     """Whether `row` has figures where `rows` do, and nothing else there."""
-    columns = _figure_columns(rows)
+    columns = figure_columns(rows)
     found = [(shape, columns[place]) for place, shape in enumerate(row.shapes) if place in columns]
     filled = [own == usual for own, usual in found if own != Shape.BLANK]
     return bool(filled) and all(filled)
-
-
-def _recurring(row: Record, rows: Sequence[Record]) -> set[int]:
-    """The places of the cells of `row` that occur again in their columns, in other rows."""
-    return {
-        place
-        for other in rows
-        if other.filled != row.filled or row.n_figures  # a header may be repeated whole
-        for place, (cell, below) in enumerate(zip(row.filled, other.filled, strict=False))
-        if cell and cell == below
-    }
 
 
 def _is_data(row: Record, below: list[Record], is_likely: bool) -> bool:
@@ -214,9 +132,9 @@ def _is_data(row: Record, below: list[Record], is_likely: bool) -> bool:
         return bool(row.n_figures) or is_likely
     if _fits(row, below):
         return is_likely or not _are_labels(row, below)
-    if _figure_columns(below):
+    if figure_columns(below):
         return False
-    return is_likely or len(_recurring(row, below)) > max(1, row.extent / 2)
+    return is_likely or len(recurring(row, below)) > max(1, row.extent / 2)
 
 
 def _are_labels(row: Record, below: list[Record]) -> bool:
@@ -228,9 +146,9 @@ def _are_labels(row: Record, below: list[Record]) -> bool:
     if own and all(map(_YEAR.fullmatch, own)):
         return not any(map(_YEAR.fullmatch, under))
     if own and own == [str(number) for number in range(len(own))]:
-        return len(own) > 3 or not _recurring(row, below)
+        return len(own) > 3 or not recurring(row, below)
     if len(own) > 2 and own == [str(number + 1) for number in range(len(own))]:
-        return row.shapes[0] == Shape.WORD and 0 not in _recurring(row, below)
+        return row.shapes[0] == Shape.WORD and 0 not in recurring(row, below)
     return len(own) >= 8 and _rise(own) and not _rise(under)
 
 
@@ -242,9 +160,9 @@ def _rise(cells: list[str]) -> bool:
 
 def _holds_units(row: Record, below: list[Record]) -> bool:
     """Whether a row has short words above figures, and nothing that a row of data would have."""
-    columns = _figure_columns(below)
+    columns = figure_columns(below)
     words = {place for place, shape in enumerate(row.shapes) if shape == Shape.WORD}
-    if row.n_figures or len(columns) < 2 or words & _recurring(row, below):
+    if row.n_figures or len(columns) < 2 or words & recurring(row, below):
         return False
     units = [row.filled[place] for place in words & columns.keys()]
     has_text = any(row.filled[place][0] not in "([" for place in words - columns.keys())

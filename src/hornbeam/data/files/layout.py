@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 from hornbeam.data.files.heading import (
     HEAD_ROWS,
-    Record,
-    Shape,
     commonest,
     first_row,
     names_figures,
 )
 from hornbeam.data.files.limits import require_few_columns
+from hornbeam.data.files.records import Record, Shape
 
 BLANKS = " "  # as a separator: any run of spaces and tabs
 _SEPARATORS = "\t;|," + BLANKS  # a tie goes to the one that is least likely inside a cell

@@ -3,7 +3,7 @@
 It gives what the readers of numbers, dates and booleans would give, many times as fast, or None.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -108,27 +108,24 @@ def cast_plainly(cells: pa.ChunkedArray, cast: Cast) -> Plain | None:
     """Cleaning costs as much as the cast, so it waits until a cast has failed."""
     texts, values, is_dirty = [], [], False
     for chunk in _long_chunks(cells):
-        if not is_dirty and (result := _applied(cast, chunk)) is None:
-            is_dirty = True
-        if is_dirty and (
-            (chunk := _cleaned(chunk)) is None or (result := _applied(cast, chunk)) is None
-        ):
-            return None
+        result = None if is_dirty else _applied(cast, chunk)
+        if result is None:
+            is_dirty, chunk = True, _cleaned(chunk)
+            if chunk is None or (result := _applied(cast, chunk)) is None:
+                return None
         texts.append(chunk)
         values.append(result)
     return Plain(pa.chunked_array(values, cast.dtype), cast, texts)
 
 
-def _long_chunks(cells: pa.ChunkedArray) -> Iterable[pa.Array]:
+def _long_chunks(cells: pa.ChunkedArray) -> Iterator[pa.Array]:
     """A wide file comes in chunks of few rows."""
     if cells.num_chunks == 1 or len(cells) >= _FEW_ROWS * cells.num_chunks:
-        return cells.chunks
-    runs = (cells.slice(start, 4 * _FEW_ROWS) for start in range(0, len(cells), 4 * _FEW_ROWS))
-    return (
-        each
-        for run in runs
-        for each in (run.chunks if run.nbytes > 2**30 else [run.combine_chunks()])
-    )
+        yield from cells.chunks
+        return
+    for start in range(0, len(cells), 4 * _FEW_ROWS):
+        run = cells.slice(start, 4 * _FEW_ROWS)
+        yield from run.chunks if run.nbytes > 2**30 else [run.combine_chunks()]
 
 
 def _cleaned(cells: pa.Array) -> pa.Array | None:
@@ -152,9 +149,8 @@ def survey_marks(plain: Plain, minds_doubt: bool) -> tuple[bool, int | None]:
             break
         if cells.null_count < len(cells):
             rows = _maybe_thousands(cells, plain.cast.mark)
-            is_shown |= int(np.count_nonzero(bytes_of(cells)[0] == ord(plain.cast.mark))) > len(
-                rows
-            )
+            n_marks = np.count_nonzero(bytes_of(cells)[0] == ord(plain.cast.mark))
+            is_shown |= bool(n_marks > len(rows))
             if first_doubt is None and len(rows):
                 first_doubt = first_row + int(rows[0])
         first_row += len(cells)

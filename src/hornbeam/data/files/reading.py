@@ -15,7 +15,7 @@ from hornbeam.data.files.early import typed_early
 from hornbeam.data.files.opening import OpenTable, open_table
 from hornbeam.data.files.options import ReadOptions
 from hornbeam.data.files.stored import column_or_nulls
-from hornbeam.data.files.table_file import Format, TableFile
+from hornbeam.data.files.table_file import TableFile
 from hornbeam.data.kinds import Kind
 
 Blanks = Mapping[str, Sequence[str]]
@@ -59,11 +59,11 @@ def read_rows(
     is_large = len(blocks) == 2 and table.is_quick_to_reread
     if not is_large:
         rows, typed = joined([*blocks, *table.blocks]), Columns()
-    if table.origin.format is Format.JSON:
-        table.names = rows.cells.column_names
+        table.names = rows.cells.column_names  # in JSON, a key may first appear anywhere
     conventions = Conventions(table.origin, table.head, table.options)
-    chosen = set(table.names if only is None else only)
-    readers = _readers(table, chosen, kinds, blanks, conventions)
+    readers = _readers(
+        table, set(table.names if only is None else only), kinds, blanks, conventions
+    )
     if is_large:
         eager = {name: reader for name, reader in readers.items() if name not in spelled}
         rows, typed = typed_early(table, chain(blocks, table.blocks), eager)
