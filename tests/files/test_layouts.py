@@ -206,6 +206,7 @@ def test_doubtful_rows_are_noted(read, content, note):
         ("p,x,s\ne,x,s\np,b,y\n", ["p", "x", "s"]),
         ("Title\n\n39, Private, 77516\n50, State, 83311\n", [39, "Private", 77516]),
         ("Title\n\n1,2,3\n4,5,6\n7,8,9\n", [1, 2, 3]),
+        ("hawk,night,2-10\nhawk,day,1\ngull,night,1\n", ["hawk", "night", "2-10"]),
         ("1.5,red\n", [1.5, "red"]),
     ],
 )

@@ -132,7 +132,8 @@ def _is_data(row: Record, below: list[Record], is_likely: bool) -> bool:
         return bool(row.n_figures) or is_likely
     if _fits(row, below):
         return is_likely or not _are_labels(row, below)
-    if figure_columns(below):
+    words = {place for place, shape in enumerate(row.shapes) if shape == Shape.WORD}
+    if words & figure_columns(below).keys():
         return False
     return is_likely or len(recurring(row, below)) > max(1, row.extent / 2)
 
