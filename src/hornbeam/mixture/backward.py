@@ -15,6 +15,7 @@ from hornbeam.model.mixture.matmul import (
     View,
     add_product,
     read,
+    read_below,
     rounded_up,
     transposed,
     write,
@@ -75,15 +76,10 @@ def new_learner(networks: Networks, units: Singles, n_seats: int) -> Learner:
 
 
 @inlined
-def _read_below(i: int, view: View, row: int, column: int) -> Lanes:
-    return read(view, row + i, column)
-
-
-@inlined
 def _transpose(matrix: View, n_rows: int, out: Singles) -> View:
     for row in range(0, n_rows, LANES):
         for column in range(0, matrix.down, LANES):
-            square = tile_of(_read_below, LANES, (matrix, row, column))
+            square = tile_of(read_below, LANES, (matrix, row, column))
             store_transposed(out, column * n_rows + row, n_rows, square)
     return View(out, 0, n_rows, 1)
 

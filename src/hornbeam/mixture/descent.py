@@ -117,7 +117,10 @@ class Descent:
         return goal._replace(noise=noise, load_balance=RIVALS_BALANCE * goal.load_balance)
 
     def _run_epoch(self, job: Job, order: Indices, slowdown: float, unexplained: float) -> float:
-        """One pass over the rows in `order`. Return their mean loss."""
+        """One pass over the rows in `order`. Return their mean loss.
+
+        The more of the first loss is still `unexplained`, the more the experts are pulled together.
+        """
         recipe, batch_size = self.recipe, len(job.batch.chosen)
         n_batches = math.ceil(len(order) / batch_size)
         rate = slowdown * (self.settings.learning_rate or recipe.rate)
@@ -136,12 +139,12 @@ class Descent:
                 rows = order[(first + start) * batch_size : (first + stop) * batch_size]
                 total += take_steps(self.team.board, job, rows, pace, self.n_steps)
                 self.n_steps += stop - start
-            self._blend(last - first, n_batches, unexplained)
+            self._blend(last - first, n_batches, slowdown * unexplained)
         return total / self.goal.weights[order].sum()
 
-    def _blend(self, n_steps: int, steps_in_an_epoch: int, unexplained: float) -> None:
-        """The noisier the target, the more the experts are pulled together."""
-        pull = min(self.recipe.pull * unexplained * n_steps / steps_in_an_epoch, 1.0)
+    def _blend(self, n_steps: int, steps_in_an_epoch: int, strength: float) -> None:
+        n_epochs = n_steps / max(steps_in_an_epoch, STEPS_IN_A_SMALL_EPOCH)
+        pull = min(strength * self.recipe.pull * n_epochs, 1.0)
         horizon = min(AVERAGED_EPOCHS * steps_in_an_epoch, MOST_AVERAGED_STEPS, self.n_steps)
         share = min(n_steps / horizon, 1.0)
         for networks, averages in zip(self.networks, self.averages, strict=True):

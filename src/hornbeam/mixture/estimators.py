@@ -1,5 +1,6 @@
 """The mixture of experts as scikit-learn estimators."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -24,7 +25,7 @@ class _MixtureOfExperts(Estimator):
     n_experts: int = 8
     top_k: int = 2
     expert: str = "mlp"
-    hidden_units: Any = "auto"
+    hidden_units: int | str | Sequence[int] = "auto"
     load_balance: float = 0.02
     max_iter: int = 200
     learning_rate: float | str = "auto"
@@ -137,14 +138,15 @@ class MixtureOfExpertsRegressor(_MixtureOfExperts, Regressor):
         The experts for each row.
     expert : "mlp" or "linear"
         A network with hidden layers, or a linear function of the columns.
-    hidden_units : int or list of int
-        The width of each of an "mlp" expert's two hidden layers, or a width for each layer.
+    hidden_units : "auto", int or list of int
+        The width of both of an "mlp" expert's two hidden layers, or a width for each of any number.
+        "auto" is 32, and 64 from 10,000 rows.
     load_balance : float
         The weight of the loss that keeps the experts equally busy. 0 turns it off.
     max_iter : int
         The most epochs, or passes over the rows.
     learning_rate : "auto" or float
-        Adam's first rate, which is halved when the loss stalls.
+        Adam's first rate, which is halved when the loss stalls. "auto" is 0.016 for "mlp".
     batch_size : "auto" or int
         "auto" grows with the table, from 8 rows to 1,024.
     early_stopping : bool

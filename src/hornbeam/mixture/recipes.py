@@ -1,6 +1,8 @@
-"""How each kind of mixture is trained. `docs/mixture.md` says what the parts are worth."""
+"""How each kind of mixture is trained."""
 
 from dataclasses import dataclass, replace
+
+from hornbeam.mixture.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -19,14 +21,14 @@ NETWORKS = Recipe(rate=0.016, gate_speed=0.3, decay=0.12, pull=6.0)
 LINES = Recipe(rate=0.02, gate_speed=3.0, decay=0.0, pull=1.0, starts_from_regions=True)
 # For a target that really is made of linear pieces. On others, keen rivals part the noise.
 PIECES = replace(LINES, rate=0.05, gate_speed=6.0, pull=0.0, tolerance=0.3)
-_FRIENDLY = 4.0
+_MILD_RIVALRY = 4.0
 
 
-def recipes_for(is_linear: bool, is_regression: bool, n_experts: int, top_k: int) -> list[Recipe]:
+def recipes_for(settings: Settings, is_regression: bool) -> list[Recipe]:
     """Those to try. Linear experts are cheap enough to be fitted in two ways."""
-    usual = LINES if is_linear else NETWORKS
-    if n_experts == 1:
+    usual = NETWORKS if settings.hidden else LINES
+    if settings.n_experts == 1:
         return [usual]
-    if top_k == 1:
-        usual = replace(usual, tolerance=_FRIENDLY)
-    return [usual, PIECES] if is_linear and is_regression else [usual]
+    if settings.top_k == 1:
+        usual = replace(usual, tolerance=_MILD_RIVALRY)
+    return [usual, PIECES] if is_regression and not settings.hidden else [usual]

@@ -22,7 +22,7 @@ RULES = {
     "hidden_units": _AUTO | _WIDTH | _WIDTHS,
     "load_balance": rule.NOT_NEGATIVE,
     "max_iter": whole(1),
-    "learning_rate": _AUTO | rule.POSITIVE,
+    "learning_rate": _AUTO | Rule("a number above 0 and at most 1", rule.SHARE.accepts),
     "batch_size": _AUTO | whole(1),
     "early_stopping": rule.FLAG,
     "validation_fraction": rule.INNER_SHARE,
@@ -36,7 +36,6 @@ RULES = {
 
 FEWEST_TO_JUDGE = 10  # held-out rows
 STEPS_IN_A_SMALL_EPOCH = 16
-BATCH, LINEAR_BATCH = 256, 64
 
 
 def check_parameters(given: dict[str, Any]) -> None:
@@ -63,33 +62,33 @@ class Settings:
     verbose: bool
 
 
-def resolve(given: dict[str, Any], n_rows: int) -> Settings:
-    is_linear = given["expert"] == "linear"
-    share = given["validation_fraction"]
-    batch_size = np.clip(
-        n_rows // STEPS_IN_A_SMALL_EPOCH,
-        8,
-        max(LINEAR_BATCH if is_linear else BATCH, min(n_rows // 256, 1024)),
-    )
-    automatic = {
+def _automatic(n_rows: int, is_linear: bool) -> dict[str, int]:
+    largest_batch = max(64 if is_linear else 256, min(n_rows // 256, 1024))
+    return {
         "hidden_units": 32 if n_rows < 10_000 else 64,
         "learning_rate": 0,
-        "batch_size": batch_size,
-        "n_iter_no_change": 8 if n_rows < 1500 else 5 if n_rows < 20_000 else 3,
+        "batch_size": min(max(n_rows // STEPS_IN_A_SMALL_EPOCH, 8), largest_batch),
+        # A tiny table's epoch is only a step or two.
+        "n_iter_no_change": max(8, 512 // n_rows) if n_rows < 1500 else 5 if n_rows < 20_000 else 3,
     }
+
+
+def resolve(given: dict[str, Any], n_rows: int) -> Settings:
+    is_linear, share = given["expert"] == "linear", given["validation_fraction"]
+    automatic = _automatic(n_rows, is_linear)
     given = given | {name: each for name, each in automatic.items() if is_auto(given[name])}
     units = given["hidden_units"]
+    hidden = list(map(int, units)) if np.iterable(units) else [units, units]
+    holds_out = given["early_stopping"] and share * n_rows >= FEWEST_TO_JUDGE
     return Settings(
         n_experts=given["n_experts"],
         top_k=given["top_k"],
-        hidden=[] if is_linear else list(map(int, units)) if np.iterable(units) else [units] * 2,
+        hidden=[] if is_linear else hidden,
         load_balance=float(given["load_balance"]),
         max_epochs=given["max_iter"],
         learning_rate=float(given["learning_rate"]),
-        batch_size=int(given["batch_size"]),
-        share_held_out=share
-        if given["early_stopping"] and share * n_rows >= FEWEST_TO_JUDGE
-        else 0,
+        batch_size=given["batch_size"],
+        share_held_out=share if holds_out else 0,
         patience=given["n_iter_no_change"],
         seed=seed_from(given["random_state"]),
         n_jobs=given["n_jobs"],

@@ -11,16 +11,17 @@ from hornbeam.data.schema import Schema
 from hornbeam.estimator.examples import Examples
 from hornbeam.estimator.progress import progress_bar
 from hornbeam.mixture.descent import Descent, Outcome, work_per_row
-from hornbeam.mixture.encoding import count_levels, fit_encoder, with_statistics
+from hornbeam.mixture.encoding import fit_encoder
+from hornbeam.mixture.levels import average_unseen_levels, with_statistics
 from hornbeam.mixture.objective import Goal, total_loss
 from hornbeam.mixture.recipes import recipes_for
 from hornbeam.mixture.settings import Settings
 from hornbeam.mixture.starting import start_networks
 from hornbeam.mixture.targets import Standardised, standardise, with_cuts_restored
 from hornbeam.model.mixture import Mixture
-from hornbeam.model.mixture.codebook import NONE, Floats
+from hornbeam.model.mixture.codebook import Floats
 from hornbeam.model.mixture.encoder import Encoder
-from hornbeam.model.mixture.networks import Indices, Inputs, Networks, named_weights
+from hornbeam.model.mixture.networks import Indices, Inputs
 from hornbeam.model.mixture.readout import Readout
 from hornbeam.model.mixture.routing import Routed
 from hornbeam.runtime.memory import require_memory
@@ -48,8 +49,7 @@ def train(
     scaled = Standardised(examples.targets, Readout())
     if is_regression:
         scaled = standardise(examples.targets, weights)
-    targets, weights = (np.array(each, np.float64) for each in (scaled.targets, weights))
-    goal = Goal(targets, weights, is_regression, settings.load_balance)
+    goal = Goal(scaled.targets, weights, is_regression, settings.load_balance)
     is_held_out = splitter.hold_out(share) if share else np.zeros(n_rows, np.bool_)
     held_out = np.flatnonzero(is_held_out)
 
@@ -58,35 +58,33 @@ def train(
     _require_room(encoder, n_rows, examples.n_outputs, settings)
     inputs = encoder.inputs(matrix, 0, n_rows)
     baseline = _baseline(goal, examples.n_outputs)
-    outcome, routed = _descend(inputs, encoder.n_sparse, baseline, goal, is_held_out, settings)
+    outcome, routed = _descend(encoder, inputs, baseline, goal, is_held_out, settings)
     networks = outcome.networks
 
     readout, unit = scaled.readout, 1.0
     if is_regression:
-        unit = 2 * readout.spread**2
+        unit = 2 * readout.spread**2  # training saw half the squared error, standardised
         if scaled.cut is not None:
             readout = with_cuts_restored(readout, routed.scores[:, 0], scaled.cut, weights)
     elif len(held_out):
         readout = Readout(spread=_sureness(goal, held_out, routed.scores[held_out]))
-    _average_unseen_levels(networks, encoder, schema, matrix)
+    average_unseen_levels(networks, encoder, schema, matrix)
     loads = np.bincount(routed.chosen.ravel(), minlength=settings.n_experts) / routed.chosen.size
     losses = unit * np.array(outcome.training_losses), unit * np.array(outcome.held_out_losses)
     return Fit(Mixture(encoder, *networks, settings.top_k, readout), loads, *losses)
 
 
 def _descend(
+    encoder: Encoder,
     inputs: Inputs,
-    n_sparse: int,
     baseline: Floats,
     goal: Goal,
     is_held_out: NDArray[np.bool_],
     settings: Settings,
 ) -> tuple[Outcome, Routed]:
     """The outcome of the best recipe, and what it makes of every row."""
-    recipes = recipes_for(
-        not settings.hidden, goal.is_regression, settings.n_experts, settings.top_k
-    )
-    starts = [start_networks(inputs, n_sparse, baseline, settings, each) for each in recipes]
+    recipes = recipes_for(settings, goal.is_regression)
+    starts = [start_networks(encoder, inputs, baseline, settings, each) for each in recipes]
     parts, n_rows = (np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)), len(is_held_out)
     work = min(settings.batch_size, n_rows) * work_per_row(starts[0][1], inputs, settings.top_k)
     n_threads = min(count_threads(settings.n_jobs), settings.n_experts, work // _WORK_FOR_A_THREAD)
@@ -126,17 +124,3 @@ def _sureness(goal: Goal, rows: Indices, scores: Floats) -> float:
         return total_loss(goal, rows, factor * scores) + _PULL_TO_ONE * (factor - 1) ** 2
 
     return float(minimize_scalar(loss, bounds=(0.5, 1.3), options={"xatol": 0.01}).x)
-
-
-def _average_unseen_levels(
-    networks: tuple[Networks, Networks], encoder: Encoder, schema: Schema, matrix: Matrix
-) -> None:
-    """No row trained the input of an unseen level. It gets the mean of its category's weights."""
-    book, sparse = encoder.book, [dict(named_weights(each))["sparse"] for each in networks]
-    for j, source in enumerate(encoder.sources[book.categories].tolist()):
-        inputs = book.level_inputs[book.level_starts[j] : book.level_starts[j + 1]]
-        counts, known = count_levels(schema, matrix, source), inputs != NONE
-        own, places = np.unique(inputs[known], return_inverse=True)
-        shares = np.bincount(places, counts[known] / counts.sum())
-        for weights in sparse:
-            weights[:, inputs[counts.argmin()]] = np.einsum("l,nlu->nu", shares, weights[:, own])

@@ -50,7 +50,7 @@ def write(view: View, row: int, column: int, lanes: Lanes) -> None:
 
 
 @inlined
-def _read_below(i: int, view: View, row: int, column: int) -> Lanes:
+def read_below(i: int, view: View, row: int, column: int) -> Lanes:
     return read(view, row + i, column)
 
 
@@ -64,7 +64,7 @@ def add_product(out: View, a: View, b: View, n_rows: int, n_terms: int, n_column
     for row in range(0, n_rows, HEIGHT):
         numbers = a.cells, a.first + row * a.down, a.across
         for column in range(0, n_columns, LANES):
-            tile = tile_of(_read_below, HEIGHT, (out, row, column))
+            tile = tile_of(read_below, HEIGHT, (out, row, column))
             tile = add_products(tile, numbers, a.down, (b.cells, b.first + column, b.down), n_terms)
             for i in range(HEIGHT):
                 write(out, row + i, column, tile[i])
