@@ -5,7 +5,7 @@ use_directory_urls: false # so that the built pages also open from disk
 exclude_docs: |
   *.py
   __pycache__/
-hooks: [docs/links.py]
+hooks: [docs/links.py, docs/prompts.py]
 watch: [README.md, CONTRIBUTING.md, CHANGELOG.md, src]
 
 validation:
@@ -61,6 +61,7 @@ nav:
       - judging.md
       - explaining.md
       - intervals.md
+      - reports.md
   - Command line:
       - Verbs: command-line.md
       - files.md
