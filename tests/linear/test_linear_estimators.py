@@ -224,3 +224,14 @@ def test_an_old_file_predicts_what_it_did(name):
     record = json.loads((MODELS / f"format-1-{name}.json").read_text())
     predicted = getattr(model, record["method"])(pd.DataFrame(record["rows"]))
     assert_allclose(predicted, record["expected"], rtol=1e-12)
+
+
+def test_empty_columns_change_nothing(model):
+    X, y = numbers()
+    narrow = sparse.csr_array(X)
+    hashed = sparse.csr_array(
+        (narrow.data, 3000 * narrow.indices + 7, narrow.indptr), (300, 40_000)
+    )
+    expected = clone(model).fit(X, y).coef_
+    assert_allclose(model.fit(hashed, y).coef_[..., 7:33_000:3000], expected, atol=1e-5)
+    assert np.count_nonzero(model.coef_) == 11

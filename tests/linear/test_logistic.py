@@ -68,17 +68,18 @@ def test_the_objective_is_scikit_learns(n_classes, class_weight):
 
 
 @pytest.mark.parametrize(
-    ("older", "newer"),
+    ("one", "other"),
     [
+        ({"alpha": 4}, {"C": 0.25}),
         ({"penalty": None}, {"C": np.inf}),
         ({"penalty": "l1", "solver": "liblinear"}, {"l1_ratio": 1}),
         ({"penalty": "l2", "l1_ratio": 0.5}, {}),
         ({"penalty": "elasticnet", "l1_ratio": 0.5}, {"l1_ratio": 0.5}),
     ],
 )
-def test_penalty_is_another_spelling(older, newer):
+def test_a_penalty_has_several_spellings(one, other):
     X, y, _ = problem()
-    assert_array_equal(*(LogisticRegression(**each).fit(X, y).coef_ for each in (older, newer)))
+    assert_array_equal(*(LogisticRegression(**each).fit(X, y).coef_ for each in (one, other)))
 
 
 @pytest.mark.parametrize("as_table", [np.asarray, sparse.csr_array])
@@ -182,3 +183,34 @@ def test_gradient_descent_backs_off_from_too_high_a_rate(model, rate):
     model.set_params(solver="gd", learning_rate=rate).fit(X, y)
     assert (np.diff(model.loss_curve_) <= 1e-12).all()
     assert_allclose(model.coef_, best, atol=3e-3)
+
+
+def test_gradient_descent_has_a_penalty_only_if_asked():
+    X, y, _ = problem()
+    plain, free, penalised = (
+        LogisticRegression(solver="gd", max_iter=30, **more).fit(X / 100, y).coef_
+        for more in ({}, {"C": np.inf}, {"penalty": "l2"})
+    )
+    assert_array_equal(plain, free)
+    assert np.abs(penalised).sum() < np.abs(free).sum() / 10
+
+
+@pytest.mark.filterwarnings("ignore:The classes are separable")
+@pytest.mark.parametrize("seed", range(12))
+def test_heavy_tails_and_rare_levels_reach_the_optimum_with_no_penalty(seed):
+    rng = np.random.default_rng(seed)
+    levels = np.eye(20)[np.minimum(rng.zipf(1.7, 400), 20) - 1]
+    X = np.hstack([np.exp(1.5 * rng.normal(size=(400, 8))), levels])
+    y = (X @ rng.normal(size=(28, 5)) + rng.gumbel(size=(400, 5))).argmax(axis=1)
+    weights = np.exp(2 * rng.normal(size=400))
+    model = LogisticRegression(C=np.inf).fit(X, y, weights)
+    assert violation(model, X, y, weights) < model.tol
+
+
+def test_a_wide_table_far_from_0_reaches_the_optimum_with_no_intercept():
+    X, y, weights = problem(500, 3000, density=0.01)
+    X = sparse.hstack([X, 1e3 + problem(500, 3)[0]], format="csr")
+    model = LogisticRegression(fit_intercept=False).fit(X, y, weights)
+    best = LogisticRegression(fit_intercept=False, tol=1e-7).fit(X, y, weights)
+    assert violation(best, X, y, weights) < 1e-4
+    assert_allclose(model.predict_proba(X), best.predict_proba(X), atol=5e-3)

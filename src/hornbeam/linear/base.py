@@ -28,10 +28,11 @@ from hornbeam.estimator.parameters import (
     whole,
 )
 from hornbeam.estimator.supervised import Estimator
+from hornbeam.linear.budget import rows_cost
 from hornbeam.linear.problem import Settings, Solution
-from hornbeam.linear.reading import complete_design, read_matrix
+from hornbeam.linear.reading import complete_design, read_matrix, without_empty_columns
 from hornbeam.linear.shard import Rows, Shard
-from hornbeam.linear.summary import NotFinite
+from hornbeam.linear.summary import NotFinite, Size
 from hornbeam.linear.unseen import Sample
 from hornbeam.losses.links import Link
 from hornbeam.model.linear import Linear
@@ -49,6 +50,7 @@ _SHARED_RULES = {
     "random_state": SEED,
 }
 _TOO_FEW_FOR_THREADS = 32  # coefficients, for which BLAS uses one thread unasked
+_USUAL_PASSES = 20
 _MAX_ITER = 10_000
 _MAX_DESCENT_STEPS = 1000
 
@@ -61,6 +63,7 @@ class Facts(NamedTuple):
     weight_unit: float  # the rows' weights times this are the user's
     target: str | None  # its name
     sample: Sample | None = None  # from which least squares calibrates its intervals
+    is_used: NDArray[np.bool_] | None = None  # the layout's columns that the rows have, if not all
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -76,7 +79,6 @@ class LinearEstimator(Estimator):
 
     _records = ("loss_curve_",)
     _rules: ClassVar[dict[str, Rule]]
-    _passes: ClassVar[int]  # about how many a fit takes
 
     def check_params(self) -> None:
         """Raise an error that names the first parameter with a value that it cannot have."""
@@ -97,17 +99,18 @@ class LinearEstimator(Estimator):
     def _fit_table(self, examples: Examples, target: str | None, is_wary: bool) -> None:
         layout, matrix = read_matrix(examples.table, self.categorical_features, is_wary)
         design = complete_design(layout, matrix, examples.weights, is_wary)
+        design, is_used = without_empty_columns(design)
         sample = Sample(matrix, examples.targets, examples.weights)
-        facts = Facts(layout, examples.classes, examples.weight_unit, target, sample)
-        n_steps = (design.n_entries + 8 * design.n_rows) * (0.3 + design.n_dense / 100)
-        n_steps *= self._passes * examples.n_outputs
+        facts = Facts(layout, examples.classes, examples.weight_unit, target, sample, is_used)
+        team = team_for(self.n_jobs, self._cost(Size.of(design), examples.n_outputs))
         is_tiny = design.n_columns * examples.n_outputs < _TOO_FEW_FOR_THREADS
-        with (
-            team_for(self.n_jobs, n_steps) as team,
-            nullcontext() if is_tiny else one_blas_thread(),
-        ):
+        with team, nullcontext() if is_tiny else one_blas_thread():
             design.lay_in_rows(team)
             self._learn(Shard(design, examples.targets, examples.weights, team), facts)
+
+    def _cost(self, size: Size, n_outputs: int) -> float:
+        """Rough nanoseconds of the work that threads can share."""
+        return _USUAL_PASSES * rows_cost(size, n_outputs)
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Examples:
         raise NotImplementedError

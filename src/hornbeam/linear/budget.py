@@ -15,29 +15,33 @@ from hornbeam.linear.summary import Size
 from hornbeam.linear.sums.sweep import CLASSES, DIAGONAL, WHOLE
 
 _ROWS_PER_COEFFICIENT = 16  # in a sampled Hessian, at least
-_TRIFLE = 100_000  # a Hessian of all the rows that costs no more is not sampled
+_TRIFLE = 150_000  # a Hessian of all the rows that costs no more is not sampled
 _FIRST_OUTLAY = 6  # passes
 _INSURANCE = 30  # passes, or
-_SMALL_CHANGE = 3e6  # nanoseconds, that we pay to be sure of the optimum
+_SMALL_CHANGE = 5e6  # nanoseconds, that we pay to be sure of the optimum
 _DIAGONAL_EVERY = 4  # passes
 _MOST_CELLS = 3e7  # in a Hessian
 
 
-def pass_cost(size: Size, n_outputs: int) -> float:
+def rows_cost(size: Size, n_outputs: int) -> float:
+    """Of the kernel's part in one pass."""
     vectors = 0 if n_outputs == 1 else -(-n_outputs // 8)
-    per_row = (size.n_dense + 8) * (0.15 + 0.3 * vectors) + 2 + 8 * vectors
-    in_python = 40_000 + 20 * size.n_columns * n_outputs
-    return size.n_rows * per_row + size.n_sparse_entries * max(vectors, 1) * 1.5 + in_python
+    per_row = (size.n_dense + 8) * (0.25 + 0.55 * vectors) + 4 + 12 * vectors
+    return size.n_rows * per_row + size.n_sparse_entries * (2 + 3 * vectors)
+
+
+def pass_cost(size: Size, n_outputs: int) -> float:
+    return rows_cost(size, n_outputs) + 50_000 + 30 * size.n_columns * n_outputs
 
 
 def scatter_cost(size: Size) -> float:
     """Of adding one row to one scatter."""
     width, entries = size.n_dense + 8, size.n_sparse_entries / size.n_rows
-    return 10 + width * (0.3 + 0.011 * width) + entries * (0.06 * width + 0.5 * entries)
+    return 10 + width * (0.4 + 0.02 * width) + entries * (0.1 * width + 0.7 * entries)
 
 
 def factor_cost(side: int) -> float:
-    return side**2 * (4 + 0.006 * side)
+    return side**2 * (6 + 0.011 * side)
 
 
 def gram_cost(size: Size) -> float:

@@ -1,6 +1,7 @@
 """Least squares on many sparse columns, by conjugate gradients. Each step is one pass."""
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from hornbeam.linear.guides import scaled_as_centred
 from hornbeam.linear.problem import Problem, Solution
 
 _ALIKE = 1e-12, 1e7  # a column with so many times the usual variance is in the usual unit
-_WINDOW = 3  # steps, whose gains together stand for what is left
+_WINDOW = 3  # steps
 _FINEST = 1e-26  # gain, as a share of the target's variance, that is more than rounding
 _EXACT_FIT = 1e-6  # an objective under this share of the first is as good as 0
 
@@ -26,6 +27,13 @@ def _inverse_diagonal(problem: Problem) -> Floats:
 
 def _dots(a: Floats, b: Floats) -> Floats:
     return np.einsum("ij,ij->j", a, b)
+
+
+def _what_is_left(gains: list[float]) -> float:
+    """To gain. The last step stands for that if they are falling fast; if not, the last few."""
+    recent = gains[-_WINDOW:]
+    is_fast = len(recent) == _WINDOW and all(b < a / 2 for a, b in pairwise(recent))
+    return recent[-1] if is_fast else sum(recent)
 
 
 def conjugate_gradients(problem: Problem) -> Solution:
@@ -51,8 +59,8 @@ def conjugate_gradients(problem: Problem) -> Solution:
         step, before = scaled(residual), left
         left = _dots(residual, step)
         limit = share * max(objective, _EXACT_FIT * start.objective)
-        if sum(gains[-_WINDOW:]) <= limit or left.sum() <= _FINEST * start.objective:
+        if _what_is_left(gains) <= limit or left.sum() <= _FINEST * start.objective:
             return problem.solution(coefs, objectives)
         direction *= left / np.where(before > 0, before, np.inf)
         direction += step
-    return problem.solution(coefs, objectives, problem.unfinished())
+    return problem.solution(coefs, objectives, problem.unfinished(len(objectives)))

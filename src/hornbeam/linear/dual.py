@@ -1,10 +1,10 @@
 """Dense tables with more columns than rows. The shortest coefficients are a mix of the rows."""
 
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 from scipy.linalg import svd
-from scipy.linalg.blas import dsyrk
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from hornbeam.data.design import Design, Floats
@@ -37,12 +37,14 @@ def _gather(problem: Problem) -> tuple[Floats, Floats, Floats]:
     return table, targets, weights
 
 
-def _factor_rows(table: Floats, constant: Floats, l2: float) -> Floats | None:
+def _factor_rows(problem: Problem, table: Floats, constant: Floats, l2: float) -> Floats | None:
     """Cholesky's factor of XXᵀ + l2, or None if that has too few digits left.
 
     Centred rows are never independent, so X gains a `constant` column, which the intercept undoes.
     """
-    products = dsyrk(1.0, table.T, trans=True)
+    team = problem.rows.team if isinstance(problem.rows, Shard) else Team(1)
+    parts = np.array_split(table, team.size, axis=1)
+    products = reduce(np.add, team.map(lambda part, _: part @ part.T, parts)).T
     products += products.trace() / len(table) ** 2 * constant[:, None] * constant
     products.flat[:: len(table) + 1] += l2
     squares = products.diagonal().copy()
@@ -65,7 +67,9 @@ def solve_by_rows(problem: Problem) -> Solution:
     targets = (targets - means) * roots[:, None]
     if (roots != 1).any():
         table *= roots[:, None]
-    if (factor := _factor_rows(table, roots * settings.has_intercept, settings.l2)) is not None:
+    if (
+        factor := _factor_rows(problem, table, roots * settings.has_intercept, settings.l2)
+    ) is not None:
         coefs = table.T @ dpotrs(factor, targets)[0]
     else:
         left, values, right = _thin_svd(table)
@@ -82,7 +86,9 @@ def in_row_space(problem: Problem) -> tuple[Shard, Callable[[Floats], Floats]]:
     A turn changes neither the scores nor the L2 penalty.
     """
     table, targets, weights = _gather(problem)
-    factor = _factor_rows(table, np.full(len(table), float(problem.settings.has_intercept)), 0.0)
+    factor = _factor_rows(
+        problem, table, np.full(len(table), float(problem.settings.has_intercept)), 0.0
+    )
     if factor is not None:
         turned = Shard(Design(factor.T), targets, weights, Team(1))
         return turned, lambda coefs: table.T @ solve_upper(factor, coefs)

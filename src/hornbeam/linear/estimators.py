@@ -21,9 +21,11 @@ from hornbeam.estimator.parameters import (
 )
 from hornbeam.estimator.supervised import Classifier, Regressor
 from hornbeam.linear.base import Facts, LinearEstimator
-from hornbeam.linear.least_squares import fit_least_squares
+from hornbeam.linear.budget import scatter_cost
+from hornbeam.linear.least_squares import ALWAYS_DIRECT, fit_least_squares
 from hornbeam.linear.logistic import fit_logistic
 from hornbeam.linear.shard import Rows
+from hornbeam.linear.summary import Size
 from hornbeam.linear.unseen import FEWEST_ROWS, unseen_rows
 from hornbeam.losses.links import Link, probabilities
 from hornbeam.model.model import squeezed
@@ -35,7 +37,8 @@ _STRENGTH = Rule(
 _RATIO = Rule("from 0 to 1", lambda value: NOT_NEGATIVE.accepts(value) and value <= 1)
 # scikit-learn's solvers all seek the same optimum, so each of their names means "auto".
 _RIDGE_SOLVERS = "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"
-_LOGISTIC_SOLVERS = "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"
+_NEWTONS = "newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky"
+_LOGISTIC_SOLVERS = "lbfgs", "liblinear", "sag", "saga", *_NEWTONS
 
 
 def _solver_rule(aliases: tuple[str, ...]) -> Rule:
@@ -48,7 +51,6 @@ class _LeastSquares(Regressor, LinearEstimator):
     copy_X: bool = True
 
     _rules: ClassVar = {"positive": FLAG, "copy_X": FLAG, "solver": _solver_rule(_RIDGE_SOLVERS)}
-    _passes = 1
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -61,10 +63,20 @@ class _LeastSquares(Regressor, LinearEstimator):
     def _penalty(self) -> float:
         return 0.0
 
+    def _cost(self, size: Size, n_outputs: int) -> float:
+        if self.solver != "gd" and size.n_columns <= ALWAYS_DIRECT:
+            return size.n_rows * scatter_cost(size)
+        return super()._cost(size, n_outputs)
+
     def _learn(self, rows: Rows, facts: Facts) -> None:
         settings = self._settings(self._penalty() / facts.weight_unit, 0.0, bool(self.positive))
         solution, leverage = fit_least_squares(rows, settings)
-        linear, seen, intervals = solution.as_model(facts.layout), solution.summary.seen, None
+        linear, seen, intervals = (
+            solution.as_model(facts.layout, facts.is_used),
+            solution.summary.seen,
+            None,
+        )
+        leverage = leverage if facts.is_used is None else None
         if facts.sample and linear.n_outputs == 1 and len(facts.sample.targets) >= FEWEST_ROWS:
             sample = facts.sample.bounded(seen.size, leverage is not None)
             unseen = partial(unseen_rows, linear, sample, settings, leverage, seen.weight)
@@ -146,7 +158,8 @@ class LogisticRegression(Classifier, LinearEstimator):
     """Logistic regression for two classes, and softmax regression for more.
 
     It minimises C·Σ weight·log loss + ½(1 − l1_ratio)·‖coef‖² + l1_ratio·‖coef‖₁, in the user's
-    units. The other parameters are those of `LinearRegression`.
+    units. With `solver="gd"` there is no penalty while the four parameters for one are at their
+    defaults. The other parameters are those of `LinearRegression`.
 
     >>> model = LogisticRegression().fit([[1.0], [2.0], [3.0], [4.0]], ["no", "no", "yes", "yes"])
     >>> model.predict([[0.0], [5.0]]).tolist()
@@ -156,6 +169,8 @@ class LogisticRegression(Classifier, LinearEstimator):
     ----------
     C
         The inverse of the penalty's strength. Infinity means no penalty.
+    alpha
+        The strength itself, 1/C. Set one or the other.
     l1_ratio
         0 is the L2 penalty, 1 is L1, and between them is the elastic net.
     penalty
@@ -169,6 +184,7 @@ class LogisticRegression(Classifier, LinearEstimator):
     """
 
     C: float = 1.0
+    alpha: float | None = None
     l1_ratio: float | None = 0.0
     penalty: str | None = "auto"
     class_weight: Any = None
@@ -177,6 +193,7 @@ class LogisticRegression(Classifier, LinearEstimator):
 
     _rules: ClassVar = {
         "C": _STRENGTH,
+        "alpha": NOT_NEGATIVE | one_of(None),
         "l1_ratio": _RATIO | one_of(None),
         "penalty": one_of("auto", "l2", "l1", "elasticnet", None),
         "class_weight": one_of(None, "balanced") | MAPPING,
@@ -184,11 +201,12 @@ class LogisticRegression(Classifier, LinearEstimator):
         "verbose": FLAG | whole(0),
         "solver": _solver_rule(_LOGISTIC_SOLVERS),
     }
-    _passes = 8
 
     def check_params(self) -> None:
         """Raise an error that names the first parameter with a value that it cannot have."""
         super().check_params()
+        if self.alpha is not None and self.C != 1:
+            raise InputError("Set either C or alpha, which is 1/C, but not both.")
         if self.penalty == "elasticnet" and self.l1_ratio is None:
             raise InputError("penalty='elasticnet' needs an l1_ratio, such as 0.5.")
 
@@ -198,19 +216,25 @@ class LogisticRegression(Classifier, LinearEstimator):
 
     def _learn(self, rows: Rows, facts: Facts) -> None:
         assert facts.classes is not None
-        strength = 0.0 if self.penalty is None else 1 / (float(self.C) * facts.weight_unit)
+        alpha = 1 / float(self.C) if self.alpha is None else float(self.alpha)
+        is_unasked = (self.penalty, self.C, self.alpha) == ("auto", 1, None) and not self.l1_ratio
+        is_free = self.penalty is None or (self.solver == "gd" and is_unasked)
+        strength = 0.0 if is_free else alpha / facts.weight_unit
         ratio = {"l2": 0.0, "l1": 1.0}.get(self.penalty or "", float(self.l1_ratio or 0))
         settings = self._settings(strength * (1 - ratio), strength * ratio)
         solution = fit_logistic(rows, len(facts.classes), settings, self._start(facts))
         link = Link.LOGIT if len(facts.classes) == 2 else Link.SOFTMAX
-        self._keep(solution, solution.as_model(facts.layout), link, facts)
+        self._keep(solution, solution.as_model(facts.layout, facts.is_used), link, facts)
 
     def _start(self, facts: Facts) -> tuple[Floats, Floats] | None:
         if not (self.warm_start and hasattr(self, "model_")):
             return None
         is_alike = self._linear.layout.names == facts.layout.names
         is_alike = is_alike and np.array_equal(self.classes_, np.asarray(facts.classes))
-        return (self._linear.coefs, self._linear.intercepts) if is_alike else None
+        if not is_alike:
+            return None
+        coefs = self._linear.coefs
+        return coefs if facts.is_used is None else coefs[facts.is_used], self._linear.intercepts
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, in the order of `classes_`."""

@@ -11,10 +11,13 @@ from scipy.linalg.lapack import dpotrf, dpotrs
 
 from hornbeam.data.design import Floats
 from hornbeam.linear.problem import Point, Problem
-from hornbeam.linear.sums.sweep import CLASSES, DIAGONAL
+from hornbeam.linear.search import Caution
+from hornbeam.linear.sums.sweep import CLASSES, DIAGONAL, WHOLE
 from hornbeam.runtime.jit import kernel
 
 _DAMPINGS = 1e-14, 1e-11, 1e-8, 1e-4, 1.0  # shares of the diagonal, tried in turn
+_ROUNDING = 1e-16
+_WEAK = 0.01  # an L2 penalty
 FLATTEST = 1e-100  # curvature that stands for none
 
 
@@ -59,17 +62,28 @@ def scaled_as_centred(problem: Problem, scales: Floats, gradient: Floats) -> Flo
 
 
 class Diagonal:
-    """As if the columns were centred, and then had nothing in common."""
+    """As if the columns had nothing in common but their means."""
 
     def __init__(self, diagonal: Floats, problem: Problem) -> None:
-        self.diagonal, self.problem = diagonal, problem
-        self.inverse = 1 / ((diagonal - problem.l2) * problem.central + problem.l2 + FLATTEST)
+        self.diagonal, self.problem, of_loss = diagonal, problem, diagonal - problem.l2
+        self.inverse = 1 / (of_loss * problem.central + problem.l2 + FLATTEST)
+        if not problem.settings.has_intercept:  # Sherman and Morrison's formula adds the means
+            self.means = problem.by_row(problem.summary.means, 0)
+            is_used = problem.spreads[:, 0] > 0
+            bends = (of_loss[is_used] / problem.spreads[is_used]).sum(axis=0) / max(
+                is_used.sum(), 1
+            )
+            scaled = bends * self.inverse * self.means
+            self.along_means = scaled / (1 + self.means[:, 0] @ scaled)
 
     def least_pivot(self) -> float:
         return 0.0
 
     def solve(self, gradient: Floats) -> Floats:
-        return balanced(scaled_as_centred(self.problem, self.inverse, gradient))
+        if self.problem.settings.has_intercept:
+            return balanced(scaled_as_centred(self.problem, self.inverse, gradient))
+        step = self.inverse * gradient
+        return balanced(step - self.along_means * (self.means[:, 0] @ step))
 
 
 class ByClass:
@@ -143,8 +157,15 @@ class Whole:
         return balanced(step)
 
 
-def guide_at(point: Point, problem: Problem) -> Guide:
-    l2 = problem.l2
+def guide_at(point: Point, problem: Problem, last_gain: float, caution: Caution) -> Guide:
+    """With next to no penalty, a level that one class lacks loses all curvature.
+
+    A partial Hessian would then step without bound, so it is stiffened in step with the progress.
+    """
+    l2 = problem.l2 + caution.added() if caution.share else problem.l2
+    if problem.settings.l2 < _WEAK:
+        stiffness = 0.0 if point.measured == WHOLE else last_gain * point.objective
+        l2 = l2 + (stiffness + _ROUNDING * point.objective) * problem.spreads
     if point.measured == DIAGONAL:
         return Diagonal(point.curvature + l2, problem)
     if point.measured == CLASSES:

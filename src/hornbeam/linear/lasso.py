@@ -14,13 +14,13 @@ from hornbeam.linear.guides import FLATTEST, cholesky, loss_hessian
 from hornbeam.linear.memory import Memory
 from hornbeam.linear.newton import SEPARATED, Descent
 from hornbeam.linear.problem import Point, Problem
-from hornbeam.linear.search import Probe, search
+from hornbeam.linear.search import Caution, Probe, search
 from hornbeam.linear.sums.sweep import DIAGONAL, WHOLE
 from hornbeam.runtime.jit import kernel
 
 _MOST_PRODUCTS = 1e8  # in one coordinate descent
 _MOST_SWEEPS = 300
-_MOST_DROPS = 4
+_MOST_DROPS = 10
 _SETTLED = 1e-4  # a sweep that gains this share of all before it is the last
 _FINEST = 1e-15  # gain, as a share of the objective, that is more than rounding
 _REFRESH_EVERY = 4  # steps, for a diagonal
@@ -69,11 +69,11 @@ def _solve_support(hessian: Floats, l1: Floats, gradient: Floats, coefs: Floats)
         gradient += share * step @ rows
 
 
-def _newton_step(problem: Problem, point: Point) -> tuple[Floats, Floats]:
+def _newton_step(problem: Problem, point: Point, l2: Floats) -> tuple[Floats, Floats]:
     """The step, and the Hessian's diagonal."""
     n_outputs = point.coefs.shape[1]
     hessian, diagonal = loss_hessian(point.curvature, n_outputs, first=0)
-    diagonal += problem.l2
+    diagonal += l2
     hessian.flat[:: len(hessian) + 1] = diagonal.T
     coefs, l1 = point.coefs.T.flatten(), np.tile(problem.l1[:, 0], n_outputs)
     gradient = point.gradient.T.flatten()
@@ -102,12 +102,13 @@ def minimise_l1(problem: Problem, coefs: Floats) -> Descent:
     diagonal, memory = problem.first_diagonal(coefs), Memory(coefs.shape)
     point = problem.at(coefs, *budget.probe(diagonal))
     objectives: list[float] = []
-    gains = [1.0]
+    gains, caution = [1.0], Caution(problem)
     while len(objectives) < settings.max_iter:
+        l2 = problem.l2 + caution.added()
         if point.measured == WHOLE:
-            step, diagonal = _newton_step(problem, point)
+            step, diagonal = _newton_step(problem, point, l2)
         else:
-            diagonal = point.curvature + problem.l2 if point.measured else diagonal
+            diagonal = point.curvature + l2 if point.measured else diagonal
             step = _orthant_step(problem, point, diagonal, memory)
         slope = float(np.vdot(step, point.gradient))
         slope += problem.l1_penalty(point.coefs + step) - problem.l1_penalty(point.coefs)
@@ -116,13 +117,20 @@ def minimise_l1(problem: Problem, coefs: Floats) -> Descent:
             is_last = gains[-1] <= max(settings.tol**2 / 10, _FINEST)
         else:
             is_last = max(gains[-3:]) <= max(30 * settings.tol**2, _FINEST) and not budget.insure()
+        is_last = is_last and caution.is_negligible
         budget.upgrade(problem.n_passes / 4)  # every step would pay for one
         is_skipped = is_last or (budget.kind == DIAGONAL and len(objectives) % _REFRESH_EVERY)
         probe = Probe() if is_skipped else budget.probe(diagonal)
         after, share = search(problem, point, step, slope, probe, may_infer=False)
+        if not share and not is_last and caution.increase(point):
+            point = problem.at(point.coefs, *budget.probe(diagonal))
+            memory.forget()
+            continue
         objectives.append(after.objective)
         if is_last or not share:
-            return Descent(after.coefs, objectives, is_last or gains[-1] < settings.tol)
+            return Descent(after.coefs, objectives, is_last)
+        if share > 0.3:
+            caution.relax()
         if budget.kind == DIAGONAL:
             memory.keep(point, after, is_moved=step != 0)
         point = after

@@ -14,8 +14,8 @@ from hornbeam.linear.budget import factor_cost, gram_cost, pass_cost
 from hornbeam.linear.collinear import (
     Reduced,
     least_norm,
-    reduce_if_clear,
     reduce_columns,
+    reduce_if_clear,
     solve_upper,
 )
 from hornbeam.linear.conjugate import conjugate_gradients
@@ -29,7 +29,7 @@ from hornbeam.linear.summary import Size, glance, summarise
 # From rows less the means, x(XᵀX + l2)⁻¹xᵀ for each.
 Leverage = Callable[[Floats], Floats]
 
-_ALWAYS_DIRECT = 100  # columns
+ALWAYS_DIRECT = 100  # columns
 _MOST_DIRECT = 5000
 _LIKELY_PASSES = 30, 500  # of conjugate gradients, with a penalty and without
 
@@ -80,7 +80,7 @@ def _solve_directly(rows: Rows, gram: Gram, settings: Settings) -> tuple[Solutio
 
 
 def _is_direct(size: Size, settings: Settings) -> bool:
-    if size.n_columns <= _ALWAYS_DIRECT or settings.is_positive:
+    if size.n_columns <= ALWAYS_DIRECT or settings.is_positive:
         return True
     if size.n_dense == size.n_columns:
         return size.n_columns <= size.n_rows

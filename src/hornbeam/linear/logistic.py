@@ -20,7 +20,7 @@ from hornbeam.linear.summary import glance, summarise
 _ROWS_PER_COEFFICIENT = 500  # of the rarest class, in a rehearsal
 _REHEARSAL_TOL = 3e-3
 _LEAST_THINNING = 8
-_WORTH_REHEARSING = 2e6  # nanoseconds a pass
+_WORTH_REHEARSING = 3e6  # nanoseconds a pass
 _FEW_COLUMNS, _FEW_ROWS = 100, 2000
 _FAINT = 1e-9  # a penalty, as a share of a column's squares, that rounding can outweigh
 _SEPARABLE = (
@@ -89,7 +89,7 @@ def fit_logistic(
     else:
         coefs, guide = (balanced(coefs), None) if start else _rehearse(problem, coefs)
         descent = minimise(problem, coefs, guide, settings.tol)
-    complaint = "" if descent.is_converged else problem.unfinished()
+    complaint = "" if descent.is_converged else problem.unfinished(len(descent.objectives))
     if descent.objectives[-1] < SEPARATED and not (settings.l1 or settings.l2):
         complaint = _SEPARABLE
     solution = problem.solution(descent.coefs, descent.objectives, complaint)

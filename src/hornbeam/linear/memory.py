@@ -15,6 +15,7 @@ from hornbeam.runtime.jit import inlined, kernel
 from hornbeam.runtime.lanes import WORD_LANES, load, repeat, sum_lanes
 
 _LENGTH, _SHORT_LENGTH = 20, 5  # steps
+_LEAST_SCALE = 1e-3  # or tiny steps could pass for convergence
 _MANY = 20_000  # coefficients, past which a long memory costs more than it saves
 
 
@@ -78,6 +79,6 @@ class Memory:
         newest = (self.count - 1) % len(self._pairs)
         change = self._pairs[newest, 1]
         vector = solve(vector)
-        vector *= self._bends[newest] / np.vdot(change, solve(change))
+        vector *= max(self._bends[newest] / np.vdot(change, solve(change)), _LEAST_SCALE)
         _rewind(*state, vector.reshape(-1))
         return vector

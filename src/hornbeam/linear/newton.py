@@ -11,19 +11,20 @@ from hornbeam.data.design import Floats
 from hornbeam.linear.budget import Budget
 from hornbeam.linear.guides import Diagonal, Guide, guide_at
 from hornbeam.linear.memory import Memory
-from hornbeam.linear.problem import Problem
-from hornbeam.linear.search import Probe, search
+from hornbeam.linear.problem import Point, Problem
+from hornbeam.linear.search import Caution, Probe, search
 from hornbeam.linear.sums.sweep import DIAGONAL, WHOLE
 
 # A gain is how much a step lowers the objective, as a share of it.
 _FINEST = 1e-20  # less is rounding
+_BLURRED = 1e-10  # less may be lost in the rounding of badly scaled scores
 _SHORT = 1e-4  # a step that gains less leaves the Hessian much as it was
 _STALE = 3e-3  # steps that together gain more call for a new one
 _LONG = 0.02  # a step that gains more tends to fall short, as the loss flattens on the way
 _MOST_STRETCH = 1.6  # of the step after that
 _SLOW = 0.2  # progress: a gain is over this share of the last
 _PATIENCE = 3  # steps with one Hessian, before slow progress is blamed on it
-_SAFE_MOVE = 1e-4  # of the scores, in mean square: so short a step needs no check
+_SAFE_MOVE = 1e-4  # of the scores, in mean square
 SEPARATED = 1e-4  # a total loss so low proves that every row is on its own side
 
 
@@ -43,6 +44,12 @@ def _is_enough(gain: float, last_gain: float, kind: int, tol: float) -> bool:
     return max(gain, last_gain / 10) <= 30 * tol * tol  # gains are uneven, and fall slowly
 
 
+def _is_safe(problem: Problem, point: Point, step: Floats) -> bool:
+    """Whether a step ends so near to where the last pass was that it needs no check."""
+    move = step + (point.coefs - point.source.coefs) if point.source else step
+    return bool(np.vdot(move, move * problem.spreads) <= _SAFE_MOVE)
+
+
 def minimise(problem: Problem, coefs: Floats, guide: Guide | None, tol: float) -> Descent:
     """From `coefs`, and from an estimate of the Hessian there if one is at hand."""
     budget, memory = Budget(problem.size, coefs.shape[1]), Memory(coefs.shape)
@@ -52,41 +59,54 @@ def minimise(problem: Problem, coefs: Floats, guide: Guide | None, tol: float) -
         point, guide = problem.at(coefs), guide or Diagonal(problem.first_diagonal(coefs), problem)
     tol /= 10 if budget.is_trifling else 1  # a step more costs next to nothing
     objectives: list[float] = []
+    caution = Caution(problem)
     last_gain, stretch, age, gained = 1.0, 1.0, 0, 0.0  # the last two are since the last Hessian
 
     while len(objectives) < problem.settings.max_iter:
         if point.measured or guide is None:
-            guide, age, gained = guide_at(point, problem), 0, 0.0
+            guide, age, gained = guide_at(point, problem, min(last_gain, 1), caution), 0, 0.0
             if point.measured == WHOLE and last_gain > _SHORT:
                 memory.forget()
-        if point.objective < SEPARATED and not problem.settings.l2:
+        if point.objective < SEPARATED and not (problem.settings.l2 or point.source):
             return Descent(point.coefs, objectives or [point.objective], True, guide)
         step = memory.step(point.gradient, guide.solve, stretch)
         slope = float(np.vdot(step, point.gradient))
+        if not slope < 0 and memory.count:
+            memory.forget()
+            continue
         gain = -slope / 2 / max(point.objective, SEPARATED)
 
-        is_last = _is_enough(gain, last_gain, budget.kind, tol)
+        is_last = caution.is_negligible and _is_enough(gain, last_gain, budget.kind, tol)
         is_upgraded = budget.insure() if is_last else budget.upgrade(problem.n_passes)
         is_last = is_last and not is_upgraded
-        if is_last and np.vdot(step, step * problem.spreads) <= _SAFE_MOVE:
+        if is_last and _is_safe(problem, point, step):
             return Descent(
                 point.coefs + step, [*objectives, point.objective + slope / 2], True, guide
             )
 
         age, gained = age + 1, gained + gain
         is_stale = gained > _STALE or (age >= _PATIENCE and gain > _SLOW * last_gain)
-        is_due = is_upgraded or (is_stale and not is_last and budget.is_due(age))
+        is_due = (
+            is_upgraded
+            or not caution.is_negligible
+            or (is_stale and not is_last and budget.is_due(age))
+        )
         probe = budget.probe(guide.diagonal) if is_due else Probe()
         after, share = search(
             problem, point, step, slope, probe, budget.kind != WHOLE or gain < _SHORT
         )
-        if not share and point.is_inferred:  # the inference may be what misled the step
-            point = problem.at(point.coefs, *probe)
+        if not share:  # try again from measured facts, and with more caution if these were
+            is_last = is_last or (gain < _BLURRED and caution.is_negligible)
+            if not point.source and (is_last or not caution.increase(point)):
+                return Descent(point.coefs, objectives or [point.objective], is_last, guide)
+            point = problem.at((point.source or point).coefs, *budget.probe(guide.diagonal))
             memory.forget()
             continue
         objectives.append(after.objective)
-        if is_last or not share:
-            return Descent(after.coefs, objectives, is_last or gain < _SHORT, guide)
+        if is_last:
+            return Descent(after.coefs, objectives, True, guide)
+        if share > 0.3:
+            caution.relax()
 
         if share == 1 and gain > _LONG:
             left = min(float(np.vdot(step, after.gradient)) / slope, 0.5)  # of the slope

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam.data.design import Floats
 from hornbeam.data.layout import Layout
@@ -14,6 +15,8 @@ from hornbeam.linear.summary import Summary, with_intercept, without_intercept
 from hornbeam.linear.sums.sweep import NOTHING
 from hornbeam.losses.links import probabilities
 from hornbeam.model.linear import Linear
+
+_LEAST_CENTRAL = 1e-10  # without an intercept, a constant column counts but has no variance
 
 
 @dataclass(frozen=True)
@@ -37,9 +40,16 @@ class Solution:
     losses: list[float] = field(default_factory=list)  # the objective per row, after each step
     complaint: str = ""  # why it may not be the optimum
 
-    def as_model(self, layout: Layout) -> Linear:
-        deviations = np.sqrt(self.summary.variances)
-        return Linear(layout, self.summary.means, deviations, self.coefs, self.expected)
+    def as_model(self, layout: Layout, is_used: NDArray[np.bool_] | None = None) -> Linear:
+        """`is_used` tells which of the layout's columns the solver was given, if not all."""
+        parts = [self.summary.means, np.sqrt(self.summary.variances), self.coefs]
+        if is_used is not None:
+            places, given = np.flatnonzero(is_used), parts
+            parts = [np.zeros((len(is_used), *part.shape[1:])) for part in given]
+            for whole, part in zip(parts, given, strict=True):
+                whole[places] = part
+        means, deviations, coefs = parts
+        return Linear(layout, means, deviations, coefs, self.expected)
 
 
 class Point(NamedTuple):
@@ -48,7 +58,7 @@ class Point(NamedTuple):
     gradient: Floats  # of all but the L1 penalty
     measured: int  # which curvature
     curvature: Floats  # of the loss alone
-    is_inferred: bool = False  # from the two ends of a step, with no pass of its own
+    source: Any = None  # if it had no pass of its own: the point from which it was inferred
 
 
 class Problem:
@@ -77,7 +87,8 @@ class Problem:
     @cached_property
     def central(self) -> Floats:
         """The share of that which centring would leave."""
-        return self.spreads / np.where(self.spreads > 0, self.squares, 1)
+        variances = self.by_row(self.summary.variances, 1)
+        return np.maximum(variances / np.where(self.spreads > 0, self.squares, 1), _LEAST_CENTRAL)
 
     def first_diagonal(self, coefs: Floats) -> Floats:
         """The Hessian's, if the intercepts alone gave the probabilities."""
@@ -129,7 +140,9 @@ class Problem:
         at_origin = (intercepts + origin @ of_columns[: len(origin)]) * self.settings.has_intercept
         return with_intercept(of_columns, at_origin, self.size)
 
-    def unfinished(self) -> str:
+    def unfinished(self, n_steps: int) -> str:
+        if n_steps < self.settings.max_iter:
+            return "Rounding stopped the fit short of the optimum. Strengthen the penalty."
         return (
             f"The fit stopped at max_iter={self.settings.max_iter}, short of the optimum. "
             "Raise max_iter, or strengthen the penalty."

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam.data.design import Design, Floats
 from hornbeam.data.encoding import known_means
@@ -12,6 +13,8 @@ from hornbeam.data.plain import plain_schema
 from hornbeam.data.schema import infer_schema
 from hornbeam.data.table import Table
 from hornbeam.model.linear import linear_layout
+
+_MANY_COLUMNS = 20_000
 
 
 def read_matrix(table: Table, categorical_features: Any, is_wary: bool) -> tuple[Layout, Matrix]:
@@ -43,3 +46,23 @@ def _filled(column: Any, weights: Floats | None) -> Floats:
     # Taken about one of its cells, a constant column's mean is that very constant.
     column[~is_known] = known[0] + np.average(known - known[0], weights=shares) if len(known) else 0
     return column
+
+
+def without_empty_columns(design: Design) -> tuple[Design, NDArray[np.bool_] | None]:
+    """Hashed words leave most columns empty, and every step would still pay for each.
+
+    Gives a flag for each column that is kept, or None if all are.
+    """
+    sparse = design.sparse
+    if design.n_dense or design.n_columns < max(_MANY_COLUMNS, design.n_entries / 8):
+        return design, None
+    is_used = np.zeros(design.n_columns, np.bool_)
+    is_used[sparse.indices] = is_used[0] = True
+    places = np.cumsum(is_used, dtype=np.int32) - 1
+    if places[-1] > design.n_columns / 2:
+        return design, None
+    parts, shape = (
+        (sparse.data, places[sparse.indices], sparse.indptr),
+        (design.n_rows, places[-1] + 1),
+    )
+    return Design(design.dense, type(sparse)(parts, shape)), is_used

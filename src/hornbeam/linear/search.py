@@ -10,8 +10,13 @@ from hornbeam.linear.problem import Point, Problem
 from hornbeam.linear.sums.sweep import NOTHING
 
 _ENOUGH_DESCENT = 1e-4  # of what the slope promises (Armijo's rule)
-_MOST_BACKTRACKS = 30
+_MOST_TRIES = 4
 _NOISE = 1e-14  # in an objective, as a share of it
+_NEGLIGIBLE, _FIRST_CAUTION, _MOST_CAUTION = 1e-8, 1e-5, 1e8
+_WILDEST = (
+    1e18  # squared move, in deviations; after a longer one the scores would be mostly rounding
+)
+_FARTHEST = 10  # factor between a step and the lowest point that is inferred from it
 _NEARLY_PARABOLIC = 0.01  # a cubic term, as a share of the descent
 
 
@@ -20,6 +25,31 @@ class Probe(NamedTuple):
 
     kind: int = NOTHING
     keenness: Floats = NO_WEIGHTS
+
+
+class Caution:
+    """Curvature to add in each column, after a step that was far too long (Levenberg's method).
+
+    A row that is confidently wrong has a slope but no curvature, so Newton's step has no bound.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self.share = problem, 0.0  # of a column's sum of squares
+
+    def added(self) -> Floats:
+        return self.share * self._problem.weight * self._problem.spreads
+
+    def increase(self, point: Point) -> bool:
+        """False if no more of it could help."""
+        self.share = max(100 * self.share, _FIRST_CAUTION * point.objective / self._problem.weight)
+        return self.share < _MOST_CAUTION
+
+    def relax(self) -> None:
+        self.share = self.share / 10 if self.share > _NEGLIGIBLE**2 else 0.0
+
+    @property
+    def is_negligible(self) -> bool:
+        return self.share <= _NEGLIGIBLE
 
 
 def _lowest_of_parabola(
@@ -31,16 +61,18 @@ def _lowest_of_parabola(
     """
     change = end.gradient - start.gradient
     bend = float(np.vdot(change, step))
-    if not bend > 0:
+    if not -slope / _FARTHEST < bend < -slope * _FARTHEST:
         return None
     share = -slope / bend
     cubic = abs(end.objective - start.objective - slope - bend / 2) - _NOISE * start.objective
     if cubic * 6 * abs(1 - share) > _NEARLY_PARABOLIC * -slope * min(1, 1 / share):
         return None
+    if share * -slope > start.objective:
+        return None
     change *= share
     change += start.gradient
     coefs, objective = start.coefs + share * step, start.objective + share * slope / 2
-    return Point(coefs, objective, change, end.measured, end.curvature, is_inferred=True), share
+    return Point(coefs, objective, change, end.measured, end.curvature, source=end), share
 
 
 def search(
@@ -48,7 +80,9 @@ def search(
 ) -> tuple[Point, float]:
     """The next point, and the share of the step that leads there: 0 if none is found."""
     share = 1.0
-    for _ in range(2 if start.is_inferred else _MOST_BACKTRACKS):
+    if not np.vdot(step, step * problem.spreads) < _WILDEST:
+        return start, 0.0
+    for _ in range(_MOST_TRIES):
         point = problem.at(start.coefs + (step if share == 1 else share * step), *probe)
         if may_infer and share == 1 and (lowest := _lowest_of_parabola(start, point, step, slope)):
             return lowest

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hornbeam.data.design import Floats
+from hornbeam.data.design import Design, Floats
 from hornbeam.data.moments import rough_mean
 from hornbeam.errors import InputError
 from hornbeam.linear.shard import Centre, Request, Rows, Shard, total
@@ -25,6 +25,11 @@ class Size(NamedTuple):
     n_dense: int  # columns; this is also the intercept's row among the coefficients
     n_columns: int
     n_sparse_entries: int
+
+    @classmethod
+    def of(cls, design: Design) -> "Size":
+        n_sparse_entries = design.n_entries - design.n_rows * design.n_dense
+        return cls(design.n_rows, design.n_dense, design.n_columns, n_sparse_entries)
 
 
 @dataclass(frozen=True)
@@ -45,11 +50,9 @@ def _glance_at(shard: Shard, n_classes: int) -> Glance:
         sums = np.bincount(shard.targets.astype(np.intp), weights, n_classes).astype(np.float64)
     else:
         sums = targets.sum(axis=0) if weights is None else np.einsum("i,ij->j", weights, targets)
-    n_sparse_entries = design.n_entries - design.n_rows * design.n_dense
-    size = Size(design.n_rows, design.n_dense, design.n_columns, n_sparse_entries)
     weight = float(design.n_rows if weights is None else weights.sum())
     origin = rough_mean(design, weights).astype(np.float64)
-    return Glance(size, weight, sums, origin, design.dtype == np.float32)
+    return Glance(Size.of(design), weight, sums, origin, design.dtype == np.float32)
 
 
 def glance(rows: Rows, n_classes: int = 0) -> Glance:

@@ -1,4 +1,4 @@
-"""The products of all pairs of columns, with the targets among them: all that least squares needs."""
+"""The products of all pairs of columns, the targets among them: all that least squares needs."""
 
 import numpy as np
 
