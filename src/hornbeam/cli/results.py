@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -64,11 +65,14 @@ class Applier:
 
     def over(self, source: ModelInput, keep: list[str]) -> Iterator[pa.Table]:
         """The output for each block of a file."""
-        require_columns(source.table, keep, "--keep names")
-        for file, matrix in source.blocks(self.most_rows):
+
+        def output(file: TableFile, matrix: Matrix) -> pa.Table:
             with blaming(file):
                 results = self(matrix)
-            yield with_kept(file, keep, results)
+            return with_kept(file, keep, results)
+
+        require_columns(source.table, keep, "--keep names")
+        return starmap(output, source.blocks(self.most_rows))
 
     def __call__(self, matrix: Matrix) -> Results:
         model = self.model
