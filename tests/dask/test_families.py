@@ -1,3 +1,4 @@
+import copy
 import pickle
 
 import dask.array as da
@@ -114,8 +115,9 @@ def test_chunks_may_be_sparse(client):
 def test_the_result_is_an_ordinary_model(client, tmp_path):
     frame = table(2)
     there, _ = fit_both(spread.GradientBoostingClassifier(n_estimators=2), frame, "y", 900)
+    assert type(copy.deepcopy(there)) is type(there)
     there.save(tmp_path / "model")
-    (tmp_path / "pickle").write_bytes(pickle.dumps(there.to_local()))
+    (tmp_path / "pickle").write_bytes(pickle.dumps(there))
     frame.to_parquet(tmp_path / "rows")
     assert type(hornbeam.load(tmp_path / "model")) is hornbeam.GradientBoostingClassifier
     process = start_python(f"""

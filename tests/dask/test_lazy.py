@@ -28,6 +28,8 @@ def _no_cluster():
         (hornbeam.LogisticRegression(), LABELS, "predict predict_log_proba"),
         (hornbeam.KMeans(3), None, "predict transform"),
         (hornbeam.PCA(2), None, "transform"),
+        (hornbeam.SpectralEmbedding(), None, "transform"),
+        (hornbeam.MixtureOfExpertsRegressor(max_iter=1), Y, "predict route"),
     ],
 )
 def test_any_saved_model_answers_by_partition(tmp_path, model, y, methods):
@@ -45,6 +47,11 @@ def test_any_saved_model_answers_by_partition(tmp_path, model, y, methods):
 def test_probabilities_are_named_by_class():
     model = hornbeam.LogisticRegression().fit(X, LABELS)
     assert model.predict_proba(cut(X, 9)).columns.tolist() == ["high", "low", "middle"]
+
+
+def test_score_takes_dask_rows():
+    model, frame = hornbeam.LogisticRegression().fit(X, LABELS), cut(X.assign(y=LABELS), 99)
+    assert model.score(frame, frame["y"]) == model.score(X, LABELS)
 
 
 def test_an_array_and_its_offsets_may_be_cut_any_way():

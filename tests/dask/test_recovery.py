@@ -1,5 +1,6 @@
 import itertools
 import threading
+import time
 
 import dask
 import dask.array as da
@@ -72,6 +73,37 @@ def test_other_fits_outlive_their_actors(client, monkeypatch, caplog, model):
     model.fit(table, y > 0)
     assert "share is rebuilt" in caplog.text
     assert_array_equal(look(X), calm)
+
+
+def test_an_actor_that_was_made_anew_is_not_trusted(client, monkeypatch, caplog):
+    """As when a worker restarts at its old address. Here the calls go through the scheduler."""
+    monkeypatch.setattr(client, "direct_to_workers", False)
+    X, y = numbers(600)
+    table, model = da.from_array(X, (200, 4)), spread.GradientBoostingRegressor(n_estimators=2)
+    calm = model.fit(table, y).predict(X)
+
+    def forget(dask_worker):
+        for keeper in dask_worker.state.actors.values():
+            keeper._n_messages = 0
+            for partition in keeper._shares[0]._partitions:
+                partition.scores[0][:] = 0
+
+    at_call(monkeypatch, holders.Holders, "change", 5, lambda: client.run(forget))
+    assert_array_equal(model.fit(table, y).predict(X), calm)
+    assert "restarted" in caplog.text
+    with pytest.raises(InputError, match="negative hessian"):  # a worker's own error comes through
+        model.set_params(loss=lambda y, raw: (raw - y, 1.0 if len(y) == 600 else -1.0)).fit(
+            table, y
+        )
+
+
+def test_the_workers_keep_nothing_after_a_fit(client):
+    X, y = numbers(600)
+    for model in spread.GradientBoostingRegressor(n_estimators=1), spread.RandomForestRegressor(2):
+        model.fit(da.from_array(X, (200, 4)), y)
+    deadline = time.monotonic() + 60
+    while any(client.run(lambda dask_worker: len(dask_worker.state.tasks)).values()):
+        assert time.monotonic() < deadline
 
 
 def test_rows_that_change_during_a_fit_are_refused(client, tmp_path):

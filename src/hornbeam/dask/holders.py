@@ -36,6 +36,7 @@ class _Holding:
     numbers: list[int]  # of its pieces
     actor: Any  # a future
     line: Any = None  # to its worker, once the actor is there
+    n_messages: int = 0
 
 
 class Holders:
@@ -54,7 +55,7 @@ class Holders:
         self._journal: list[Command] = []
         self._unsent: list[Command] = []
         self._n_settled = 0
-        self._traffic: Counter[str] = Counter()
+        self._traffic = Counter(rounds=0, sent=0, received=0)
 
     def __enter__(self) -> Self:
         return self
@@ -136,21 +137,31 @@ class Holders:
         return answers
 
     async def _try(self, holding: _Holding, message: bytes) -> bytes | None:
-        client, address = self._client, holding.address
-        self._traffic["sent"] += len(message)
         try:
-            if holding.line is None:
-                await watched(client, _arrival(holding.actor), address)
-                holding.line = await _line_to(client, address)
-            call = holding.line.actor_execute(
-                actor=holding.actor.key, function="obey", args=[to_serialize(message)]
-            )
-            reply = await watched(client, call, address, is_task=False)
+            return await self._call(holding, message)
         except (ConnectionError, CommClosedError) as error:
-            _log.warning("The worker at %s is lost (%s). Its share is rebuilt.", address, error)
+            _log.warning(
+                "The worker at %s is lost (%s). Its share is rebuilt.", holding.address, error
+            )
             self._holdings.remove(holding)
             holding.actor.release()
             return None
+
+    async def _call(self, holding: _Holding, message: bytes) -> bytes:
+        client, address = self._client, holding.address
+        if holding.line is None:
+            await watched(client, _arrival(holding.actor), address)
+            holding.line = await _line_to(client, address)
+        arguments = [to_serialize(message), holding.n_messages]
+        holding.n_messages += 1
+        self._traffic["sent"] += len(message)
+        try:
+            call = holding.line.actor_execute(
+                actor=holding.actor.key, function="obey", args=arguments
+            )
+            reply = await watched(client, call, address, is_task=False)
+        except (OSError, KeyError) as error:  # no answer, or no such actor
+            raise ConnectionError(repr(error)) from None
         if reply["status"] != "OK":
             raise reply["exception"]
         return reply["result"]

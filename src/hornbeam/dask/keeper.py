@@ -9,6 +9,10 @@ from typing import Any
 Command = tuple[Any, ...]  # the name of a share's method, then its arguments
 
 
+class Amnesia(ConnectionError):
+    """An actor has missed some commands."""
+
+
 def merge(first: Any, second: Any) -> Any:
     """Of two answers: arrays and numbers add up, and a dict gathers what is kept by partition."""
     if isinstance(first, dict):
@@ -29,9 +33,13 @@ class Keeper:
         count = min(n_threads, len(pieces))
         self._shares = [new_share(list(pieces[first::count])) for first in range(count)]
         self._map = ThreadPoolExecutor(count).map if count > 1 else map
+        self._n_messages = 0
 
-    def obey(self, message: bytes) -> bytes:
+    def obey(self, message: bytes, n_earlier: int) -> bytes:
         """Carry out some commands, and answer the last. Dask is slow to pack anything but bytes."""
+        if n_earlier != self._n_messages:  # Dask has made it anew, on a worker of the same address
+            raise Amnesia("it has been restarted")
+        self._n_messages += 1
         commands: Sequence[Command] = pickle.loads(message)
 
         def carry_out(share: Any) -> Any:

@@ -40,6 +40,10 @@ class SpreadTable:
     def class_counts(self) -> NDArray[np.intp] | None:
         return self.census.classes.counts if self.census.classes else None
 
+    @property
+    def keeps_every_row(self) -> bool:
+        return all(kept == given for kept, given in self.census.sizes)
+
     @cached_property
     def _spans(self) -> dict[int, tuple[int, int]]:
         """The first row and the length of each partition that has rows."""

@@ -65,7 +65,8 @@ class _Boosting(OnCluster, local._GradientBoosting):
         samples = [take_sample(each) for each in tables]
         fit = _train(tables, samples, objective, settings, self.n_jobs)
         self._keep(fit, link, table.census.target, tables[-1].examples(samples[-1].slab))
-        self._held_out = None  # its rows would be numbered within the sample
+        if not (samples[-1].is_whole and tables[-1].keeps_every_row):
+            self._held_out = None  # its rows would be numbered within the sample
         return self
 
 

@@ -73,7 +73,7 @@ class _Forest(OnCluster, local._Forest):
             rest = table.client, pieces, codebook, codebook.encode(inner), share
             model = self._reap(ClusterBagger(problem, settings, *rest))
         self.model_ = replace(model, target=table.census.target)
-        if not sample.is_whole or any(kept < given for kept, given in table.census.sizes):
+        if not (sample.is_whole and table.keeps_every_row):
             self._oob_predictions = None  # they would not be one for each row
         return self
 
