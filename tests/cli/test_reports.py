@@ -102,6 +102,9 @@ def test_cautions_come_first_and_only_when_due(report):
     places = [text.index(each) for each in ("Probable leak", "30 duplicate rows", "“customer_id”")]
     assert max(places) < text.index("How well it predicts")
 
+    gaps = frame.assign(y=frame["y"].mask(frame.index < 7))
+    assert "7 rows had no target" in report(gaps, "fit", f"--target y {QUICK}")[0]
+
     noise = frame.assign(y=np.random.default_rng(5).normal(size=400))
     for verb in "fit --model tree", "compare --model tree --model adaboost":
         text, _ = report(noise, verb, "--target y")

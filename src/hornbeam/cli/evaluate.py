@@ -72,7 +72,9 @@ def evaluate(
     matrix = matrix.take(rows) if len(rows) < matrix.n_rows else matrix
     scores = model.scores(matrix)
     finding = evaluate_on(
-        Subject(file.name, target, model.classes, matrix, method=""),
+        Subject(
+            file.name, target, model.classes, matrix, "", n_unused_rows=len(targets) - len(rows)
+        ),
         model.schema,
         targets[rows],
         model.prediction(scores) if model.classes is None else model.probabilities(scores),

@@ -85,6 +85,7 @@ def job_of(file: TableFile, request: Request) -> Job:
         read_groups(file, request.group, rows),
         _read_times(file, request.time, rows),
         trusted={*request.use, *request.categorical},
+        n_unused_rows=len(values) - len(rows),
     )
     with blaming(file):
         problem = pose(question)

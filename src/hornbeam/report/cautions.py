@@ -45,6 +45,9 @@ def cautions_about(subject: Subject, scores: Scorecard | None) -> list[Caution]:
                 " Copies were kept on one side of every split, so they do not inflate the score."
             )
         cautions.append(Caution("Duplicate rows", text))
+    if subject.n_unused_rows:
+        text = f"{counted(subject.n_unused_rows, 'row')} had no target, or a weight of 0."
+        cautions.append(Caution("Rows left out", text))
     return cautions + left_out_cautions(audit.left_out)
 
 

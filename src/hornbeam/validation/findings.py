@@ -104,6 +104,7 @@ class Subject:
     table: Table | Matrix  # the columns in use, and the rows that have a target
     method: str  # how rows were held out, such as "5-fold cross-validation"; "" for a new table
     audit: Audit = field(default_factory=Audit)
+    n_unused_rows: int = 0  # of the file: those with no target, or no weight
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ class Question:
     groups: Ranked | None = None  # neither has a gap, and at most one is given
     times: Ranked | None = None
     trusted: Collection[str] = ()  # columns to use, whatever they look like
+    n_unused_rows: int = 0
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ def pose(question: Question) -> Problem:
     plan = plan_trials(splitter, governor.name if governor else None)
     if groups and copies is not None:
         plan = plan.without_copies(copies)  # for groups that could not be joined
-    subject = Subject(question.source, question.target, question.classes, used, plan.method, audit)
+    asked = question.source, question.target, question.classes
+    subject = Subject(*asked, used, plan.method, audit, question.n_unused_rows)
     return Problem(subject, question.values, question.weights, splitter, plan)
 
 
