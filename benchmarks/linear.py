@@ -8,6 +8,7 @@ import argparse
 import json
 import sys
 import warnings
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -15,10 +16,12 @@ from time import perf_counter, process_time, sleep
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from benchmarks import linear_tables
 from hornbeam import LinearRegression, LogisticRegression, Ridge
 
+SUITES = {"logistic": (LogisticRegression, 1), "ridge": (Ridge, 1), "ols": (LinearRegression, 0)}
 WITHIN = 1e-4
 TOLERANCES = [10 ** (-power / 2) for power in range(4, 21)]
 MOST_COEFFICIENTS_FOR_NEWTON = 1000  # past that a peer's Hessians leave it far behind
@@ -69,15 +72,22 @@ def least_squares_peers(table, penalty):
     return peers
 
 
-def seconds(model, X, y):
-    """The median of up to 25 fits."""
-    sleep(0.15)  # until the last contender's threads have stopped spinning
+def seconds(work):
+    """The median of up to 25 runs."""
+    sleep(0.05)  # until the last contender's threads have stopped spinning
     times = []
-    while len(times) < 25 and sum(times) < 0.2:
+    while len(times) < 25 and sum(times) < 0.15:
         start = perf_counter()
-        model.fit(X, y)
+        work()
         times.append(perf_counter() - start)
     return median(times)
+
+
+def peer_seconds(work):
+    """With every core or one, whichever is faster: a peer's pools of threads can fight."""
+    with threadpool_limits(1):
+        alone = seconds(work)
+    return min(alone, seconds(work))
 
 
 def tune(suite, table):
@@ -102,9 +112,6 @@ def tune(suite, table):
     return best, tolerances
 
 
-SUITES = {"logistic": (LogisticRegression, 1), "ridge": (Ridge, 1), "ols": (LinearRegression, 0)}
-
-
 def peers_of(suite, table):
     if suite == "logistic":
         return logistic_peers(table)
@@ -116,64 +123,78 @@ def compare(suite, table, best, tolerances):
     ours, penalty = SUITES[suite]
     model = ours().fit(table.X, table.y)
     excess = (objective(model, table, table.X, penalty) - best[0]) / max(best[0], 1)
-    times = {"hornbeam": seconds(model, table.X, table.y)}
+    times = {"hornbeam": seconds(partial(model.fit, table.X, table.y))}
     if table.frame is not None:
-        times["from a frame"] = seconds(ours().fit(table.frame, table.y), table.frame, table.y)
+        times["from a frame"] = seconds(partial(model.fit, table.frame, table.y))
     for name, build in peers_of(suite, table).items():
         if tolerances.get(name):
-            times[name] = seconds(build(tolerances[name]), table.standardised, table.y)
+            fit = partial(build(tolerances[name]).fit, table.standardised, table.y)
+            times[name] = peer_seconds(fit)
     return times, excess
 
 
-def report(results):
+def _milliseconds(seconds):
+    return f"{seconds * 1e3:,.{(seconds < 0.01) + (seconds < 0.1)}f}" if seconds else "–"
+
+
+def print_table(header, rows):
+    for cells in header, ["---", *["---:"] * (len(header) - 1)], *rows:
+        print(f"| {' | '.join(cells)} |")
+
+
+def report_fits(results):
     columns = list(dict.fromkeys(name for times, _ in results.values() for name in times))
-    lines = [
-        ["Fit in ms", *columns, "Lead", "Above the optimum"],
-        ["---"] + ["---:"] * (len(columns) + 2),
-    ]
-    leads = []
+    rows, leads = [], []
     for table, (times, excess) in results.items():
         peers = [each for name, each in times.items() if name not in ("hornbeam", "from a frame")]
         leads.append(min(peers) / times["hornbeam"])
-        cells = [
-            f"{times[name] * 1e3:,.{2 * (times[name] < 0.01) + (0.01 <= times[name] < 0.1)}f}"
-            if name in times
-            else "–"
-            for name in columns
-        ]
-        lines.append([table, *cells, f"{leads[-1]:.1f}×", f"{max(excess, 0):.0e}"])
-    print("\n".join(f"| {' | '.join(line)} |" for line in lines))
+        cells = [_milliseconds(times.get(name)) for name in columns]
+        rows.append([table, *cells, f"{leads[-1]:.1f}×", f"{max(excess, 1e-16):.0e}"])
+    print_table(["Fit, ms", *columns, "Lead", "Excess"], rows)
     print(f"\nThe lead over the fastest peer is {geometric_mean(leads):.1f}× as a geometric mean.")
+
+
+def report_predictions():
+    from sklearn.linear_model import LogisticRegression as Peer
+
+    rows = []
+    for name in "normal_1000000x28", "classes100_20000x50", "words_100000x100000":
+        table = linear_tables.load(name, None, is_regression=False)
+        models = [kind(max_iter=2).fit(table.X, table.y) for kind in (LogisticRegression, Peer)]
+        for label, X in ("all rows", table.X), ("one row", table.X[:1]):
+            ours, theirs = (partial(model.predict_proba, X) for model in models)
+            times = seconds(ours), peer_seconds(theirs)
+            cells = [f"{each * 1e6:,.0f}" for each in times]
+            rows.append([f"{name}, {label}", *cells, f"{times[1] / times[0]:.1f}×"])
+    print_table(["`predict_proba`, µs", "hornbeam", "scikit-learn", "Lead"], rows)
+
+
+def run_suite(suite, options):
+    is_kept = options.tuning and options.tuning.exists()
+    tuning, results = json.loads(options.tuning.read_text()) if is_kept else {}, {}
+    for name in options.tables or linear_tables.names(options.data, suite):
+        table, key = linear_tables.load(name, options.data, suite != "logistic"), f"{suite} {name}"
+        if key not in tuning:
+            tuning[key] = tune(suite, table)
+            if options.tuning:
+                options.tuning.write_text(json.dumps(tuning))
+        results[name] = compare(suite, table, *tuning[key])
+        print(key, *results[name], file=sys.stderr)
+    report_fits(results)
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.linear", description=__doc__)
-    parser.add_argument("suites", nargs="*", default=list(SUITES), help=", ".join(SUITES))
+    suites = [*SUITES, "predict"]
+    parser.add_argument("suites", nargs="*", default=suites, help=", ".join(suites))
     parser.add_argument("--data", type=Path, help="a folder of Parquet files with an index.json")
     parser.add_argument("--tables", nargs="+")
     parser.add_argument("--tuning", type=Path, help="a file that keeps the peers' tolerances")
-    parser.add_argument("--tune-only", action="store_true")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    is_kept = options.tuning and options.tuning.exists()
-    tuning = json.loads(options.tuning.read_text()) if is_kept else {}
     for suite in options.suites:
-        results = {}
-        for name in options.tables or linear_tables.names(options.data, suite):
-            table, key = (
-                linear_tables.load(name, options.data, suite != "logistic"),
-                f"{suite} {name}",
-            )
-            if key not in tuning:
-                tuning[key] = tune(suite, table)
-                if options.tuning:
-                    options.tuning.write_text(json.dumps(tuning))
-            if not options.tune_only:
-                results[name] = compare(suite, table, *tuning[key])
-            print(key, results.get(name, tuning[key]), file=sys.stderr)
-        if results:
-            print(f"\n### {suite}\n")
-            report(results)
+        print(f"\n### {suite}\n")
+        report_predictions() if suite == "predict" else run_suite(suite, options)
 
 
 if __name__ == "__main__":

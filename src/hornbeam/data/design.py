@@ -62,10 +62,10 @@ class Design:
     def n_entries(self) -> int:
         return self.n_rows * self.n_dense + (0 if self.sparse is None else self.sparse.nnz)
 
-    def take(self, rows: Rows) -> "Design":
+    def take(self, rows: Rows, is_dense_only: bool = False) -> "Design":
         given = self._given
         dense = [column[rows] for column in given] if isinstance(given, list) else given[rows]
-        return Design(dense, None if self.sparse is None else self.sparse[rows])
+        return Design(dense, None if self.sparse is None or is_dense_only else self.sparse[rows])
 
     def in_double(self) -> "Design":
         return (

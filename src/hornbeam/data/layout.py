@@ -104,8 +104,8 @@ class Layout:
             if codes.min(initial=0) >= 0:  # so no gap, and no unseen level
                 np.add(codes, width, out=columns[place], casting="unsafe")
             else:
-                codes = self._codes(matrix, index)
-                columns[place] = np.where(codes < 0, -1, codes + width)
+                places = self._codes(matrix, index)
+                columns[place] = np.where(places < 0, -1, places + width)
             width += _width(self.schema.fields[index])
         known, starts = columns.T.ravel(), np.arange(matrix.n_rows + 1) * len(indexes)
         if known.min(initial=0) < 0:

@@ -69,7 +69,7 @@ def rough_mean(design: Design, weights: Floats | None) -> NDArray[np.floating]:
     rows: Rows = slice(None, None, -(-design.n_rows // _SAMPLE_ROWS))
     if weights is not None:
         rows = np.cumsum(weights).searchsorted(np.linspace(0.01, 0.99) * weights.sum())
-    sample = design.take(rows).dense
+    sample = design.take(rows, is_dense_only=True).dense
     return sample[0] + (sample - sample[0]).sum(axis=0) / len(sample)
 
 

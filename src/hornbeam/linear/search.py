@@ -10,7 +10,7 @@ from hornbeam.linear.problem import Point, Problem
 from hornbeam.linear.sums.sweep import NOTHING
 
 _ENOUGH_DESCENT = 1e-4  # of what the slope promises (Armijo's rule)
-_MOST_TRIES = 4
+_MOST_TRIES = 7
 _NOISE = 1e-14  # in an objective, as a share of it
 _NEGLIGIBLE, _FIRST_CAUTION, _MOST_CAUTION = 1e-8, 1e-5, 1e8
 _WILDEST = (

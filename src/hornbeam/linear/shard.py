@@ -163,15 +163,17 @@ class Shard:
         first_sparse = n_dense + 1 + n_targets
         origin = np.zeros(padded(first_sparse, TILE))
         origin[:n_dense], origin[n_dense] = centre.origin[:n_dense], -1.0 * centre.has_intercept
-        single, double = (dense, _NO_DOUBLE) if dense.dtype == np.float32 else (_NO_SINGLE, dense)
+        tables: tuple[Any, Any] = (
+            (dense, _NO_DOUBLE) if dense.itemsize == 4 else (_NO_SINGLE, dense)
+        )
         if sparse is None:
-            return Cells(single, double, origin, *_NO_CSR, first_sparse)
+            return Cells(*tables, origin, *_NO_CSR, first_sparse)
         if len(centre.origin) > n_dense:
             shifts = type(sparse)(centre.origin[None, n_dense:])
             sparse = sparse - shifts[np.zeros(self.design.n_rows, np.intp)]
         columns = _frozen(sparse.indices, np.int32).view(np.uint32)
         csr = _frozen(sparse.indptr, np.int64), columns, _frozen(sparse.data, np.float64)
-        return Cells(single, double, origin, *csr, first_sparse)
+        return Cells(*tables, origin, *csr, first_sparse)
 
     def _room(self, n_outputs: int) -> Room:
         if n_outputs not in self._rooms:
