@@ -1,6 +1,7 @@
 """Reading a large CSV beside pyarrow, and predict's memory. Run `python -m benchmarks.files`."""
 
 import argparse
+import math
 import statistics
 import subprocess
 import sys
@@ -64,16 +65,12 @@ def mixed(rng: np.random.Generator) -> pa.Table:
     )
 
 
-def _saved(
-    path: Path, block: Callable[..., pa.Table], is_enough: Callable[[int, int], bool]
-) -> Path:
-    """`is_enough` is given the rows and the bytes so far."""
+def _saved(path: Path, block: Callable[..., pa.Table], n_rows: float) -> Path:
     if not path.exists():
-        rng, n_rows, n_bytes = np.random.default_rng(0), 0, 0
+        rng = np.random.default_rng(0)
         with writing(path) as writer:
-            while not is_enough(n_rows, n_bytes):
+            for _ in range(math.ceil(n_rows / _BLOCK_ROWS)):
                 writer.write(block(rng))
-                n_rows, n_bytes = n_rows + _BLOCK_ROWS, writer.n_bytes
     return path
 
 
@@ -85,14 +82,15 @@ def _python(code: str, *arguments: object) -> str:
 def time_reading(folder: Path, megabytes: int, repeats: int) -> None:
     print("| File | hornbeam, s | pyarrow, s | Ratio |\n| --- | ---: | ---: | ---: |")
     for block in numbers, mixed:
-        name = f"{block.__name__}-{megabytes}.csv"
-        path = _saved(folder / name, block, lambda _, n_bytes: n_bytes >= megabytes * 10**6)
+        sample = _saved(folder / f"{block.__name__}.csv", block, _BLOCK_ROWS)
+        n_rows = megabytes * 10**6 * _BLOCK_ROWS / sample.stat().st_size
+        path = _saved(folder / f"{block.__name__}-{megabytes}.csv", block, n_rows)
         runs = [
             [_python(_TIME_A_READ.format(code), path).split() for code in _READERS.values()]
             for _ in range(repeats)
         ]
         if runs:
-            assert len({n_rows for run in runs for _, n_rows in run}) == 1
+            assert len({length for run in runs for _, length in run}) == 1
             ours, theirs = (statistics.median(float(run[i][0]) for run in runs) for i in (0, 1))
             print(f"| {block.__name__} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.2f} |")
 
@@ -105,7 +103,7 @@ def measure_predict(folder: Path, sizes: list[int], repeats: int) -> None:
     print("\n| File | Rows | Peak memory, MB | Seconds |\n| --- | ---: | ---: | ---: |")
     for suffix in ".csv", ".parquet":
         for size in sizes:
-            path = _saved(folder / f"{size}{suffix}", mixed, lambda n, _, size=size: n >= size)
+            path = _saved(folder / f"{size}{suffix}", mixed, size)
             arguments = "predict", model, path, "--keep", "order", "-o", folder / f"out{suffix}"
             if repeats:
                 start = time.perf_counter()

@@ -148,7 +148,7 @@ def _save_copies(table, n_copies, name):
         threading.Thread(target=Path(name).write_bytes, args=[text.encode()], daemon=True).start()
     elif name.endswith(".parquet"):
         copies = pd.concat([table] * n_copies, ignore_index=True)
-        copies.to_parquet(name, use_dictionary=False, data_page_size=9999)
+        copies.to_parquet(name, use_dictionary=False, data_page_size=40_000, compression=None)
     elif name.endswith(".jsonl"):
         lines = table.to_json(orient="records", lines=True, date_format="iso")
         Path(name).write_text(lines * n_copies)

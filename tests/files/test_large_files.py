@@ -3,7 +3,11 @@
 import gzip
 import pickle
 from datetime import datetime
+from types import SimpleNamespace
 
+import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from hornbeam.data.files import ReadOptions, open_table, read_blocks, read_file
@@ -96,6 +100,14 @@ def test_a_file_that_changes_between_two_passes_is_refused(read, save):
     save("x;y\n1;a\n")
     with pytest.raises(InputError, match="changed while"):
         file.spelled("x")
+
+
+def test_parquet_larger_than_memory_can_only_be_streamed(tmp_path, stream, monkeypatch):
+    pq.write_table(pa.table({"x": range(N_ROWS)}), path := tmp_path / "t.parquet")
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=N_ROWS))
+    with pytest.raises(InputError, match="more than all the memory"):
+        read_file(path)
+    assert stream(path.read_bytes(), Kind.NUMBER, 700) == list(range(N_ROWS))
 
 
 def test_one_file_settles_how_to_read_others(read, save):

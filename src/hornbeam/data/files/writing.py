@@ -37,10 +37,6 @@ class Writer:
         self._parquet: Any = None
         self._has_names = False
 
-    @property
-    def n_bytes(self) -> int:
-        return self._stream.tell()
-
     def write(self, table: pa.Table) -> None:
         (self._write_parquet if self._as_parquet else self._write_csv)(table)
 
