@@ -164,6 +164,7 @@ def test_names_are_kept_unless_empty_or_repeated(read):
         ),
         ('a\n\n1\n\n2\n""\n\n', {"a": [None, 1, None, 2, None]}),
         ("paid at\n2026-03-04 05:06\n", {"paid at": [datetime(2026, 3, 4, 5, 6)]}),
+        ("#,n,remark\n1,5,\n2,6,\n", {"#": [1, 2], "n": [5, 6], "remark": [None, None]}),
         ("full name\nAnn Lee\n", {"full name": ["Ann Lee"]}),
         ("PAR1,b\n1,2\n", {"PAR1": [1], "b": [2]}),
     ],
@@ -238,6 +239,7 @@ def test_names_that_are_figures_are_still_names(read, names):
 
 def test_an_option_or_a_needed_name_settles_the_header(read):
     assert read("7,9\n3,4\n", header=True).table.to_pydict() == {"7": [3], "9": [4]}
+    assert read("0,1\n0,1\n1,1\n", header=True).table.to_pydict() == {"0": [0, 1], "1": [1, 1]}
     assert read("7,9\n3,4\n", needs=["9"]).table.to_pydict() == {"7": [3], "9": [4]}
     assert read("u,v\nx,y\n", header=False).table["column_1"].to_pylist() == ["u", "x"]
     assert read("Source:,survey\na,B\n1,2\n", needs=["b"]).table.to_pydict() == {"a": [1], "b": [2]}

@@ -35,7 +35,8 @@ class Body:
     def blocks(self, blocks: Iterator[Block]) -> Iterator[Block]:
         self.notes.extend(self.heading.notes)
         blocks = self._without_empty_rows(blocks)
-        if self.heading.header and len(self.heading.names) > 1:
+        header = self.heading.header
+        if header and header.extent > max(1, header.n_figures):  # 0,1 could well be a row
             blocks = self._without_repeated_headers(blocks)
         if (start := first_rows(blocks, WITNESS_ROWS + FOOT_ROWS)) is None:
             return

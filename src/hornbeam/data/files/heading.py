@@ -71,10 +71,12 @@ def numbered(place: int) -> str:
 def first_row(head: list[Record]) -> int:
     """The first row as wide as the table, unless its neighbour is plainly the header."""
     usual = commonest([row.extent for row in head if len(row.cells) > 1] or [1])
+    n_cells = commonest(len(row.cells) for row in head)
     start = next(
         index
         for index, row in enumerate(head)
-        if row.extent == usual or (row.extent > usual and not row.is_comment)
+        if row.extent == usual
+        or (row.extent > usual and (len(row.cells) == n_cells or not row.is_comment))
     )
     row = head[start]
     rest = head[start + 1 :]
