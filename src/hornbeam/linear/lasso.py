@@ -129,8 +129,7 @@ def minimise_l1(problem: Problem, coefs: Floats) -> Descent:
         objectives.append(after.objective)
         if is_last or not share:
             return Descent(after.coefs, objectives, is_last)
-        if share > 0.3:
-            caution.relax()
+        caution.relax(share)
         if budget.kind == DIAGONAL:
             memory.keep(point, after, is_moved=step != 0)
         point = after

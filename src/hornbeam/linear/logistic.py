@@ -21,6 +21,7 @@ _ROWS_PER_COEFFICIENT = 500  # of the rarest class, in a rehearsal
 _REHEARSAL_TOL = 3e-3
 _LEAST_THINNING = 8
 _WORTH_REHEARSING = 3e6  # nanoseconds a pass
+_AFFORDABLE = 2e8  # nanoseconds, to look for collinear columns
 _FEW_COLUMNS, _FEW_ROWS = 100, 2000
 _FAINT = 1e-9  # a penalty, as a share of a column's squares, that rounding can outweigh
 _SEPARABLE = (
@@ -32,7 +33,8 @@ _SEPARABLE = (
 def _rehearse(problem: Problem, coefs: Floats) -> tuple[Floats, Guide | None]:
     """On a long table, take the first steps on a few of the rows."""
     seen = problem.summary.seen
-    every = int(seen.target_sums.min() / (_ROWS_PER_COEFFICIENT * len(coefs))) | 1
+    n_rarest = seen.size.n_rows * seen.target_sums.min() / seen.weight
+    every = int(n_rarest / (_ROWS_PER_COEFFICIENT * len(coefs))) | 1
     if every < _LEAST_THINNING or pass_cost(seen.size, coefs.shape[1]) < _WORTH_REHEARSING:
         return coefs, None
     rows = Thinned(problem.rows, every)
@@ -40,8 +42,8 @@ def _rehearse(problem: Problem, coefs: Floats) -> tuple[Floats, Guide | None]:
     share = few.weight / seen.weight
     if (few.target_sums < seen.target_sums * share / 2).any():  # the rows have a period
         return coefs, None
-    # The small penalty keeps a level that is rare among these rows from running away.
     rehearsal = Problem(rows, replace(problem.summary, seen=few), problem.settings, True)
+    # A small penalty keeps a level that is rare among these rows from running away.
     rehearsal.l2 = problem.l2 * share + problem.by_row(problem.summary.variances, 0)
     descent = minimise(rehearsal, coefs, None, _REHEARSAL_TOL)
     return descent.coefs, descent.guide and Scaled(descent.guide, 1 / share)
@@ -52,9 +54,8 @@ def _with_least_norm(problem: Problem, solution: Solution, guide: Guide | None) 
     settings, size = problem.settings, problem.size
     if guide is None or settings.l2 > _FAINT * problem.weight * problem.spreads.max():
         return solution
-    if guide.least_pivot() > _FAINT or gram_cost(size) > max(
-        1e8, problem.n_passes * pass_cost(size, 1)
-    ):
+    is_dear = gram_cost(size) > max(_AFFORDABLE, problem.n_passes * pass_cost(size, 1))
+    if is_dear or guide.least_pivot() > _FAINT:
         return solution
     gram = measure_gram(problem.rows, problem.summary.seen, settings.has_intercept, False)
     return replace(solution, coefs=least_norm(reduce_columns(problem.rows, gram), solution.coefs))

@@ -81,4 +81,7 @@ class Memory:
         vector = solve(vector)
         vector *= max(self._bends[newest] / np.vdot(change, solve(change)), _LEAST_SCALE)
         _rewind(*state, vector.reshape(-1))
-        return vector
+        if np.vdot(vector, gradient) < 0:
+            return vector
+        self.forget()  # rounding has turned the step uphill
+        return self.step(gradient, solve, stretch)

@@ -24,7 +24,7 @@ _LONG = 0.02  # a step that gains more tends to fall short, as the loss flattens
 _MOST_STRETCH = 1.6  # of the step after that
 _SLOW = 0.2  # progress: a gain is over this share of the last
 _PATIENCE = 3  # steps with one Hessian, before slow progress is blamed on it
-_SAFE_MOVE = 1e-4  # of the scores, in mean square
+_SAFE_MOVE = 1e-5  # of the scores, in mean square
 SEPARATED = 1e-4  # a total loss so low proves that every row is on its own side
 
 
@@ -50,52 +50,59 @@ def _is_safe(problem: Problem, point: Point, step: Floats) -> bool:
     return bool(np.vdot(move, move * problem.spreads) <= _SAFE_MOVE)
 
 
+def _next_stretch(stretch: float, step: Floats, slope: float, after: Point) -> float:
+    """From how much of the slope was left at the end of a long step."""
+    left = min(float(np.vdot(step, after.gradient)) / slope, 0.5)
+    return min(max(stretch / (1 - left), 1), _MOST_STRETCH)
+
+
+def _begin(
+    problem: Problem, budget: Budget, coefs: Floats, guide: Guide | None
+) -> tuple[Point, Guide]:
+    """The first point, and an estimate of the Hessian to use unless that point brings its own."""
+    if guide:
+        return problem.at(coefs), guide
+    diagonal = problem.first_diagonal(coefs)
+    probe = Probe() if budget.kind == DIAGONAL else budget.probe(diagonal)
+    return problem.at(coefs, *probe), Diagonal(diagonal, problem)
+
+
 def minimise(problem: Problem, coefs: Floats, guide: Guide | None, tol: float) -> Descent:
     """From `coefs`, and from an estimate of the Hessian there if one is at hand."""
     budget, memory = Budget(problem.size, coefs.shape[1]), Memory(coefs.shape)
-    if guide is None and budget.kind != DIAGONAL:
-        point = problem.at(coefs, *budget.probe(problem.first_diagonal(coefs)))
-    else:
-        point, guide = problem.at(coefs), guide or Diagonal(problem.first_diagonal(coefs), problem)
+    (point, guide), caution = _begin(problem, budget, coefs, guide), Caution(problem)
     tol /= 10 if budget.is_trifling else 1  # a step more costs next to nothing
     objectives: list[float] = []
-    caution = Caution(problem)
     last_gain, stretch, age, gained = 1.0, 1.0, 0, 0.0  # the last two are since the last Hessian
 
     while len(objectives) < problem.settings.max_iter:
-        if point.measured or guide is None:
+        if point.measured:
             guide, age, gained = guide_at(point, problem, min(last_gain, 1), caution), 0, 0.0
             if point.measured == WHOLE and last_gain > _SHORT:
                 memory.forget()
         if point.objective < SEPARATED and not (problem.settings.l2 or point.source):
             return Descent(point.coefs, objectives or [point.objective], True, guide)
+
+        # Choose a step, and see whether it is the last.
         step = memory.step(point.gradient, guide.solve, stretch)
         slope = float(np.vdot(step, point.gradient))
-        if not slope < 0 and memory.count:
-            memory.forget()
-            continue
         gain = -slope / 2 / max(point.objective, SEPARATED)
-
         is_last = caution.is_negligible and _is_enough(gain, last_gain, budget.kind, tol)
         is_upgraded = budget.insure() if is_last else budget.upgrade(problem.n_passes)
         is_last = is_last and not is_upgraded
         if is_last and _is_safe(problem, point, step):
-            return Descent(
-                point.coefs + step, [*objectives, point.objective + slope / 2], True, guide
-            )
+            objectives.append(point.objective + slope / 2)
+            return Descent(point.coefs + step, objectives, True, guide)
 
+        # Take it. The same pass measures the Hessian, if a new one is due.
         age, gained = age + 1, gained + gain
         is_stale = gained > _STALE or (age >= _PATIENCE and gain > _SLOW * last_gain)
-        is_due = (
-            is_upgraded
-            or not caution.is_negligible
-            or (is_stale and not is_last and budget.is_due(age))
-        )
+        is_needed = is_upgraded or not caution.is_negligible
+        is_due = is_needed or (is_stale and not is_last and budget.is_due(age))
         probe = budget.probe(guide.diagonal) if is_due else Probe()
-        after, share = search(
-            problem, point, step, slope, probe, budget.kind != WHOLE or gain < _SHORT
-        )
-        if not share:  # try again from measured facts, and with more caution if these were
+        may_infer = budget.kind != WHOLE or gain < _SHORT
+        after, share = search(problem, point, step, slope, probe, may_infer)
+        if not share:  # start afresh from a measured point; if this was one, with more caution
             is_last = is_last or (gain < _BLURRED and caution.is_negligible)
             if not point.source and (is_last or not caution.increase(point)):
                 return Descent(point.coefs, objectives or [point.objective], is_last, guide)
@@ -105,14 +112,9 @@ def minimise(problem: Problem, coefs: Floats, guide: Guide | None, tol: float) -
         objectives.append(after.objective)
         if is_last:
             return Descent(after.coefs, objectives, True, guide)
-        if share > 0.3:
-            caution.relax()
 
-        if share == 1 and gain > _LONG:
-            left = min(float(np.vdot(step, after.gradient)) / slope, 0.5)  # of the slope
-            stretch = min(max(stretch / (1 - left), 1), _MOST_STRETCH)
-        else:
-            stretch = 1.0
+        caution.relax(share)
         memory.keep(point, after)
+        stretch = _next_stretch(stretch, step, slope, after) if share == 1 and gain > _LONG else 1.0
         point, last_gain = after, max(gain * share, _FINEST)
     return Descent(point.coefs, objectives, False, guide)

@@ -16,6 +16,7 @@ _NEGLIGIBLE, _FIRST_CAUTION, _MOST_CAUTION = 1e-8, 1e-5, 1e8
 _WILDEST = (
     1e18  # squared move, in deviations; after a longer one the scores would be mostly rounding
 )
+_MOSTLY = 0.3
 _FARTHEST = 10  # factor between a step and the lowest point that is inferred from it
 _NEARLY_PARABOLIC = 0.01  # a cubic term, as a share of the descent
 
@@ -44,8 +45,10 @@ class Caution:
         self.share = max(100 * self.share, _FIRST_CAUTION * point.objective / self._problem.weight)
         return self.share < _MOST_CAUTION
 
-    def relax(self) -> None:
-        self.share = self.share / 10 if self.share > _NEGLIGIBLE**2 else 0.0
+    def relax(self, taken: float) -> None:
+        """After a step of which this share was taken."""
+        if taken > _MOSTLY:
+            self.share = self.share / 10 if self.share > _NEGLIGIBLE**2 else 0.0
 
     @property
     def is_negligible(self) -> bool:

@@ -10,19 +10,16 @@ from hornbeam.data.design import Design, Floats
 from hornbeam.data.moments import NO_WEIGHTS
 from hornbeam.linear.sums.cells import TILE, Cells
 from hornbeam.linear.sums.products import add_all_rows
+from hornbeam.linear.sums.room import new_room, new_scatters, over_seats
 from hornbeam.linear.sums.scatters import BATCH_ROWS, Scatters
 from hornbeam.linear.sums.sweep import CLASSES, DIAGONAL, NOTHING, WHOLE, Room, Task, sweep
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.float_lanes import padded
-from hornbeam.runtime.lanes import WORD_LANES
-from hornbeam.runtime.memory import aligned_zeros, require_memory
 from hornbeam.runtime.team import Team
 
 Result = TypeVar("Result")
 
-_WIDE = 100  # columns, of which only a few rows fit in the first-level cache
 _SPAN_PRODUCTS = 1 << 33  # between two chances to hear Ctrl-C
-_APART = 16  # words between two threads' sums, so that they share no cache line
 
 
 class Rows(Protocol):
@@ -93,9 +90,8 @@ class Shard:
         self.team, self.first_row = team, first_row
         self._targets = _frozen(targets.ravel(), np.float64)
         self._weights = _EMPTY if weights is None else _frozen(weights, np.float64)
-        self._width = padded(design.n_dense + 1, TILE)
         self._key: tuple[bool, bytes] | None = None  # of the centre that `_cells` has
-        self._rooms: dict[int, Room] = {}
+        self._rooms: dict[tuple[int, ...], Room] = {}
         self._scatters: dict[int, Scatters] = {}
         self._thinned: dict[int, Shard] = {}
 
@@ -114,10 +110,12 @@ class Shard:
     def sums(self, request: Request) -> Sums:
         """One pass over the rows."""
         shape, size = request.coefs.shape, request.coefs.size
-        cells, room = self._cells_about(request.centre), self._room(shape[1])
+        cells = self._cells_about(request.centre)
+        if shape not in self._rooms:
+            self._rooms[shape] = new_room(self.team.size, cells, *shape)
         if (count := count_scatters(request.curvature, shape[1])) not in self._scatters:
-            self._scatters[count] = self._new_scatters(count, cells)
-        scatters = self._scatters[count]
+            self._scatters[count] = new_scatters(self.team.size, cells, shape[0], count)
+        room, scatters = self._rooms[shape], self._scatters[count]
         room.loss.fill(0)
         room.gradient.fill(0)
         room.inputs[0, :size] = request.coefs.ravel()
@@ -129,28 +127,29 @@ class Shard:
 
         targets = self._targets if request.uses_targets else _EMPTY
         fixed = targets, self._weights, self.first_row, request.is_log_loss, shape[1]
-        per_row = self._width * (8 * shape[1] + self._width * (request.curvature > DIAGONAL))
+        width = len(cells.origin)
+        per_row = width * (8 * shape[1] + width * (request.curvature > DIAGONAL))
         for span in spans(self.design.n_rows, max(_SPAN_PRODUCTS // per_row, BATCH_ROWS)):
             task = Task(*fixed, request.curvature, *span)
             sweep(self.team.board, cells, task, room, scatters)
 
         curvature = _EMPTY
         if request.curvature == DIAGONAL:
-            curvature = _over_seats(room.diagonal[:, :size]).reshape(shape)
+            curvature = over_seats(room.diagonal[:, :size]).reshape(shape)
         elif request.curvature != NOTHING:
-            curvature = _over_seats(scatters.sums[:, :, : shape[0], : shape[0]])
-        gradient = _over_seats(room.gradient[:, :size]).reshape(shape)
+            curvature = over_seats(scatters.sums[:, :, : shape[0], : shape[0]])
+        gradient = over_seats(room.gradient[:, :size]).reshape(shape)
         return Sums(sum(room.loss[:, 0].tolist()), gradient, curvature)
 
     def products(self, origin: Floats, shifts: Floats) -> Floats:
         """The lower triangle of AᵀWA, for A = [dense − origin, 1, targets − shifts, sparse]."""
         cells = self._new_cells(Centre(origin, True), len(shifts))
-        scatters = self._new_scatters(1, cells)
+        scatters = new_scatters(self.team.size, cells, self.design.n_columns + 1 + len(shifts), 1)
         size = max(_SPAN_PRODUCTS // len(cells.origin) ** 2, BATCH_ROWS)
         for start, stop in spans(self.design.n_rows, size):
             rows = (start, stop - start), self._targets, shifts, self._weights
             add_all_rows(self.team.board, cells, *rows, scatters)
-        return _over_seats(scatters.sums[:, 0])
+        return over_seats(scatters.sums[:, 0])
 
     def _cells_about(self, centre: Centre) -> Cells:
         key = centre.has_intercept, centre.origin.tobytes()
@@ -174,46 +173,6 @@ class Shard:
         columns = _frozen(sparse.indices, np.int32).view(np.uint32)
         csr = _frozen(sparse.indptr, np.int64), columns, _frozen(sparse.data, np.float64)
         return Cells(*tables, origin, *csr, first_sparse)
-
-    def _room(self, n_outputs: int) -> Room:
-        if n_outputs not in self._rooms:
-            n_seats, gap = self.team.size, 1 if n_outputs == 1 else padded(n_outputs, WORD_LANES)
-            n_rows = 32 * (1 + (self._width <= 32))
-            if n_outputs == 1 and self._width > _WIDE:
-                n_rows = TILE
-            size = padded((self.design.n_columns + 1 + TILE) * n_outputs + _APART, _APART)
-            require_memory(8 * size * (2 * n_seats + 32), "The coefficients and their updates")
-            self._rooms[n_outputs] = Room(
-                inputs=aligned_zeros((2, size), np.float64),
-                block=aligned_zeros((n_seats, n_rows, _gap(self._width)), np.float64),
-                by_row=aligned_zeros((n_seats, 3, n_rows), np.float64),
-                by_output=aligned_zeros((n_seats, 4, n_rows, gap), np.float64),
-                loss=np.zeros((n_seats, _APART)),
-                gradient=aligned_zeros((n_seats, size), np.float64),
-                diagonal=aligned_zeros((n_seats, size), np.float64),
-            )
-        return self._rooms[n_outputs]
-
-    def _new_scatters(self, count: int, cells: Cells) -> Scatters:
-        n_seats, width = self.team.size, len(cells.origin)
-        side = padded(cells.first_sparse + self.design.n_columns - self.design.n_dense, TILE)
-        require_memory(8 * (n_seats + 4) * count * side**2, f"The products of {side:,} columns")
-        return Scatters(
-            sums=aligned_zeros((n_seats, count, side, side), np.float64),
-            n_waiting=np.zeros((n_seats, count + _APART), np.int64),
-            rows=np.empty((n_seats, count, BATCH_ROWS), np.int64),
-            roots=np.empty((n_seats, count, BATCH_ROWS)),
-            batch=aligned_zeros((n_seats, BATCH_ROWS * (count > 0), _gap(width)), np.float64),
-        )
-
-
-def _gap(width: int) -> int:
-    """From one row of scratch to the next: an odd number of cache lines, which uses every set."""
-    return width | TILE
-
-
-def _over_seats(sums: Floats) -> Floats:
-    return sums[0].copy() if len(sums) == 1 else sum(sums[2:], sums[0] + sums[1])
 
 
 class Thinned:
