@@ -10,7 +10,6 @@ A level of a category is a sparse input of 1, and so is a gap in a number. A col
 level or knot needs no input, since the biases can stand for it, and that spares many entries.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +26,7 @@ Floats = NDArray[np.float64]
 NONE = -1  # in place of a sparse input
 KNOT_LANES = 8
 KNOT_SIZE = 0.5  # under 1, so that a column's detail is learned more slowly than its trend
-_MOST_SPREADS = 1e15  # so that float32 stays finite
+_FURTHEST = 1e15  # in spreads, so that float32 stays finite
 
 
 class Codebook(NamedTuple):
@@ -77,22 +76,24 @@ def _between_knots(knots: Floats, n_knots: int, x: float) -> tuple[int, float]:
 @kernel
 def encode_cells(book: Codebook, cells: Floats, out: Inputs, first: int) -> None:
     """Write rows of `out` from `first` on. It must have room for `most_entries` in each."""
-    n_entries = out.starts[first]
+    n_entries, bend = out.starts[first], np.float32(book.bend)
     for row in range(len(cells)):
-        for j in range(len(book.numbers)):
-            x = cells[row, book.numbers[j]]
+        dense = out.dense[first + row]
+        for j in range(len(dense)):
+            x = cells[row, unsigned(book.numbers[j])]
             if not abs(x) < LARGEST:
                 if x != x:
                     n_entries = _append(out, n_entries, book.gap_inputs[j], 1.0)
                 x = book.centres[j] if x != x else book.ranges[j, int(x > 0)]
-            z = min(max((x - book.centres[j]) * book.scales[j], -_MOST_SPREADS), _MOST_SPREADS)
-            out.dense[first + row, j] = z / math.sqrt(1 + (book.bend * z) ** 2)
-
+            dense[j] = min(max((x - book.centres[j]) * book.scales[j], -_FURTHEST), _FURTHEST)
             if book.n_knots[j]:
                 below, share = _between_knots(book.knots[j], book.n_knots[j], x)
                 lower, upper = book.knot_inputs[j, below], book.knot_inputs[j, below + 1]
                 n_entries = _append(out, n_entries, lower, KNOT_SIZE * (1 - share))
                 n_entries = _append(out, n_entries, upper, KNOT_SIZE * share)
+
+        for j in range(len(dense)):  # a loop of its own, so that it vectorises
+            dense[j] /= np.sqrt(np.float32(1) + bend * dense[j] * bend * dense[j])
 
         for j in range(len(book.categories)):
             levels = book.level_inputs[book.level_starts[j] : book.level_starts[j + 1]]

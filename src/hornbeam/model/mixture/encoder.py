@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.feature_map import FeatureMap
 from hornbeam.data.matrix import Matrix
+from hornbeam.data.weaving import rows_per_block, weave
 from hornbeam.model.mixture.codebook import Codebook, Floats, encode_cells, new_inputs
 from hornbeam.model.mixture.networks import Indices, Inputs
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.jit import bound_at_first_call
 
-_BLOCK_CELLS = 2**16
+_BLOCK_CELLS = 2**20
 _MOST_SIZES = 10.0  # an entry of a sparse matrix counts as at most so many times its usual size
 
 encode = bound_at_first_call(encode_cells)
@@ -50,7 +51,7 @@ class Encoder:
         """Some rows of a matrix that the feature map has extended."""
         n_rows = stop - start
         inputs = new_inputs(n_rows, self.n_dense, self.most_entries)
-        for first, last in spans(n_rows, max(_BLOCK_CELLS // max(len(self.sources), 1), 256)):
+        for first, last in spans(n_rows, rows_per_block(len(self.sources))):
             encode(
                 self.book, self._cells(matrix, slice(start + first, start + last)), inputs, first
             )
@@ -60,7 +61,10 @@ class Encoder:
 
     def _cells(self, matrix: Matrix, rows: slice) -> Floats:
         if len(self.sources) == matrix.n_columns:
-            return matrix.dense(rows)
+            if matrix.base is not None:
+                return matrix.dense(rows)
+            columns = [matrix.loose[source][rows] for source in range(matrix.n_columns)]
+            return cast(Floats, weave(columns, rows.stop - rows.start, np.dtype(np.float64), None))
         cells = np.empty((rows.stop - rows.start, len(self.sources)))
         for place, source in enumerate(self.sources.tolist()):
             cells[:, place] = matrix.column(source)[rows]
@@ -73,7 +77,7 @@ class Encoder:
         if matrix.is_sparse and not np.isin(self.scattered, list(matrix.loose)).any():
             entries = sparse.csr_array(matrix._by_row[rows], dtype=np.float64)[:, self.scattered]
         else:
-            blocks = spans(rows.stop - rows.start, _BLOCK_CELLS * 16 // matrix.n_columns + 1)
+            blocks = spans(rows.stop - rows.start, _BLOCK_CELLS // matrix.n_columns + 1)
             parts = (matrix.dense(slice(rows.start + a, rows.start + b)) for a, b in blocks)
             entries = sparse.vstack([sparse.csr_array(each[:, self.scattered]) for each in parts])
         entries.sort_indices()
