@@ -75,7 +75,8 @@ class Encoder:
         from scipy import sparse  # slow to import, and most tables have no use for it
 
         if matrix.is_sparse and not np.isin(self.scattered, list(matrix.loose)).any():
-            entries = sparse.csr_array(matrix._by_row[rows], dtype=np.float64)[:, self.scattered]
+            taken = matrix.take(np.arange(rows.start, rows.stop)).base
+            entries = sparse.csr_array(taken[:, self.scattered], dtype=np.float64)
         else:
             blocks = spans(rows.stop - rows.start, _BLOCK_CELLS // matrix.n_columns + 1)
             parts = (matrix.dense(slice(rows.start + a, rows.start + b)) for a, b in blocks)
