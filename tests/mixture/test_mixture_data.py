@@ -129,7 +129,8 @@ def test_sparse_at_fit_and_dense_at_predict(n_columns):
     rng = np.random.default_rng(0)
     X = sparse.random_array((1500, n_columns), density=5 / n_columns, rng=rng).toarray()
     X[:, :3], X[:, 3] = rng.random((1500, 3)) * (rng.random((1500, 3)) < 0.5), rng.choice(3, 1500)
-    y = 5 * X[:, :3].sum(axis=1) + (X[:, 3] == 1)
+    X[:, 4] = 1e10 + rng.integers(10, size=1500)
+    y = 5 * X[:, :3].sum(axis=1) + (X[:, 3] == 1) + (X[:, 4] - 1e10)
     X[0, 5] = np.nan
     model = Regressor(categorical_features=[3]).fit(sparse.csr_array(X[:1200]), y[:1200])
     assert model.score(X[1200:], y[1200:]) > 0.9

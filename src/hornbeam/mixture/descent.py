@@ -26,6 +26,7 @@ PROGRESS = 4e-3  # an epoch stalls unless it takes this share off the loss,
 LEAST_PROGRESS = 2e-5  # and at least this much
 STALLS_FOR_A_HALVING = 2  # of the rate
 RIVALS_BALANCE = 10  # their loss is in units of the noise, so it pulls much harder on the gate
+_WORK_TO_BLEND_A_WEIGHT = 100  # multiplications that steps must do, for blends to be a small part
 _WORK_BETWEEN_PAUSES = 2e9  # multiplications; Python hears Ctrl-C in each pause
 
 
@@ -130,9 +131,8 @@ class Descent:
         step_work = 3 * batch_size * self._row_work
         between_pauses = max(int(_WORK_BETWEEN_PAUSES / step_work), 1)
         # Blending reads every weight, which a step does not if there are many sparse inputs.
-        between_blends = int(
-            max(np.clip(n_batches // 16, 4, 16), 100 * self.networks[1].weights.size / step_work)
-        )
+        worth_a_blend = int(_WORK_TO_BLEND_A_WEIGHT * self.networks[1].weights.size / step_work)
+        between_blends = max(min(max(n_batches // 16, 4), 16), worth_a_blend)
         total = 0.0
         for first, last in spans(n_batches, between_blends):
             for start, stop in spans(last - first, between_pauses):

@@ -25,10 +25,9 @@ def fit_encoder(
     schema: Schema, feature_map: FeatureMap, matrix: Matrix, is_linear: bool
 ) -> Encoder:
     """`matrix` has the statistics. Linear experts get their numbers unbent, with no knots."""
-    scattered, scales = _fit_scattered(schema, matrix)
-    sources = np.arange(matrix.n_columns)
-    if len(scattered):
-        sources = np.array([*schema.categories, *sources[len(schema.fields) :]], np.int64)
+    sources, scattered, scales = np.arange(matrix.n_columns), np.zeros(0, np.int64), np.zeros(0)
+    if matrix.is_sparse and len(schema.fields) > WIDE:
+        sources, scattered, scales = _divide_wide(schema, matrix)
     is_category = np.isin(sources, schema.categories)
     numbers, categories = np.flatnonzero(~is_category), np.flatnonzero(is_category)
 
@@ -99,17 +98,18 @@ def _number_levels(counts: Indices, numbering: _Numbering) -> Indices:
     return inputs
 
 
-def _fit_scattered(schema: Schema, matrix: Matrix) -> tuple[Indices, Floats]:
-    """The numbers of a wide sparse matrix, and 1 over the mean size of each one's entries.
+def _divide_wide(schema: Schema, matrix: Matrix) -> tuple[Indices, Indices, Floats]:
+    """The columns for the codebook; the scattered ones; and 1 over their entries' mean sizes.
 
-    A column with one entry could only memorise its row, and is left out, unless all are so.
+    A number is scattered unless most rows have it. One with a single entry could only memorise its
+    row, and is left out, unless all are so.
     """
-    if not matrix.is_sparse or len(schema.fields) <= WIDE:
-        return np.zeros(0, np.int64), np.zeros(0)
-    n_columns, sizes = len(schema.fields), np.abs(matrix.base.data, dtype=np.float64)
-    columns = np.repeat(np.arange(n_columns), np.diff(matrix.base.indptr))
-    is_counted = (sizes > 1 / LARGEST) & (sizes < LARGEST) & ~np.isin(columns, schema.categories)
+    n_columns, sizes = matrix.n_columns, np.abs(matrix.base.data, dtype=np.float64)
+    columns = np.repeat(np.arange(len(schema.fields)), np.diff(matrix.base.indptr))
+    is_counted = (sizes > 1 / LARGEST) & (sizes < LARGEST)
     counts = np.bincount(columns[is_counted], minlength=n_columns)
     totals = np.bincount(columns[is_counted], sizes[is_counted], n_columns)
-    kept = np.flatnonzero(counts >= min(counts.max(), 2))
-    return kept, counts[kept] / np.where(counts, totals, 1)[kept]
+    is_booked = counts > matrix.n_rows / 2
+    is_booked[list(matrix.loose)] = True  # categories and statistics
+    kept = np.flatnonzero(~is_booked & (counts >= min(counts[~is_booked].max(initial=0), 2)))
+    return np.flatnonzero(is_booked), kept, counts[kept] / np.where(counts, totals, 1)[kept]

@@ -3,10 +3,10 @@
     loss = mean over rows of weight × L(target, Σ gₖ Eₖ)  +  load_balance × n_experts × Σ fₑ Pₑ
 
 fₑ is the share of the batch's slots that expert e has, and Pₑ its mean probability under a softmax
-of all the gate's logits. The sum is least when both are even (Fedus, Zoph and Shazeer, 2022).
+of all the gate's logits. The sum is least when both are even (as in Switch Transformers).
 
 Mixed like that, experts help each other. As *rivals* each tries to be right alone, and a row's loss
-is −log Σ gₖ exp(−L(target, Eₖ) / noise) (Jacobs, Jordan, Nowlan and Hinton, 1991). That is how a
+is −log Σ gₖ exp(−L(target, Eₖ) / noise), the mixture's likelihood. That is how a
 gate learns where `top_k` is 1, and g would be constant: each row then tries two experts.
 """
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.feature_map import FeatureMap
-from hornbeam.data.matrix import Matrix
+from hornbeam.data.matrix import ALL, Matrix
 from hornbeam.data.weaving import rows_per_block, weave
 from hornbeam.model.mixture.codebook import Codebook, Floats, encode_cells, new_inputs
 from hornbeam.model.mixture.networks import Indices, Inputs
@@ -25,7 +25,7 @@ encode = bound_at_first_call(encode_cells)
 class Encoder:
     """The codebook reads every column, unless the training table was a wide sparse matrix.
 
-    Then its numbers are *scattered*: each is a sparse input, so a row costs only what it holds.
+    Then most are *scattered*: each is a sparse input, so a row costs only what it holds.
     """
 
     feature_map: FeatureMap  # target statistics, which extend the matrix
@@ -52,9 +52,8 @@ class Encoder:
         n_rows = stop - start
         inputs = new_inputs(n_rows, self.n_dense, self.most_entries)
         for first, last in spans(n_rows, rows_per_block(len(self.sources))):
-            encode(
-                self.book, self._cells(matrix, slice(start + first, start + last)), inputs, first
-            )
+            cells = self._cells(matrix, slice(start + first, start + last))
+            encode(self.book, cells, inputs, first)
         if not len(self.scattered):
             return inputs
         return _joined(inputs, self.n_booked, self._scattered(matrix, slice(start, stop)))
@@ -66,6 +65,8 @@ class Encoder:
             columns = [matrix.loose[source][rows] for source in range(matrix.n_columns)]
             return cast(Floats, weave(columns, rows.stop - rows.start, np.dtype(np.float64), None))
         cells = np.empty((rows.stop - rows.start, len(self.sources)))
+        if matrix.is_sparse and len(self.sources):  # or each block would read whole columns
+            matrix, rows = matrix.take(np.arange(rows.start, rows.stop)), ALL
         for place, source in enumerate(self.sources.tolist()):
             cells[:, place] = matrix.column(source)[rows]
         return cells
