@@ -27,7 +27,7 @@ from threadpoolctl import threadpool_limits
 import hornbeam
 from benchmarks import tables
 from benchmarks.measure import BATCH_ROWS, Contender, Result, Suite, measure, typical_seconds
-from benchmarks.report import markdown, number, report
+from benchmarks.report import markdown, number, speed_table
 
 COUNTS = 8, 16, 32, 64
 SMALL_TABLE, SMALL_SPLITS = 5000, 5  # a table with fewer training rows is judged on several splits
@@ -90,7 +90,12 @@ def against_mlp(names: list[str], folder: Path | None, threads: int, records: Pa
         ours = _over_splits("hornbeam", table, folder, threads)
         results[table] = {"hornbeam": ours, "mlp": _recorded(table, folder, threads, records)}
         print(f"{table}: {ours.fit:.3f} s, loss {ours.loss:.5g}", file=sys.stderr)
-    return report(results, SUITE)
+    sections = [
+        speed_table(results, "Fit in ms (test loss)", "fit", 1e-3, with_loss=True),
+        speed_table(results, f"Predict {SUITE.batch_rows:,} rows, in ms", "batch", 1e-3),
+        speed_table(results, "Predict a frame of one row, in µs", "row", 1e-6),
+    ]
+    return "\n".join(sections)
 
 
 def _test_loss(model, split: tables.Split) -> float:
