@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn import linear_model
 
+import hornbeam
 from hornbeam import LinearRegression, Ridge
 
 
@@ -158,3 +159,12 @@ def test_intervals_cover_new_rows_even_if_the_table_changes_after_the_fit(model,
     X[2000:] = y[2000:] = 0
     lower, upper = model.predict_interval(X[:2000]).T
     assert 0.86 < np.mean((lower <= y[:2000]) & (y[:2000] <= upper)) < 0.96
+
+
+@pytest.mark.parametrize("name", ["LinearRegression", "Ridge"])
+def test_a_target_of_one_column_gives_scikit_learns_shapes(name):
+    X, y, _ = problem()
+    model, peer = (getattr(each, name)().fit(X, y[:, None]) for each in (hornbeam, linear_model))
+    assert_allclose(model.coef_, peer.coef_, strict=True)
+    assert_allclose(model.predict(X), peer.predict(X), strict=True)
+    assert model.predict_interval(X).shape == (len(X), 2)

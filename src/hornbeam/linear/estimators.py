@@ -34,6 +34,7 @@ from hornbeam.validation.intervals import Pending
 _STRENGTH = Rule(
     "above 0, or inf", lambda value: isinstance(value, numbers.Real) and float(value) > 1e-100
 )
+_IS_TABLE = "y_was_a_table"
 _RATIO = Rule("from 0 to 1", lambda value: NOT_NEGATIVE.accepts(value) and value <= 1)
 # scikit-learn's solvers all seek the same optimum, so each of their names means "auto".
 _RIDGE_SOLVERS = "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"
@@ -81,17 +82,21 @@ class _LeastSquares(Regressor, LinearEstimator):
             sample = facts.sample.bounded(seen.size, leverage is not None)
             unseen = partial(unseen_rows, linear, sample, settings, leverage, seen.weight)
             intervals = Pending(facts.layout.schema, unseen)
-        self._keep(solution, linear, Link.IDENTITY, facts, intervals=intervals)
+        choices = {_IS_TABLE: True} if facts.sample and facts.sample.targets.ndim > 1 else {}
+        self._keep(solution, linear, Link.IDENTITY, facts, intervals=intervals, choices=choices)
+
+    def _has_table_of_targets(self) -> bool:
+        return self._fitted().n_outputs > 1
 
     @property
     def coef_(self) -> Floats:
         """In the user's units and the order of `encoded_names_`; a row for each of many targets."""
-        return squeezed(self._linear.coefs).T
+        return self._linear.coefs.T if self._has_table_of_targets() else self._linear.coefs[:, 0]
 
     @property
     def intercept_(self) -> Any:
         """The prediction where every column is 0: a number, or one for each of many targets."""
-        return self._intercepts if self._linear.n_outputs > 1 else self._intercepts[0]
+        return self._intercepts if self._has_table_of_targets() else self._intercepts[0]
 
     @property
     def n_iter_(self) -> int:
@@ -131,6 +136,15 @@ class LinearRegression(_LeastSquares):
     random_state
         Has no effect: nothing is drawn at random.
     """
+
+    def predict(self, X: Any) -> Floats:
+        """The value of each row, shaped as `y` was. A frame's columns are matched by name."""
+        scores = self._scores(X)
+        return scores if self._has_table_of_targets() else scores[:, 0]
+
+    def _has_table_of_targets(self) -> bool:
+        """As in scikit-learn, a table of one column stays a table here, but not for `Ridge`."""
+        return super()._has_table_of_targets() or _IS_TABLE in self.model_.choices
 
 
 @dataclass(repr=False, eq=False)

@@ -36,6 +36,8 @@ class Cells(NamedTuple):
 @inlined
 def centred(table: Reals, row: int, column: int, origin: Floats) -> Lanes:
     centre = load(origin, column, WORD_LANES)
+    if column >= table.shape[1]:
+        return 0 - centre
     return converted(load_cells(table, row, column, centre), centre) - centre
 
 
