@@ -61,3 +61,18 @@ def test_a_flag_too_rare_for_the_sample_is_still_found(monkeypatch):
     X = np.zeros((5000, 1))
     X[1234] = 1
     assert find_edges(Matrix(5000, 1, X, {}), [0], None, 255, Team(1))[0].tolist() == [0.5]
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_sparse_columns_have_the_edges_of_dense_ones(monkeypatch, is_weighted):
+    monkeypatch.setattr(edges_module, "_BATCH_CELLS", 1000)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 12)).round(2) + 0.001
+    X[rng.random(X.shape) < 0.05] = np.nan
+    X[rng.random(X.shape) >= np.linspace(0, 1, 12)] = 0  # from an empty column to a full one
+    weights, loose = rng.uniform(0.1, 2, 400) if is_weighted else None, {4: rng.normal(size=400)}
+    dense, stored = (
+        find_edges(Matrix(400, 12, base, loose), [11, *range(10)], weights, 30, Team(1))
+        for base in (X, sparse.csc_array(X))
+    )
+    assert [each.tolist() for each in stored] == [each.tolist() for each in dense]

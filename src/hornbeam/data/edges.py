@@ -1,5 +1,6 @@
 """Where to cut each column into bins."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,15 @@ from numpy.typing import NDArray
 
 from hornbeam.data.matrix import Matrix
 from hornbeam.runtime.blocks import spans
-from hornbeam.runtime.jit import inlined, kernel
+from hornbeam.runtime.jit import inlined, kernel, routine
 from hornbeam.runtime.random import uniforms
 from hornbeam.runtime.team import Team
 
 MAX_BINS = 255  # for values; bin 0 is for missing ones, and a bin is a byte
 SAMPLE_ROWS = 200_000
 FEW_EDGES = 2  # with fewer, a sample may have missed a rare flag
+_BATCH_CELLS = 2**17  # of a sparse matrix: one job for a thread
+_SHORT_COLUMN = 500  # entries
 _SLACK = 1 - 1e-9  # rounding in the weights must not move an edge
 
 
@@ -24,7 +27,7 @@ def midway(low: float, high: float) -> float:
     return middle if low <= middle < high else low
 
 
-@kernel
+@routine
 def _cut_sorted(
     values: NDArray[np.float64],  # ascending with NaN last; overwritten
     weights: NDArray[np.float64],  # overwritten
@@ -68,6 +71,27 @@ def _cut_sorted(
     return n_edges
 
 
+@kernel
+def _cut_columns(
+    values: NDArray[np.float64],  # one sorted column after another
+    weights: NDArray[np.float64],
+    starts: NDArray[np.int64],  # (n_columns + 1,)
+    edges: NDArray[np.float64],  # (n_columns, max_bins - 1)
+    counts: NDArray[np.int64],  # of each column's edges
+) -> None:
+    for column in range(len(edges)):
+        own = slice(starts[column], starts[column + 1])
+        counts[column] = _cut_sorted(values[own], weights[own], edges[column])
+
+
+def _edges_of_sorted(
+    values: NDArray[Any], weights: NDArray[np.float64], starts: list[int], max_bins: int
+) -> list[NDArray[np.float64]]:
+    edges, counts = np.empty((len(starts) - 1, max_bins - 1)), np.empty(len(starts) - 1, np.int64)
+    _cut_columns(values.astype(np.float64, copy=False), weights, np.array(starts), edges, counts)
+    return [row[:count].copy() for row, count in zip(edges, counts.tolist(), strict=True)]
+
+
 def column_edges(
     values: NDArray[Any], weights: NDArray[np.float64] | None, max_bins: int
 ) -> NDArray[np.float64]:
@@ -81,8 +105,24 @@ def column_edges(
     else:
         order = np.argsort(values)
         ordered, weights = values[order], weights[order]
-    edges = np.empty(max_bins - 1)
-    return edges[: _cut_sorted(ordered.astype(np.float64, copy=False), weights, edges)].copy()
+    return _edges_of_sorted(ordered, weights, [0, len(values)], max_bins)[0]
+
+
+def _sparse_edges(
+    csc: Any, weights: NDArray[np.float64] | None, max_bins: int
+) -> list[NDArray[np.float64]]:
+    """The edges of every column. In each, one zero stands for all the absent entries."""
+    n_rows, lengths = csc.shape[0], np.diff(csc.indptr)
+    has_zero = lengths < n_rows
+    firsts, starts = csc.indptr[:-1][has_zero], np.append(0, np.cumsum(lengths + has_zero))
+    values = np.insert(csc.data, firsts, 0.0)
+    shares = np.insert(np.ones(csc.nnz) if weights is None else weights[csc.indices], firsts, 0.0)
+    absent = (n_rows if weights is None else weights.sum()) - np.add.reduceat(shares, starts[:-1])
+    shares[starts[:-1][has_zero]] = absent[has_zero]
+    bounds = starts.tolist()
+    order = np.concatenate([values[start:stop].argsort() for start, stop in pairwise(bounds)])
+    order += np.repeat(starts[:-1], lengths + has_zero)
+    return _edges_of_sorted(values[order], shares[order], bounds, max_bins)
 
 
 def sample_rows(n_rows: int, size: int) -> NDArray[np.intp]:
@@ -107,30 +147,25 @@ def find_edges(
     if is_sampled:
         sample = sample_rows(matrix.n_rows, SAMPLE_ROWS)
         sample_weights = None if weights is None else weights[sample]
-    total_weight = matrix.n_rows if weights is None else weights.sum()
 
-    def of_dense(values: NDArray[Any]) -> NDArray[np.float64]:
+    def of_dense(column: int) -> NDArray[np.float64]:
+        values = matrix.column(column)
         edges = column_edges(values[sample], sample_weights, max_bins)
         if is_sampled and len(edges) < FEW_EDGES:
             return column_edges(values, weights, max_bins)
         return edges
 
-    def of_sparse(column: int) -> NDArray[np.float64]:
-        stored = slice(*matrix.base.indptr[column : column + 2])
-        values, rows = matrix.base.data[stored], matrix.base.indices[stored]
-        value_weights = np.ones(len(rows)) if weights is None else weights[rows]
-        if len(rows) < matrix.n_rows:  # one zero stands for all the absent entries
-            values = np.append(values, 0.0)
-            value_weights = np.append(value_weights, total_weight - value_weights.sum())
-        return column_edges(values, value_weights, max_bins)
+    def of_batch(batch: list[int], seat: int) -> dict[int, NDArray[np.float64]]:
+        stored = [each for each in batch if each not in matrix.loose] if matrix.is_sparse else []
+        edges = _sparse_edges(matrix.base[:, stored], weights, max_bins) if stored else []
+        found = dict(zip(stored, edges, strict=True))
+        return found | {each: of_dense(each) for each in batch if each not in found}
 
-    def of_column(column: int) -> NDArray[np.float64]:
-        if column in matrix.loose:
-            return of_dense(matrix.loose[column])
-        return of_sparse(column) if matrix.is_sparse else of_dense(matrix.base[:, column])
-
-    def of_span(span: tuple[int, int], seat: int) -> list[NDArray[np.float64]]:
-        return [of_column(column) for column in columns[slice(*span)]]
-
-    batches = team.map(of_span, spans(len(columns), -(-len(columns) // team.size) or 1))
-    return [edges for batch in batches for edges in batch]
+    size = -(-len(columns) // team.size)
+    if matrix.is_sparse:
+        size = min(size, _BATCH_CELLS // (matrix.base.nnz // matrix.n_columns + max_bins))
+    batches = [columns[slice(*span)] for span in spans(len(columns), size or 1)]
+    # Short columns hold the interpreter for most of their time, so threads would only queue.
+    is_short = matrix.is_sparse and matrix.base.nnz < _SHORT_COLUMN * matrix.n_columns
+    found = (Team(1) if is_short else team).map(of_batch, batches)
+    return [edges[each] for batch, edges in zip(batches, found, strict=True) for each in batch]

@@ -39,7 +39,7 @@ FEATURE = np.dtype(
 # Listing a row's uncommon bins costs about as much as 12 dense ones, plus 1.5 for each listed.
 _LIST_COST, _ENTRY_COST = 12, 1.5
 _MAX_SPARSE_SHARE = 0.4
-_PIECE_ROWS = 16_384  # one job for a thread
+_PIECE_ROWS, _PIECE_CELLS = 16_384, 500_000  # the most rows in a thread's job, and enough cells
 _TILE_ROWS = 1_024  # stays in cache while it is transposed
 
 
@@ -123,7 +123,7 @@ def _arrange_by_row(
     by_column: NDArray[np.uint8], features: NDArray[np.void], team: Team
 ) -> RowBins:
     n_rows = by_column.shape[1]
-    pieces = _pieces(n_rows)
+    pieces = _pieces(n_rows, len(features), team)
     chosen = np.flatnonzero(features["common_bin"] == NOT_SPARSE)
     dense = np.empty((n_rows, len(chosen)), np.uint8)
     sizes = _padded(features["n_bins"])
@@ -149,8 +149,10 @@ def _padded(n_bins: NDArray[np.int64]) -> NDArray[np.int64]:
     return -(-n_bins // CELL_ALIGNMENT) * CELL_ALIGNMENT
 
 
-def _pieces(n_rows: int) -> list[tuple[int, int]]:
-    return spans(n_rows, _PIECE_ROWS)
+def _pieces(n_rows: int, n_columns: int, team: Team) -> list[tuple[int, int]]:
+    """Of equal length. A short table that is wide enough has one for each thread."""
+    count = max(-(-n_rows // _PIECE_ROWS), min(team.size, n_rows * n_columns // _PIECE_CELLS), 1)
+    return spans(n_rows, -(-n_rows // count) or 1)
 
 
 def require_room_for_bins(table: Table) -> None:
@@ -193,7 +195,7 @@ def build_dataset(
     jobs = [
         (part, span, by_column, start + span[0])
         for part, start in zip(parts, starts, strict=True)
-        for span in _pieces(part.n_rows)
+        for span in _pieces(part.n_rows, part.n_columns - len(part.loose), team)
     ]
     team.map(lambda job, _: binner.fill(*job), jobs)
     upper_edges = np.insert(np.concatenate([[], *edges]), np.cumsum(n_edges), np.inf)
