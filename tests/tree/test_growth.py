@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from hornbeam.data.matrix import Matrix
 from hornbeam.runtime.team import Team
 from hornbeam.tree import grower as grower_module
+from hornbeam.tree.bands import BAND
 from hornbeam.tree.dataset import build_dataset
 from hornbeam.tree.grower import Grower
 from hornbeam.tree.predictor import Predictor
@@ -127,3 +128,32 @@ def test_rows_drawn_by_size_estimate_the_whole_and_cover_it():
     exact = -np.bincount(leaf, gradients) / np.bincount(leaf, hessians)
     assert 1e-6 < np.abs(values - exact).max() < 0.04
     assert sorted(tree.nodes["cover"][tree.nodes["column"] < 0]) == sorted(sizes)
+
+
+@pytest.mark.parametrize(("rows_to_keep", "n_more"), [(0, 4), (400, 5), (400, 6), (10**6, 7)])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        TreeSettings(30, min_rows=15),
+        TreeSettings(None, max_depth=6, min_rows=2, feature_share=0.4, row_share=0.7),
+        TreeSettings(40, min_rows=5, feature_share=0.8, has_random_cuts=True, focus=0.7),
+    ],
+)
+def test_a_tree_is_the_same_when_tallied_in_bands(monkeypatch, settings, rows_to_keep, n_more):
+    X, gradients, hessians = _problem(0, 2500, n_sparse=60)
+    rng = np.random.default_rng(1)
+    more = rng.integers(0, 40, (len(X), 2 * BAND + n_more)).astype(float)
+    more[:, ::7] *= rng.random(more[:, ::7].shape) < 0.01
+    more[more == 3] = np.nan
+    X = np.column_stack([X, more])
+    gradients += np.cos(np.nan_to_num(more)).sum(axis=1) + 2 * np.isin(X[:, 3], [1, 4])
+    monkeypatch.setattr(grower_module, "is_wide", lambda data, n_seats: False)
+    steps, tree, gains, _ = _grow(X, gradients, hessians, settings)
+
+    monkeypatch.setattr(grower_module, "is_wide", lambda data, n_seats: True)
+    monkeypatch.setattr(grower_module, "rows_to_keep", lambda data, limits: rows_to_keep)
+    for n_threads in 1, 3:
+        in_bands = _grow(X, gradients, hessians, settings, n_threads)
+        assert_array_equal(in_bands[0], steps)
+        assert_array_equal(in_bands[1].nodes["threshold"], tree.nodes["threshold"])
+        assert_array_equal(in_bands[2], gains)

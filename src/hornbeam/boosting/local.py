@@ -13,6 +13,7 @@ from hornbeam.boosting.sprint import Calls, Stretch, room_for, sprint, sprint_jo
 from hornbeam.losses.evaluation import Floats
 from hornbeam.losses.objectives import Objective
 from hornbeam.runtime.team import Team, new_board
+from hornbeam.tree.bands import most_seats
 from hornbeam.tree.dataset import Dataset
 from hornbeam.tree.format import Trees
 from hornbeam.tree.grower import Grower
@@ -41,11 +42,12 @@ class Strangers:
 def threads_per_tree(
     data: Dataset, settings: BoostingSettings, n_outputs: int, n_threads: int
 ) -> int:
-    """Threads share a tree's rows where they are many. Otherwise each takes a class of its own."""
+    """Threads share a tree's rows or features where they are many. Otherwise each takes a class."""
     n_bins = data.by_row.dense.size + data.by_row.sparse_cells.size + 4 * data.n_rows
     n_leaves = settings.tree.max_leaves or data.n_rows // settings.tree.min_rows + 1
     n_leaves = min(n_leaves, 2 ** min(settings.tree.max_depth or 30, 30))
     useful = n_bins // (n_leaves * (_BINS_PER_LEAF_AND_THREAD + data.n_cells // 4))
+    useful = max(useful, most_seats(data))
     if n_outputs > 1 and (useful < 8 * n_threads or n_outputs >= 4 * n_threads):
         return 1
     return max(1, min(n_threads, useful))

@@ -13,6 +13,7 @@ from hornbeam.runtime.jit import inlined, kernel, routine
 from hornbeam.runtime.memory import require_memory, unsigned
 from hornbeam.runtime.random import draw
 from hornbeam.runtime.team import Board, in_parallel
+from hornbeam.tree.bands import is_wide, rows_to_keep
 from hornbeam.tree.cells import WORDS
 from hornbeam.tree.dataset import Dataset
 from hornbeam.tree.finishing import copy_tree, room_for_tree, set_covers, write_tree
@@ -150,7 +151,8 @@ class Grower:
         require_memory(n_bytes, f"{len(data.features):,} columns")
 
         shards = new_shards(data, n_shards, max_nodes, n_tallies=n_shards)
-        workshop = new_workshop(data, board, shards, limits, max_leaves, n_slots)
+        to_keep = rows_to_keep(data, limits) if is_wide(data, n_shards) else None
+        workshop = new_workshop(data, board, shards, limits, max_leaves, n_slots, to_keep)
         self.derivatives = shards.cells[: WORDS * n_rows].view(np.float64)
         self.leaf_of_row = np.empty(n_rows, np.uint32)
         self.board = board

@@ -35,8 +35,14 @@ _VECTOR_WORDS = WORDS * WORD_LANES
 
 
 @inlined
-def _add(tally: NDArray[np.int64], cell: int, words: Any) -> None:
+def add_words(tally: NDArray[np.int64], cell: int, words: Any) -> None:
     store(tally, WORDS * cell, load(tally, WORDS * cell, WORDS) + words)
+
+
+@inlined
+def clear(tally: NDArray[np.int64], first: int, n_cells: int) -> None:
+    for cell in range(first, first + n_cells, WORD_LANES):
+        store(tally, WORDS * cell, repeat(0, _VECTOR_WORDS))
 
 
 @routine
@@ -49,8 +55,7 @@ def tally_rows(
     """Sum rows by feature and bin, leaving out the common bin of each sparse feature."""
     dense, starts, listed, runs = bins
     for run in range(len(runs)):
-        for cell in range(runs[run, 0], runs[run, 1], WORD_LANES):
-            store(tally, WORDS * cell, repeat(0, _VECTOR_WORDS))
+        clear(tally, runs[run, 0], runs[run, 1] - runs[run, 0])
     n_rows, width = dense.shape
     is_scattered = dense.size + cells.nbytes > _CACHE_BYTES and 4 * len(rows) < n_rows
     for i in range(len(rows)):
@@ -65,20 +70,31 @@ def tally_rows(
         row = rows[i]
         words = load(cells, WORDS * row, WORDS)
         for feature in range(width):
-            _add(tally, TALLY_STRIDE * feature + dense[row, feature], words)
+            add_words(tally, TALLY_STRIDE * feature + dense[row, feature], words)
         if len(starts):
             for entry in range(unsigned(starts[row]), unsigned(starts[row + unsigned(1)])):
-                _add(tally, listed[entry], words)
+                add_words(tally, listed[entry], words)
 
 
 @inlined
-def accumulate(tallies: Tallies, feature: Any, node: Any, out: Running) -> None:
+def add_to_common_bin(running: Running, feature: Any, gradients: Any, hessians: Any) -> None:
+    """Add words, each repeated in every lane, to a sparse feature's common bin."""
+    first, plane = feature["first_cell"], running.shape[1]
+    common = first + feature["common_bin"]
+    for cell in range(first, first + feature["n_bins"], WORD_LANES):
+        reached = lane_numbers(gradients) >= common - cell
+        store(running, cell, load(running, cell, WORD_LANES) + where(reached, gradients, 0))
+        at = plane + cell
+        store(running, at, load(running, at, WORD_LANES) + where(reached, hessians, 0))
+
+
+@inlined
+def accumulate(tallies: Tallies, first_tally: int, feature: Any, node: Any, out: Running) -> None:
     """Add up the shards' tallies of one feature, as running sums."""
     first, plane = feature["first_cell"], out.shape[1]
-    stop = first + feature["n_bins"]
     gradients = hessians = repeat(0, WORD_LANES)
-    for cell in range(first, stop, WORD_LANES):
-        at = WORDS * (cell - first + feature["first_tally"])
+    for cell in range(first, first + feature["n_bins"], WORD_LANES):
+        at = WORDS * (cell - first + first_tally)
         words = load(tallies, at, _VECTOR_WORDS)
         for shard in range(1, len(tallies)):
             words += load(tallies, shard * tallies.shape[1] + at, _VECTOR_WORDS)
@@ -90,23 +106,18 @@ def accumulate(tallies: Tallies, feature: Any, node: Any, out: Running) -> None:
         hessians += repeat_last(more_hessians)
 
     if feature["common_bin"] != NOT_SPARSE:  # the rows that were not tallied are in this bin
-        gradients, hessians = node["gradient"] - gradients, node["hessian"] - hessians
-        common = first + feature["common_bin"]
-        for cell in range(first, stop, WORD_LANES):
-            reached = lane_numbers(gradients) >= common - cell
-            store(out, cell, load(out, cell, WORD_LANES) + where(reached, gradients, 0))
-            at = plane + cell
-            store(out, at, load(out, at, WORD_LANES) + where(reached, hessians, 0))
+        add_to_common_bin(out, feature, node["gradient"] - gradients, node["hessian"] - hessians)
 
 
 @inlined
-def subtract(parent: Running, child: Running, feature: Any) -> None:
+def subtract(parent: Running, feature: Any, child: Running, first_in_child: int) -> None:
     """Turn one feature of the parent's histogram into that of the child's sibling."""
     first, plane = feature["first_cell"], parent.shape[1]
+    shift = first_in_child - first
     for cell in range(first, first + feature["n_bins"], WORD_LANES):
-        store(parent, cell, load(parent, cell, WORD_LANES) - load(child, cell, WORD_LANES))
+        store(parent, cell, load(parent, cell, WORD_LANES) - load(child, cell + shift, WORD_LANES))
         at = plane + cell
-        store(parent, at, load(parent, at, WORD_LANES) - load(child, at, WORD_LANES))
+        store(parent, at, load(parent, at, WORD_LANES) - load(child, at + shift, WORD_LANES))
 
 
 @inlined

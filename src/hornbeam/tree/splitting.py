@@ -114,7 +114,7 @@ def search_feature(
     return is_alive
 
 
-@inlined
+@routine
 def complete_split(
     running: Running, features: NDArray[np.void], criterion: Criterion, table: LevelTable, best: Any
 ) -> None:

@@ -2,7 +2,7 @@
 
 Every split takes the same three steps. The shards partition their rows and tally the smaller
 child. The tallies are summed, and the larger child's histogram is its parent's less that sum.
-Then both are searched for their own best split.
+Then both are searched for their own best split. A wide table is tallied in the search; see `bands`.
 """
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hornbeam.runtime.jit import inlined, routine
 from hornbeam.runtime.random import draw
 from hornbeam.runtime.team import in_parallel
+from hornbeam.tree.bands import is_in_use
 from hornbeam.tree.cells import count_in
 from hornbeam.tree.gain import Criterion, gain_of, leaf_value, least_gain, score_of
 from hornbeam.tree.growth import Limits, grow, may_split, queue
@@ -62,7 +63,7 @@ def _adopt_best_proposal(
     if is_useful:
         tree.splits[index] = proposals[winner]
         queue(tree.frontier, tree.nodes, index, limits)
-    if not is_useful or tree.free_slots[0] == 0:
+    if not (is_useful and node["is_kept"]):
         _free_slot(tree.free_slots, node)
 
 
@@ -104,17 +105,19 @@ def _examine(
         node = nodes[pair[side]]
         n_rows = count_in(node["hessian"], criterion.count_bits)
         node["can_split"] = may_split(node, n_rows, n_nodes, limits)
+        is_worth_keeping = n_rows >= search.bands.rows_to_keep and tree.free_slots[0] > 1
+        node["is_kept"] = node["can_split"] and (side > 0 or is_worth_keeping)
         is_wanted |= node["can_split"]
         if limits.features_per_node < len(search.features):
             draw_features(search.is_drawn[side], limits.features_per_node, draw(seed, pair[side]))
 
-    job = shards, tree.splits, parent, n_nodes - 2, pair[0] if is_wanted else NO_NODE
-    in_parallel(board, partition_and_tally, job)
+    tallied = pair[0] if is_wanted and not is_in_use(search.bands) else NO_NODE
+    in_parallel(board, partition_and_tally, (shards, tree.splits, parent, n_nodes - 2, tallied))
     if not is_wanted:
         _free_slot(tree.free_slots, nodes[pair[n_sides - 1]])
         return
     nodes[pair[0]]["slot"] = _take_slot(tree.free_slots)
-    in_parallel(board, propose_splits, (search, shards.tallies, nodes, pair, criterion))
+    in_parallel(board, propose_splits, (search, shards, nodes, pair, criterion))
     for side in range(n_sides):
         _adopt_best_proposal(tree, pair[side], search.proposals[:, side], limits, criterion)
 
@@ -135,7 +138,7 @@ def _divide(context: tuple[Workshop, Criterion, int], parent: int, left: int) ->
     if nodes[parent]["slot"] != NO_SLOT:
         nodes[larger]["slot"] = nodes[parent]["slot"]
         _examine(workshop, criterion, seed, parent, (smaller, larger), n_nodes)
-    else:  # there was no room to keep the parent's histogram, so tally both
+    else:  # the parent's histogram was not kept, so tally both
         _examine(workshop, criterion, seed, parent, (smaller, NO_NODE), n_nodes)
         _examine(workshop, criterion, seed, NO_NODE, (larger, NO_NODE), n_nodes)
     return 1
