@@ -118,6 +118,7 @@ def test_each_of_several_targets_is_fitted_as_if_alone(shape, n_targets):
     peer = linear_model.Ridge().fit(X, targets, weights)
     assert_allclose(model.coef_, peer.coef_, atol=1e-9)
     assert_allclose(model.predict(X), peer.predict(X), atol=1e-9)
+    assert_allclose(model.predict(np.nan * X[:2])[0], np.average(targets, 0, weights), atol=1e-9)
 
 
 @pytest.mark.parametrize("alpha", [0.0, 30.0])

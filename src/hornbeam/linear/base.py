@@ -102,15 +102,19 @@ class LinearEstimator(Estimator):
         design, is_used = without_empty_columns(design)
         sample = Sample(matrix, examples.targets, examples.weights)
         facts = Facts(layout, examples.classes, examples.weight_unit, target, sample, is_used)
-        team = team_for(self.n_jobs, self._cost(Size.of(design), examples.n_outputs))
-        is_tiny = design.n_columns * examples.n_outputs < _TOO_FEW_FOR_THREADS
-        with team, nullcontext() if is_tiny else one_blas_thread():
+        size, n_outputs = Size.of(design), examples.n_outputs
+        limit = nullcontext() if self._frees_blas(size, n_outputs) else one_blas_thread()
+        with team_for(self.n_jobs, self._cost(size, n_outputs)) as team, limit:
             design.lay_in_rows(team)
             self._learn(Shard(design, examples.targets, examples.weights, team), facts)
 
     def _cost(self, size: Size, n_outputs: int) -> float:
         """Rough nanoseconds of the work that threads can share."""
         return _USUAL_PASSES * rows_cost(size, n_outputs)
+
+    def _frees_blas(self, size: Size, n_outputs: int) -> bool:
+        """Its idle threads would slow our passes. To hold it back slows a tiny fit."""
+        return size.n_columns * n_outputs < _TOO_FEW_FOR_THREADS
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Examples:
         raise NotImplementedError

@@ -22,7 +22,7 @@ from hornbeam.estimator.parameters import (
 from hornbeam.estimator.supervised import Classifier, Regressor
 from hornbeam.linear.base import Facts, LinearEstimator
 from hornbeam.linear.budget import scatter_cost
-from hornbeam.linear.least_squares import ALWAYS_DIRECT, fit_least_squares
+from hornbeam.linear.least_squares import ALWAYS_DIRECT, MANY_COLUMNS, fit_least_squares, is_direct
 from hornbeam.linear.logistic import fit_logistic
 from hornbeam.linear.shard import Rows
 from hornbeam.linear.summary import Size
@@ -63,6 +63,12 @@ class _LeastSquares(Regressor, LinearEstimator):
 
     def _penalty(self) -> float:
         return 0.0
+
+    def _frees_blas(self, size: Size, n_outputs: int) -> bool:
+        """No pass follows the one big factorisation of a direct fit."""
+        if size.n_columns < MANY_COLUMNS or self.n_jobs not in (None, -1) or self.solver == "gd":
+            return super()._frees_blas(size, n_outputs)
+        return is_direct(size, self._settings(self._penalty()))
 
     def _cost(self, size: Size, n_outputs: int) -> float:
         if self.solver != "gd" and size.n_columns <= ALWAYS_DIRECT:

@@ -30,6 +30,7 @@ from hornbeam.linear.summary import Size, glance, summarise
 Leverage = Callable[[Floats], Floats]
 
 ALWAYS_DIRECT = 100  # columns
+MANY_COLUMNS = 1000  # to factor so many is slow; if they are sparse, some are surely collinear
 _MOST_DIRECT = 5000
 _LIKELY_PASSES = 30, 500  # of conjugate gradients, with a penalty and without
 
@@ -66,7 +67,8 @@ def _solve_directly(rows: Rows, gram: Gram, settings: Settings) -> tuple[Solutio
         _positive(reduce_columns(rows, gram), l2, coefs)
         gained = np.vdot(coefs, 2 * gram.targets - gram.columns @ coefs - l2 * coefs)
     else:
-        reduced = reduce_if_clear(gram, l2)
+        is_hopeful = l2 or len(coefs) < MANY_COLUMNS or not gram.summary.seen.size.n_sparse_entries
+        reduced = reduce_if_clear(gram, l2) if is_hopeful else None
         if reduced is None:
             reduced = reduce_columns(rows, gram)
             reduced = _with_penalty(reduced, l2) if l2 else reduced
@@ -79,7 +81,7 @@ def _solve_directly(rows: Rows, gram: Gram, settings: Settings) -> tuple[Solutio
     return Solution(summary, coefs, expected, [loss]), leverage
 
 
-def _is_direct(size: Size, settings: Settings) -> bool:
+def is_direct(size: Size, settings: Settings) -> bool:
     if size.n_columns <= ALWAYS_DIRECT or settings.is_positive:
         return True
     if size.n_dense == size.n_columns:
@@ -92,7 +94,7 @@ def fit_least_squares(rows: Rows, settings: Settings) -> tuple[Solution, Leverag
     seen = glance(rows)
     if settings.learning_rate and settings.is_positive:
         raise InputError("positive=True needs solver='auto'.")
-    if not settings.learning_rate and _is_direct(seen.size, settings):
+    if not settings.learning_rate and is_direct(seen.size, settings):
         return _solve_directly(rows, measure_gram(rows, seen, settings.has_intercept), settings)
     problem = Problem(rows, summarise(rows, seen), settings, is_log_loss=False)
     if settings.learning_rate:

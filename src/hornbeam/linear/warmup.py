@@ -11,5 +11,6 @@ def warm_up() -> None:
         model = Ridge().fit(np.asfortranarray(X), classes)
         for rows in X, X[:1], np.asfortranarray(X):
             model.predict(rows)
+    Ridge().fit(numbers, numbers).predict(numbers)
     for l1_ratio in 0.0, 1.0:
         LogisticRegression(l1_ratio=l1_ratio, tol=1e-9).fit(numbers, classes).predict_proba(numbers)

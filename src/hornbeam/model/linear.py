@@ -15,16 +15,19 @@ from numpy.typing import NDArray
 from hornbeam.data.design import Design, Floats
 from hornbeam.data.layout import Layout
 from hornbeam.data.matrix import Matrix
+from hornbeam.data.products import times
 from hornbeam.data.schema import Schema
 from hornbeam.model.linear_terms import add_cells, add_column, add_row
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.jit import bound
 from hornbeam.runtime.memory import require_memory
 from hornbeam.runtime.staffing import team_for
+from hornbeam.runtime.team import Team
 from hornbeam.store.arrays import Arrays, require, take_finite
 from hornbeam.store.file import Header
 
-_SPAN_ROWS = 1 << 15
+_SPAN_CELLS, _LEAST_SPAN_ROWS = 1 << 20, 2048
+_MANY_OUTPUTS = 6  # for which it pays to centre a copy, and multiply that by tiles
 _FAR = 1e4  # deviations: so large a mean would cost a product four digits
 
 
@@ -93,9 +96,10 @@ class Linear:
     def scores(self, matrix: Matrix, offsets: Floats | None, n_jobs: int | None) -> Floats:
         scores = np.empty((matrix.n_rows, self.n_outputs))
         n_read = len(matrix.loose) if matrix.is_sparse else matrix.n_columns
+        n_rows = max(_SPAN_CELLS // (n_read + 4 * self.n_outputs), _LEAST_SPAN_ROWS)
         with team_for(n_jobs, scores.size * (n_read + 4) / 4) as team:
             fill = partial(self._fill, matrix, scores)
-            team.map(lambda span, _: fill(slice(*span)), spans(matrix.n_rows, _SPAN_ROWS))
+            team.map(lambda span, _: fill(slice(*span)), spans(matrix.n_rows, n_rows))
         with np.errstate(all="ignore"):
             if matrix.is_sparse:
                 scores += self._sparse_terms(matrix)
@@ -106,6 +110,12 @@ class Linear:
     def _fill(self, matrix: Matrix, scores: Floats, rows: slice) -> None:
         """Add up all that is not sparse, by row or by column as the table lies."""
         (starts, means, table), base = self._terms, matrix.base
+        if self.n_outputs >= _MANY_OUTPUTS and not (matrix.is_sparse or self.layout.wide):
+            steps = matrix.dense(rows)
+            steps -= means
+            np.copyto(steps, 0, where=np.isnan(steps))
+            np.add(times(Design(steps), self.coefs, Team(1)), self.expected_scores, scores[rows])
+            return
         if not (matrix.loose or matrix.is_sparse) and abs(base.strides[0]) >= abs(base.strides[1]):
             scores[rows] = self.expected_scores
             add_cells(Design(base[rows]).dense, means[None], table, scores[rows])
