@@ -146,6 +146,14 @@ def test_groups_make_intervals_hold_for_new_groups(kind):
     assert covered(bounds, new_y).mean() == pytest.approx(0.9, abs=0.05)
 
 
+@pytest.mark.parametrize("kind", SELF_CALIBRATING)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_table_stacked_on_itself_does_not_narrow_the_intervals(kind, form):
+    (X, y), (new_X, new_y) = noisy_where_positive(1000, 0), noisy_where_positive(5000, 1)
+    model = kind().fit(form(np.tile(X, (3, 1))), np.tile(y, 3))
+    assert covered(model.predict_interval(new_X), new_y).mean() == pytest.approx(0.9, abs=0.05)
+
+
 def test_offsets_move_the_interval():
     X, y = noisy_where_positive(2000, 0)
     offset = 100 * X[:, 3]

@@ -27,6 +27,7 @@ from hornbeam.runtime.team import Team, count_threads
 from hornbeam.tree.dataset import require_room_for_bins
 from hornbeam.validation.held_out import HeldOut
 from hornbeam.validation.intervals import Pending, Unseen, enough_rows
+from hornbeam.validation.stacking import keeping_copies_together
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -119,6 +120,8 @@ class _GradientBoosting(Estimator):
             _check_can_continue(earlier, link, settings.n_rounds)
 
         splitter = examples.splitter(groups, time, settings.seed)
+        if settings.is_automatic and X_val is None:
+            splitter = keeping_copies_together(splitter, examples.table, examples.targets)
         with Team(count_threads(self.n_jobs)) as team:
             job = schema, parts, objective, settings, splitter, team
             if settings.is_automatic and not earlier:

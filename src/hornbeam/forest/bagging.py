@@ -134,10 +134,15 @@ class Bagger(ABC):
         n_trees, judge = self.settings.n_trees, self.judge
         if self.judges_out_of_bag:
             return self._grow(n_trees, judge)
-        if judge:  # a small forest that leaves some rows out altogether stands in
-            self._grow(min(PILOT_TREES, n_trees or PILOT_TREES), judge, is_pilot=True)
+        if judge:
+            self.pilot()
             n_trees = n_trees or judge.trees_needed()
         return self._grow(n_trees, None)
+
+    def pilot(self) -> None:
+        """Show the judge a small forest that leaves some rows out altogether."""
+        n_trees = min(PILOT_TREES, self.settings.n_trees or PILOT_TREES)
+        self._grow(n_trees, self.judge, is_pilot=True)
 
     def _grow(self, n_trees: int | None, judge: Judge | None, is_pilot: bool = False) -> Harvest:
         harvest = Harvest(self.problem)

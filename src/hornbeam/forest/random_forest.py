@@ -21,6 +21,7 @@ from hornbeam.model.model import Model
 from hornbeam.model.pooling import LEVELS, Average
 from hornbeam.runtime.team import Team
 from hornbeam.validation.intervals import Pending, Unseen, enough_rows
+from hornbeam.validation.stacking import keeping_copies_together
 
 MAX_BUCKETS = 256
 ROWS_PER_LEVEL = 50
@@ -67,7 +68,17 @@ class _Forest(GrownToLimits):
         )
 
     def _learn(self, problem: Problem, given: dict[str, Any], seed: int, team: Team) -> Model:
-        return self._reap(LocalBagger(problem, self._settings(problem, given, seed), team))
+        settings, examples = self._settings(problem, given, seed), problem.examples
+        model = self._reap(LocalBagger(problem, settings, team))
+        if not model.intervals:
+            return model
+        splitter = keeping_copies_together(problem.splitter, examples.table, examples.targets)
+        if splitter is problem.splitter:
+            return model
+        # A row that is out of bag has a copy that is in, so its error says nothing of new rows.
+        bagger = LocalBagger(replace(problem, splitter=splitter), settings, team)
+        bagger.pilot()
+        return replace(model, intervals=_intervals(bagger))
 
     def _reap(self, bagger: Bagger) -> Model:
         problem, harvest, judge = bagger.problem, bagger.run(), bagger.judge
@@ -83,7 +94,7 @@ class _Forest(GrownToLimits):
         self._keep_verdicts(problem, judge, bagger.judges_out_of_bag)
         if problem.n_classes:
             return self._model_of(problem, member, Link.SHARES)
-        intervals = _intervals(problem, judge) if judge and self.bootstrap else None
+        intervals = _intervals(bagger) if self.bootstrap else None
         return replace(self._model_of(problem, member, Link.IDENTITY), intervals=intervals)
 
     def _keep_verdicts(self, problem: Problem, judge: Judge | None, is_out_of_bag: bool) -> None:
@@ -150,7 +161,10 @@ class _Forest(GrownToLimits):
         return ledger
 
 
-def _intervals(problem: Problem, judge: Judge) -> Pending | None:
+def _intervals(bagger: Bagger) -> Pending | None:
+    problem, judge = bagger.problem, bagger.judge
+    if not judge:
+        return None
     examples, predicted = problem.examples, judge.ledger.predictions()
     judged = np.flatnonzero(~np.isnan(predicted))
     if not len(judged):

@@ -18,6 +18,7 @@ from hornbeam.mixture.settings import check_parameters, resolve
 from hornbeam.mixture.training import train
 from hornbeam.model.mixture import Mixture
 from hornbeam.model.model import Model, squeezed
+from hornbeam.validation.stacking import keeping_copies_together
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -73,6 +74,7 @@ class _MixtureOfExperts(Estimator):
         matrix = schema.encode(examples.table)
         settings = resolve(given, matrix.n_rows)
         splitter = examples.splitter(groups, time, settings.seed)
+        splitter = keeping_copies_together(splitter, examples.table, examples.targets)
         fit = train(schema, matrix, examples, splitter, settings)
 
         link = Link.LOGIT if examples.n_outputs == 1 else Link.SOFTMAX

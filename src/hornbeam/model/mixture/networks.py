@@ -56,7 +56,7 @@ class Networks(NamedTuple):
 
 def new_networks(count: int, n_sparse: int, widths: list[int]) -> Networks:
     """With every weight 0."""
-    padded = rounded_up(np.array(widths), LANES)
+    padded = np.array([rounded_up(width, LANES) for width in widths])
     places = np.cumsum([0, *padded])
     starts = np.cumsum([0, *(1 + padded[:-1]) * padded[1:]])
     weights = aligned_zeros((count, int(starts[-1] + n_sparse * padded[1])), np.float32)

@@ -19,7 +19,7 @@ from hornbeam.runtime.elementary import exp
 from hornbeam.runtime.float_lanes import lowest_bit, true_bits
 from hornbeam.runtime.jit import bound_at_first_call, inlined, kernel, routine
 from hornbeam.runtime.lanes import lane_numbers, largest_lane, where
-from hornbeam.runtime.memory import aligned_zeros
+from hornbeam.runtime.memory import aligned_zeros, signed
 
 Floats = NDArray[np.float64]
 
@@ -75,7 +75,7 @@ def _next_best(logits: View, row: int, n_experts: int, last: int, ceiling: Any) 
 @routine
 def choose_experts(gate: Networks, inputs: Inputs, rows: Indices, batch: Batch, first: int) -> None:
     """Give each row its experts with the highest logits, and a softmax over those logits."""
-    forward(gate, np.int64(0), inputs, rows, batch.gate_units, first)
+    forward(gate, signed(0), inputs, rows, batch.gate_units, first)
     logits, shares = outputs_of(gate, batch.gate_units), batch.shares
     for row in range(first, first + len(rows)):
         expert, logit = -1, np.float32(np.inf)
@@ -156,7 +156,7 @@ def score_rows(
     gate: Networks, experts: Networks, inputs: Inputs, rows: Indices, batch: Batch, out: Routed
 ) -> None:
     """Write a row of `out` for each of `rows`, a batch at a time."""
-    zero, one = np.int64(0), np.int64(1)  # literals would each compile the routines again
+    zero, one = signed(0), signed(1)  # literals would each compile the routines again
     for start in range(0, len(rows), len(batch.chosen)):
         some = rows[start : start + len(batch.chosen)]
         choose_experts(gate, inputs, some, batch, zero)

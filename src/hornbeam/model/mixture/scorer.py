@@ -84,7 +84,8 @@ class Mixture:
         derive = encoder.feature_map.apply_to_row if encoder.feature_map.n_derived else None
 
         def score_wide_row(row: Floats) -> Floats:
-            codes = {each.source: row[:, each.source] for each in encoder.feature_map.statistics}
+            sources = (each.source for each in encoder.feature_map.statistics)
+            codes: dict[int, Any] = {source: row[:, source] for source in sources}
             return self.scores(Matrix(1, row.shape[1], row, codes), None, 1)
 
         def score_row(row: Floats) -> Floats:
