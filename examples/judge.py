@@ -6,9 +6,11 @@ lines of m features. The output is a line of 0 or 1 for each of those last rows.
 
 import math
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from hornbeam import LogisticRegression
 
@@ -74,7 +76,9 @@ def read_problem(lines: Lines) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def classify(X: np.ndarray, labels: np.ndarray, X_test: np.ndarray) -> np.ndarray:
     if len(X_test) == 0 or labels.min() == labels.max():
         return np.full(len(X_test), labels[0])
-    return LogisticRegression(solver="gd", C=np.inf).fit(X, labels).predict(X_test)
+    with warnings.catch_warnings():  # the classes settle long before the coefficients do
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return LogisticRegression(solver="gd").fit(X, labels).predict(X_test)
 
 
 def main() -> int:

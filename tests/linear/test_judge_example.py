@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_wine
 
+pytestmark = pytest.mark.filterwarnings("error")
 MAIN = runpy.run_path(Path(__file__).parents[2] / "examples" / "judge.py")["main"]
 
 

@@ -169,3 +169,12 @@ def test_a_target_of_one_column_gives_scikit_learns_shapes(name):
     assert_allclose(model.coef_, peer.coef_, strict=True)
     assert_allclose(model.predict(X), peer.predict(X), strict=True)
     assert model.predict_interval(X).shape == (len(X), 2)
+
+
+def test_each_target_can_have_its_own_alpha():
+    X, y, _ = problem()
+    targets, alphas = np.column_stack([y, -y, y**2]), np.array([100, 0, 100])
+    model, peer = Ridge(alphas).fit(X, targets), linear_model.Ridge(alphas).fit(X, targets)
+    assert_allclose(model.predict(X), peer.predict(X))
+    with pytest.raises(ValueError, match="3 values for 1 target"):
+        model.fit(X, y)

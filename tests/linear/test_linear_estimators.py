@@ -235,3 +235,8 @@ def test_empty_columns_change_nothing(model):
     expected = clone(model).fit(X, y).coef_
     assert_allclose(model.fit(hashed, y).coef_[..., 7:33_000:3000], expected, atol=1e-5)
     assert np.count_nonzero(model.coef_) == 11
+
+
+def test_coefficients_cannot_be_changed_in_vain(model):
+    with pytest.raises(ValueError, match="read-only"):
+        model.fit(*numbers()).coef_[0] = 100

@@ -121,9 +121,10 @@ def test_separable_classes_stop_with_a_warning(n_classes):
     assert LogisticRegression().fit(X * 1e9, y).score(X * 1e9, y) == 1
 
 
-def test_running_out_of_steps_warns():
+@pytest.mark.parametrize("solver", ["auto", "gd"])
+def test_running_out_of_steps_warns(solver):
     with pytest.warns(ConvergenceWarning, match="max_iter=1,"):
-        assert LogisticRegression(max_iter=1).fit(*problem()).n_iter_ == [1]
+        assert LogisticRegression(solver=solver, max_iter=1).fit(*problem()).n_iter_ == [1]
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -170,7 +171,8 @@ def test_gradient_descent_is_the_textbook_update_on_standardised_columns(as_tabl
     for _ in range(25):
         theta -= 0.1 * standard.T @ (1 / (1 + np.exp(-standard @ theta)) - y) / len(y)
         losses.append(np.mean(np.logaddexp(0, standard @ theta) - y * (standard @ theta)))
-    model = LogisticRegression(solver="gd", C=np.inf, max_iter=25).fit(as_table(X), y)
+    with pytest.warns(ConvergenceWarning):
+        model = LogisticRegression(solver="gd", C=np.inf, max_iter=25).fit(as_table(X), y)
     assert_allclose(model.coef_[0], theta[1:] / X.std(axis=0), rtol=1e-7)
     assert_allclose(model.loss_curve_, losses, rtol=1e-9)
 
@@ -187,15 +189,15 @@ def test_gradient_descent_backs_off_from_too_high_a_rate(model, rate):
 
 def test_gradient_descent_has_a_penalty_only_if_asked():
     X, y, _ = problem()
-    plain, free, penalised = (
-        LogisticRegression(solver="gd", max_iter=30, **more).fit(X / 100, y).coef_
-        for more in ({}, {"C": np.inf}, {"penalty": "l2"})
-    )
+    with pytest.warns(ConvergenceWarning):
+        plain, free, penalised = (
+            LogisticRegression(solver="gd", max_iter=30, **more).fit(X / 100, y).coef_
+            for more in ({}, {"C": np.inf}, {"penalty": "l2"})
+        )
     assert_array_equal(plain, free)
     assert np.abs(penalised).sum() < np.abs(free).sum() / 10
 
 
-@pytest.mark.filterwarnings("ignore:The classes are separable")
 @pytest.mark.parametrize("seed", range(12))
 def test_heavy_tails_and_rare_levels_reach_the_optimum_with_no_penalty(seed):
     rng = np.random.default_rng(seed)
@@ -214,3 +216,16 @@ def test_a_wide_table_far_from_0_reaches_the_optimum_with_no_intercept():
     best = LogisticRegression(fit_intercept=False, tol=1e-7).fit(X, y, weights)
     assert violation(best, X, y, weights) < 1e-4
     assert_allclose(model.predict_proba(X), best.predict_proba(X), atol=5e-3)
+
+
+def test_gradient_descent_warns_of_separable_classes():
+    with pytest.warns(ConvergenceWarning, match="separable"):
+        LogisticRegression(solver="gd").fit([[1], [2], [5], [6]], [0, 0, 1, 1])
+
+
+def test_l1_ends_where_a_column_gives_many_classes_away():
+    rng = np.random.default_rng(0)
+    y, levels = np.minimum(rng.geometric(0.2, 1000), 16), np.minimum(rng.zipf(1.5, (3, 1000)), 15)
+    X = np.hstack([y[:, None], rng.normal(size=(1000, 4)), *np.eye(15)[levels - 1]])
+    model = LogisticRegression(l1_ratio=1, max_iter=600).fit(X, y)
+    assert violation(model, X, y, np.ones(1000)) < model.tol

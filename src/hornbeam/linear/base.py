@@ -66,6 +66,13 @@ class Facts(NamedTuple):
     is_used: NDArray[np.bool_] | None = None  # the layout's columns that the rows have, if not all
 
 
+def _read_only(array: Floats) -> Floats:
+    """To change it would not change the model."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 @dataclass(kw_only=True, repr=False, eq=False)
 class LinearEstimator(Estimator):
     fit_intercept: bool = True
@@ -156,8 +163,12 @@ class LinearEstimator(Estimator):
         return self._fitted().members[0]
 
     @property
+    def _coefs(self) -> Floats:
+        return _read_only(self._linear.coefs.T)
+
+    @property
     def _intercepts(self) -> Floats:
-        return self._linear.intercepts * self.fit_intercept + 0.0
+        return _read_only(self._linear.intercepts * self.fit_intercept + 0.0)
 
     @property
     def encoded_names_(self) -> NDArray[np.object_]:
@@ -167,11 +178,11 @@ class LinearEstimator(Estimator):
     @property
     def named_coef_(self) -> dict[str, Any]:
         """Each coefficient by name: a number, or an array with one for each class or target."""
-        coefs = self._linear.coefs
+        coefs = self._coefs.T
         values = coefs[:, 0].tolist() if coefs.shape[1] == 1 else coefs
         return dict(zip(self._linear.layout.names, values, strict=True))
 
     @property
     def scale_(self) -> Floats:
         """The standard deviation in training of each coefficient's column."""
-        return self._linear.deviations
+        return _read_only(self._linear.deviations)

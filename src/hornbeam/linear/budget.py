@@ -92,6 +92,9 @@ class Budget:
         cost = self._costs[self.kind] or _DIAGONAL_EVERY * self._per_pass
         return (n_passes + 1) * self._per_pass >= cost
 
+    def sample_more(self) -> None:
+        self._rate = min(4 * self._rate, 1e30)
+
     def probe(self, diagonal: Floats) -> Probe:
         """One that picks about the right number of rows, given the Hessian's last diagonal."""
         if self.kind == DIAGONAL:

@@ -48,5 +48,11 @@ def descend(problem: Problem, coefs: Floats) -> Solution:
         point = after
         objectives.append(point.objective)
         if move <= rate * settings.tol * unit:
+            complaint = ""
             break
-    return problem.solution(point.coefs, objectives)
+    else:
+        complaint = (
+            f"Gradient descent stopped at max_iter={settings.max_iter}, short of the optimum. "
+            "Raise max_iter or learning_rate, or use solver='auto'."
+        )
+    return problem.solution(point.coefs, objectives, complaint)

@@ -15,6 +15,7 @@ from hornbeam.estimator.parameters import (
     FLAG,
     MAPPING,
     NOT_NEGATIVE,
+    SEQUENCE,
     Rule,
     one_of,
     whole,
@@ -22,7 +23,13 @@ from hornbeam.estimator.parameters import (
 from hornbeam.estimator.supervised import Classifier, Regressor
 from hornbeam.linear.base import Facts, LinearEstimator
 from hornbeam.linear.budget import scatter_cost
-from hornbeam.linear.least_squares import ALWAYS_DIRECT, MANY_COLUMNS, fit_least_squares, is_direct
+from hornbeam.linear.least_squares import (
+    ALWAYS_DIRECT,
+    MANY_COLUMNS,
+    fit_least_squares,
+    is_direct,
+    refit_by_target,
+)
 from hornbeam.linear.logistic import fit_logistic
 from hornbeam.linear.shard import Rows
 from hornbeam.linear.summary import Size
@@ -35,6 +42,12 @@ _STRENGTH = Rule(
     "above 0, or inf", lambda value: isinstance(value, numbers.Real) and float(value) > 1e-100
 )
 _IS_TABLE = "y_was_a_table"
+_EACH = Rule(
+    "a list of those",
+    lambda value: (
+        SEQUENCE.accepts(value) and len(value) > 0 and all(map(NOT_NEGATIVE.accepts, value))
+    ),
+)
 _RATIO = Rule("from 0 to 1", lambda value: NOT_NEGATIVE.accepts(value) and value <= 1)
 # scikit-learn's solvers all seek the same optimum, so each of their names means "auto".
 _RIDGE_SOLVERS = "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"
@@ -61,14 +74,15 @@ class _LeastSquares(Regressor, LinearEstimator):
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Examples:
         return read_examples(X, y, sample_weight, None, is_classifier=False, allows_many=True)
 
-    def _penalty(self) -> float:
-        return 0.0
+    def _penalties(self) -> list[float]:
+        """One for all the targets, or one for each."""
+        return [0.0]
 
     def _frees_blas(self, size: Size, n_outputs: int) -> bool:
         """No pass follows the one big factorisation of a direct fit."""
         if size.n_columns < MANY_COLUMNS or self.n_jobs not in (None, -1) or self.solver == "gd":
             return super()._frees_blas(size, n_outputs)
-        return is_direct(size, self._settings(self._penalty()))
+        return is_direct(size, self._settings(self._penalties()[0]))
 
     def _cost(self, size: Size, n_outputs: int) -> float:
         if self.solver != "gd" and size.n_columns <= ALWAYS_DIRECT:
@@ -76,8 +90,11 @@ class _LeastSquares(Regressor, LinearEstimator):
         return super()._cost(size, n_outputs)
 
     def _learn(self, rows: Rows, facts: Facts) -> None:
-        settings = self._settings(self._penalty() / facts.weight_unit, 0.0, bool(self.positive))
+        penalties = [each / facts.weight_unit for each in self._penalties()]
+        settings = self._settings(penalties[0], 0.0, bool(self.positive))
         solution, leverage = fit_least_squares(rows, settings)
+        if len(penalties) > 1:
+            solution = refit_by_target(rows, settings, penalties, solution)
         linear, seen, intervals = (
             solution.as_model(facts.layout, facts.is_used),
             solution.summary.seen,
@@ -97,7 +114,7 @@ class _LeastSquares(Regressor, LinearEstimator):
     @property
     def coef_(self) -> Floats:
         """In the user's units and the order of `encoded_names_`; a row for each of many targets."""
-        return self._linear.coefs.T if self._has_table_of_targets() else self._linear.coefs[:, 0]
+        return self._coefs if self._has_table_of_targets() else self._coefs[0]
 
     @property
     def intercept_(self) -> Any:
@@ -162,15 +179,15 @@ class Ridge(_LeastSquares):
     Parameters
     ----------
     alpha
-        The strength of the penalty.
+        The strength of the penalty, or a list with one for each target.
     """
 
-    alpha: float = 1.0
+    alpha: Any = 1.0
 
-    _rules = _LeastSquares._rules | {"alpha": NOT_NEGATIVE}
+    _rules = _LeastSquares._rules | {"alpha": NOT_NEGATIVE | _EACH}
 
-    def _penalty(self) -> float:
-        return float(self.alpha)
+    def _penalties(self) -> list[float]:
+        return [float(each) for each in np.atleast_1d(self.alpha)]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -267,7 +284,7 @@ class LogisticRegression(Classifier, LinearEstimator):
     @property
     def coef_(self) -> Floats:
         """In the user's units and the order of `encoded_names_`: one row, or one for each class."""
-        return self._linear.coefs.T
+        return self._coefs
 
     @property
     def intercept_(self) -> Floats:

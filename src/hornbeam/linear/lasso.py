@@ -116,9 +116,10 @@ def minimise_l1(problem: Problem, coefs: Floats) -> Descent:
         if point.measured == WHOLE:
             is_last = gains[-1] <= max(settings.tol**2 / 10, _FINEST)
         else:
-            is_last = max(gains[-3:]) <= max(30 * settings.tol**2, _FINEST) and not budget.insure()
+            is_last = max(gains[-3:]) <= max(30 * settings.tol**2, _FINEST)
+            is_last = is_last and not (budget.insure() or budget.upgrade(problem.n_passes))
         is_last = is_last and caution.is_negligible
-        budget.upgrade(problem.n_passes / 4)  # every step would pay for one
+        budget.upgrade(problem.n_passes / 2)  # every step would pay for one
         is_skipped = is_last or (budget.kind == DIAGONAL and len(objectives) % _REFRESH_EVERY)
         probe = Probe() if is_skipped else budget.probe(diagonal)
         after, share = search(problem, point, step, slope, probe, may_infer=False)
@@ -130,6 +131,8 @@ def minimise_l1(problem: Problem, coefs: Floats) -> Descent:
         if is_last or not share:
             return Descent(after.coefs, objectives, is_last)
         caution.relax(share)
+        if share < 1 and point.measured == WHOLE:  # no memory of steps makes up for a poor sample
+            budget.sample_more()
         if budget.kind == DIAGONAL:
             memory.keep(point, after, is_moved=step != 0)
         point = after

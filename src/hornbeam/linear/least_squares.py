@@ -102,3 +102,17 @@ def fit_least_squares(rows: Rows, settings: Settings) -> tuple[Solution, Leverag
     if seen.size.n_dense == seen.size.n_columns:
         return solve_by_rows(problem), None
     return conjugate_gradients(problem), None
+
+
+def refit_by_target(
+    rows: Rows, settings: Settings, penalties: list[float], first: Solution
+) -> Solution:
+    """Give each target its own penalty. `first` had the first for all, and keeps its losses."""
+    if len(penalties) != len(first.expected):
+        raise InputError(f"alpha has {len(penalties)} values for {len(first.expected)} target(s).")
+    for l2 in set(penalties) - {settings.l2}:
+        other, _ = fit_least_squares(rows, replace(settings, l2=l2))
+        own = np.equal(penalties, l2)
+        first.coefs[:, own], first.expected[own] = other.coefs[:, own], other.expected[own]
+        first = replace(first, complaint=first.complaint or other.complaint)
+    return first

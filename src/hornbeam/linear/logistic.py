@@ -14,7 +14,7 @@ from hornbeam.linear.guides import Guide, Scaled, balanced
 from hornbeam.linear.lasso import minimise_l1
 from hornbeam.linear.newton import SEPARATED, minimise
 from hornbeam.linear.problem import Problem, Settings, Solution
-from hornbeam.linear.shard import Rows, Thinned
+from hornbeam.linear.shard import Rows, Shard, Thinned
 from hornbeam.linear.summary import glance, summarise
 
 _ROWS_PER_COEFFICIENT = 500  # of the rarest class, in a rehearsal
@@ -26,7 +26,7 @@ _FEW_COLUMNS, _FEW_ROWS = 100, 2000
 _FAINT = 1e-9  # a penalty, as a share of a column's squares, that rounding can outweigh
 _SEPARABLE = (
     "The classes are separable, so with no penalty the coefficients could grow for ever. "
-    "The fit stopped once every row was classified rightly. Set a finite C."
+    "The fit stopped with every row classified rightly. Set a penalty, such as C=0.5."
 )
 
 
@@ -61,6 +61,19 @@ def _with_least_norm(problem: Problem, solution: Solution, guide: Guide | None) 
     return replace(solution, coefs=least_norm(reduce_columns(problem.rows, gram), solution.coefs))
 
 
+def _if_separable(problem: Problem, solution: Solution) -> Solution:
+    """A row on the wrong side costs at least log 2 times its weight."""
+    settings, total_loss = problem.settings, solution.losses[-1] * problem.weight
+    if settings.l1 or settings.l2:
+        return solution
+    bound = max(np.log(2) * min(problem.rows.each(_least_weight)), SEPARATED)
+    return replace(solution, complaint=_SEPARABLE) if total_loss < bound else solution
+
+
+def _least_weight(shard: Shard) -> float:
+    return 1.0 if shard.weights is None else float(shard.weights.min())
+
+
 def _is_short_and_wide(problem: Problem) -> bool:
     n_rows, n_dense, n_columns, _ = problem.size
     is_wide = n_dense == n_columns > max(2 * n_rows, _FEW_COLUMNS)
@@ -81,7 +94,7 @@ def fit_logistic(
     problem = Problem(rows, summarise(rows, glance(rows, n_classes)), settings, is_log_loss=True)
     coefs = problem.coefs_of(*start) if start else problem.start()
     if settings.learning_rate:
-        return descend(problem, coefs if start else np.zeros_like(coefs))
+        return _if_separable(problem, descend(problem, coefs if start else np.zeros_like(coefs)))
     if not settings.l1 and _is_short_and_wide(problem):
         return _fit_in_row_space(problem, n_classes)
     if settings.l1:
@@ -91,7 +104,7 @@ def fit_logistic(
         coefs, guide = (balanced(coefs), None) if start else _rehearse(problem, coefs)
         descent = minimise(problem, coefs, guide, settings.tol)
     complaint = "" if descent.is_converged else problem.unfinished(len(descent.objectives))
-    if descent.objectives[-1] < SEPARATED and not (settings.l1 or settings.l2):
-        complaint = _SEPARABLE
-    solution = problem.solution(descent.coefs, descent.objectives, complaint)
+    solution = _if_separable(
+        problem, problem.solution(descent.coefs, descent.objectives, complaint)
+    )
     return _with_least_norm(problem, solution, descent.guide)

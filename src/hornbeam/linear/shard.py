@@ -71,7 +71,7 @@ def _frozen(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
 _NO_TABLE = np.empty((0, 0))
 _NO_SINGLE, _NO_DOUBLE = _frozen(_NO_TABLE, np.float32), _frozen(_NO_TABLE, np.float64)
 _EMPTY = _frozen(NO_WEIGHTS, np.float64)
-_NO_CSR = _frozen(_EMPTY, np.int64), _frozen(_EMPTY, np.uint32), _EMPTY
+_NO_STARTS, _NO_COLUMNS = _frozen(_EMPTY, np.int64), _frozen(_EMPTY, np.uint32)
 
 
 class Shard:
@@ -166,13 +166,13 @@ class Shard:
             (dense, _NO_DOUBLE) if dense.itemsize == 4 else (_NO_SINGLE, dense)
         )
         if sparse is None:
-            return Cells(*tables, origin, *_NO_CSR, first_sparse)
+            return Cells(*tables, origin, _NO_STARTS, _NO_COLUMNS, _EMPTY, first_sparse)
         if len(centre.origin) > n_dense:
             shifts = type(sparse)(centre.origin[None, n_dense:])
             sparse = sparse - shifts[np.zeros(self.design.n_rows, np.intp)]
         columns = _frozen(sparse.indices, np.int32).view(np.uint32)
-        csr = _frozen(sparse.indptr, np.int64), columns, _frozen(sparse.data, np.float64)
-        return Cells(*tables, origin, *csr, first_sparse)
+        starts, entries = _frozen(sparse.indptr, np.int64), _frozen(sparse.data, np.float64)
+        return Cells(*tables, origin, starts, columns, entries, first_sparse)
 
 
 class Thinned:
