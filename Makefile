@@ -12,7 +12,8 @@ test: $(VENV)/has-dev docs
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/hornbeam warmup
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 docs: $(VENV)/has-dev
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict

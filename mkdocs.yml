@@ -9,6 +9,7 @@ hooks: [docs/links.py, docs/prompts.py]
 watch: [README.md, CONTRIBUTING.md, CHANGELOG.md, src]
 
 validation:
+  nav: { omitted_files: warn }
   links:
     absolute_links: warn
     anchors: warn
@@ -55,6 +56,8 @@ nav:
       - Boosting: boosting.md
       - Boosting's defaults: accuracy.md
       - trees.md
+      - linear.md
+      - mixture.md
       - clustering.md
       - embedding.md
   - Trusting a model:
@@ -65,6 +68,7 @@ nav:
   - Command line:
       - Verbs: command-line.md
       - files.md
+  - dask.md
   - How it works:
       - guide/index.md
       - guide/trees.md

@@ -179,22 +179,44 @@ def test_a_mistake_gets_a_short_message_and_changes_no_file(run, table, tmp_path
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_after_warmup_nothing_compiles_and_predict_imports_little(run, table, tmp_path):
-    def in_new_process(command):
-        code = f"""
+def test_after_warmup_no_command_needs_another_kernel(run, table):
+    commands = [
+        "fit t.csv --target y --set loss=absolute_error",
+        "compare t.csv --target y",
+        "compare t.csv --target colour",
+        "fit t.csv --target colour",
+        "predict t.hornbeam t.csv --explain -o out.csv",
+        "cluster t.csv -k 3 -o out.csv",
+        "embed t.csv -o out.csv",
+        "embed t.csv --method eigenmap -o out.csv",
+    ]
+    code = f"""
+from hornbeam.cli import app
+from hornbeam.cli.warmup import FAMILIES, warm_up_family
+from hornbeam.runtime.cache import KernelCache
+wanted, load = [], KernelCache.load_overload
+KernelCache.load_overload = lambda cache, *job: wanted.append(cache._name) or load(cache, *job)
+for family in FAMILIES:
+    warm_up_family(family)
+assert len(wanted) > 50
+wanted.clear()
+for command in {commands}:
+    app(command.split(), standalone_mode=False)
+print("wanted:", wanted)
+"""
+    assert finish(start_python(code))[0].splitlines()[-1] == "wanted: []"
+    assert "ready" in run("warmup")[0]
+
+
+def test_predict_imports_little(run, table):
+    run("fit t.csv --target colour")
+    code = """
 import sys
 from hornbeam.cli import app
-app({command.split()}, standalone_mode=False)
-print("imported:", {{"sklearn", "pandas"}} & set(sys.modules))
+app(["predict", "t.hornbeam", "t.csv"], standalone_mode=False)
+print("imported:", {"sklearn", "pandas"} & set(sys.modules))
 """
-        return finish(start_python(code, NUMBA_CACHE_DIR=tmp_path / "cache"))
-
-    assert "compiling" in in_new_process("warmup")[1]
-    for command in "fit t.csv --target y --set loss=absolute_error", "fit t.csv --target colour":
-        assert "compiling" not in in_new_process(command)[1]
-    output, errors = in_new_process("predict t.hornbeam t.csv")
-    assert "compiling" not in errors
-    assert output.endswith("imported: set()")
+    assert finish(start_python(code))[0].endswith("imported: set()")
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
