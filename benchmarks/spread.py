@@ -37,14 +37,16 @@ def _partitions(n_rows):
 
 def _timed(model, X, y):
     Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
-    before, start = _resident("VmRSS"), time.perf_counter()
+    before, start, busy = _resident("VmRSS"), time.perf_counter(), time.process_time()
     model.fit(X, y)
     seconds, growth = time.perf_counter() - start, _resident("VmHWM") - before
+    busy = time.process_time() - busy
     X_test, y_test = tables._generate(200_000, 0)
     return {
         "seconds": seconds,
+        "CPU seconds in this process": busy,
         "loss": log_loss(y_test, model.predict_proba(X_test)),
-        "MB": growth / 1e6,
+        "MB more memory": growth / 1e6,
     }
 
 

@@ -21,6 +21,7 @@ from hornbeam.runtime.memory import GIGABYTE
 # By default Dask pauses a worker at 80% of its limit, and restarts it at 95%.
 _USABLE_SHARE = 0.8
 _PROCESS_BYTES = 250 * 10**6  # Python, the libraries and the kernels
+_RESUME_SECONDS = 5.0
 
 Homes = dict[str, tuple[int, list[int]]]  # by address: its threads, and the numbers of its pieces
 
@@ -36,11 +37,22 @@ def some_workers(client: Client) -> Workers:
     return running(workers)
 
 
-def count_threads(client: Client) -> int:
-    return sum(each["nthreads"] for each in some_workers(client).values())
+def _rested_workers(client: Client) -> Workers:
+    """Likewise, after a moment for any that an earlier fit filled, and so paused, to resume."""
+    deadline = time.monotonic() + _RESUME_SECONDS
+    with explained():
+        while running(workers := client.sync(list_workers, client)) != workers:
+            if time.monotonic() > deadline:
+                break
+            time.sleep(POLL_SECONDS)
+    return running(workers) or some_workers(client)
 
 
-def rooms(workers: Workers) -> dict[str, float]:
+def total_room(client: Client) -> float:
+    return sum(_rooms(_rested_workers(client)).values())
+
+
+def _rooms(workers: Workers) -> dict[str, float]:
     """The bytes that each can hold."""
     return {
         address: max(_USABLE_SHARE * (each["memory_limit"] or math.inf) - _PROCESS_BYTES, 0)
@@ -51,7 +63,7 @@ def rooms(workers: Workers) -> dict[str, float]:
 def _deal(workers: Workers, sizes: dict[int, int], loads: Counter[str]) -> Homes | None:
     """Dealing them round gives each worker a like share of every node, even of a sorted table."""
     homes: Homes = {}
-    room, loads = rooms(workers), loads.copy()
+    room, loads = _rooms(workers), loads.copy()
     for number in sorted(sizes, key=lambda number: -sizes[number]):
         able = [each for each in sorted(workers) if loads[each] + sizes[number] <= room[each]]
         if not able:
@@ -67,9 +79,9 @@ def _deal(workers: Workers, sizes: dict[int, int], loads: Counter[str]) -> Homes
 def choose_workers(client: Client, sizes: dict[int, int], loads: Counter[str]) -> Homes:
     """For pieces of so many bytes, where the workers already hold `loads`."""
     grace = Grace()
-    while not (homes := _deal(workers := some_workers(client), sizes, loads)):
+    while not (homes := _deal(workers := _rested_workers(client), sizes, loads)):
         if not loads or grace.is_over():  # in the middle of a fit, a lost worker may come back
-            needed, free = sum(sizes.values()) + loads.total(), sum(rooms(workers).values())
+            needed, free = sum(sizes.values()) + loads.total(), sum(_rooms(workers).values())
             raise ClusterError(
                 f"The fit would hold {needed / GIGABYTE:,.2f} GB on the workers, in pieces of "
                 f"up to {max(sizes.values()) / GIGABYTE:,.2f}, and they have room for "

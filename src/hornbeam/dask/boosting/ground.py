@@ -18,7 +18,7 @@ from hornbeam.dask.boosting.grower import most_leaves
 from hornbeam.dask.boosting.pieces import Cutter, cut_piece
 from hornbeam.dask.boosting.share import BoostingShare, Plan, assess_with
 from hornbeam.dask.holders import Holders
-from hornbeam.dask.placement import rooms, some_workers
+from hornbeam.dask.placement import total_room
 from hornbeam.dask.sample import Sample
 from hornbeam.dask.slabs import Floats, Slab
 from hornbeam.dask.splits import HoldOut, Splits
@@ -159,7 +159,7 @@ class Ground(ExitStack):
         no_bins = np.empty((len(example.features), 0), np.uint8)
         sampled = self.samples[-1].slab.rows
         cutter = Cutter(with_bins(example, no_bins), bins.deriver, hold_out, sampled)
-        room = sum(rooms(some_workers(self.table.client)).values())
+        room = total_room(self.table.client)
         if (cutter.row_bytes(example) + more) * self.count_rows(
             bool(hold_out)
         ) > _COMFORTABLE * room:
