@@ -141,7 +141,8 @@ def _losses(options):
             split = tables.load(table, options.data, as_frame=True)
             frame = split.X.assign(_y=split.y).sort_values("_y").reset_index(drop=True)
             spread = dd.from_pandas(frame, npartitions=4)
-            sample.MAX_ROWS = len(frame) // 4  # or the driver would have every row
+            # Or the driver would have every row.
+            sample.MAX_ROWS = sample.MAX_WHOLE_ROWS = len(frame) // 4
             for family in options.families:
                 name, start = families[family][split.is_regression], time.perf_counter()
                 there = getattr(hornbeam.dask, name)().fit(spread.drop(columns="_y"), spread["_y"])

@@ -20,4 +20,5 @@ def client(connection):
 def small_sample(monkeypatch):
     """The driver may see so few rows that the tests' tables count as large."""
     monkeypatch.setattr("hornbeam.dask.sample.MAX_ROWS", 1_000)
+    monkeypatch.setattr("hornbeam.dask.sample.MAX_WHOLE_ROWS", 0)
     monkeypatch.setattr("hornbeam.data.edges.SAMPLE_ROWS", 1_000)

@@ -12,6 +12,7 @@ from hornbeam.data.edges import FEW_EDGES, MAX_BINS, SAMPLE_ROWS, column_edges, 
 from hornbeam.runtime.memory import require_memory
 
 MAX_ROWS, MAX_CELLS, LEAST_MAX_ROWS = SAMPLE_ROWS, 20_000_000, 1_000
+MAX_WHOLE_ROWS = 1_000_000  # of a table within `MAX_CELLS`, where having all of it saves much time
 
 Summary = tuple[Floats, Floats]  # some values of a column, and the weight that each stands for
 
@@ -61,10 +62,12 @@ def sample_size(n_columns: int) -> int:
     return min(max(MAX_CELLS // n_columns, LEAST_MAX_ROWS), MAX_ROWS)
 
 
-def take_sample(table: SpreadTable) -> Sample:
+def take_sample(table: SpreadTable, prefers_whole: bool = False) -> Sample:
     """The very rows from which one machine takes its bin edges, unless the table is wide."""
     n_columns = len(table.schema.fields)
     size = sample_size(n_columns)
+    if prefers_whole and table.n_rows <= min(MAX_WHOLE_ROWS, MAX_CELLS // n_columns):
+        size = table.n_rows
     rows, is_whole = table.first_row + sample_rows(table.n_rows, size), table.n_rows <= size
     require_memory(16 * len(rows) * n_columns, f"A sample of {n_columns:,} columns")
     numeric = [] if is_whole else sorted(set(range(n_columns)) - set(table.schema.categories))

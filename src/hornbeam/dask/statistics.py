@@ -32,6 +32,11 @@ class Deriver:
     def feature_map(self) -> FeatureMap:
         return FeatureMap(tuple(statistic for statistic, _ in self.fitted), self.pairs)
 
+    @property
+    def in_use(self) -> dict[int, int]:
+        """The inner columns to split on. The engine needs one, even if it is empty."""
+        return self.feature_map.splittable(self.schema) or {0: 1}
+
     def cells(self, slab: Slab, sources: Iterable[int]) -> dict[int, Cells]:
         folds, n_parts = self.splits.parts(slab), self.splits.n_parts
         if self.hold_out:

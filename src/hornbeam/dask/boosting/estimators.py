@@ -45,24 +45,20 @@ class _Boosting(OnCluster, local._GradientBoosting):
         if self.warm_start and hasattr(self, "model_"):
             raise InputError("On a cluster, warm_start cannot continue a model. Fit afresh.")
 
-        kind: Any = {
-            "is_classifier": is_classifier(self),
-            "class_weight": given.get("class_weight"),
-        }
+        class_weight = given.get("class_weight")
+        kind: Any = {"is_classifier": is_classifier(self), "class_weight": class_weight}
         partitions = labelled(X, y, sample_weight=sample_weight, **per_row)
         tables = [table := survey(partitions, self.categorical_features, **kind)]
         if X_val is not None:
-            partitions = labelled(
-                X_val, y_val, "_val", sample_weight=sample_weight_val, offset=offset_val
-            )
+            per_row = {"sample_weight": sample_weight_val, "offset": offset_val}
+            partitions = labelled(X_val, y_val, "_val", **per_row)
             tables.append(survey(partitions, None, **kind, after=table))
         settings = resolve(given, table.schema, table.n_rows, table.class_counts, len(tables) > 1)
+        classes = table.reader.classes
         ranges = [np.array(each.census.target_range) for each in tables]
-        link, objective = choose_loss(
-            self.loss, given.get("quantile"), table.reader.classes, ranges
-        )
+        link, objective = choose_loss(self.loss, given.get("quantile"), classes, ranges)
 
-        samples = [take_sample(each) for each in tables]
+        samples = [take_sample(each, prefers_whole=settings.is_automatic) for each in tables]
         fit = _train(tables, samples, objective, settings, self.n_jobs)
         self._keep(fit, link, table.census.target, tables[-1].examples(samples[-1].slab))
         if not (samples[-1].is_whole and tables[-1].keeps_every_row):
@@ -84,11 +80,10 @@ def _train(
         with Team(count_threads(n_jobs)) as team:
             job = tables[0].schema, parts, objective, settings, splitter, team
             return AutomaticTraining(*job).run()
+    kind = AutomaticOnCluster if settings.is_automatic else PlainOnCluster
     with Ground(tables, samples, objective, settings) as ground:
-        with Team(count_threads(n_jobs)) as team:  # gone before the rounds, so as not to idle
-            training = (AutomaticOnCluster if settings.is_automatic else PlainOnCluster)(
-                ground, team
-            )
+        with Team(count_threads(n_jobs)) as team:  # its threads would only idle during the rounds
+            training = kind(ground, team)
         return training.run()
 
 

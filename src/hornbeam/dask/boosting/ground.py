@@ -49,16 +49,11 @@ def _derivatives(
 
 def _summary(table: SpreadTable, new_objective: NewObjective, settings: BoostingSettings) -> Goal:
     """A row for each class, or one with the mean target: all that most losses need to start."""
-    census = table.census
+    census, unit = table.census, table.reader.weight_unit
     targets, weights = np.array([census.weighted_targets / census.weight]), None
-    if census.classes:
-        targets, unit = (
-            np.arange(len(census.classes.labels), dtype=np.float64),
-            table.reader.weight_unit,
-        )
-        weights = (
-            census.classes.weights / unit if unit else census.classes.counts.astype(np.float64)
-        )
+    if classes := census.classes:
+        targets = np.arange(len(classes.labels), dtype=np.float64)
+        weights = classes.weights / unit if unit else classes.counts.astype(np.float64)
     return Goal(new_objective, settings, table.reader.n_outputs, targets, weights, None)
 
 
@@ -115,15 +110,13 @@ class Ground(ExitStack):
         parameter = 0.0
         if sources and isinstance(self.objective, Huber):
             goal = self.goal_of(self.sample.slab)
-            (objective := goal.objective(new_board(1))).assess(
-                goal.fresh_offsets() + self._constant
-            )
+            objective = goal.objective(new_board(1))
+            objective.assess(goal.fresh_offsets() + self._constant)
             parameter = objective.parameter
         facts = self._summary, self._constant, parameter, self.table.class_counts
         blank = Deriver(self.table.schema, self.splits, hold_out)
-        return with_statistics(
-            blank, self.table, sources, partial(_derivatives, *facts), with_counts
-        )
+        derivatives = partial(_derivatives, *facts)
+        return with_statistics(blank, self.table, sources, derivatives, with_counts)
 
     def boosters(
         self, bins: Bins, jobs: Sequence[Job], hold_out: HoldOut | None
@@ -159,14 +152,10 @@ class Ground(ExitStack):
         no_bins = np.empty((len(example.features), 0), np.uint8)
         sampled = self.samples[-1].slab.rows
         cutter = Cutter(with_bins(example, no_bins), bins.deriver, hold_out, sampled)
-        room = total_room(self.table.client)
-        if (cutter.row_bytes(example) + more) * self.count_rows(
-            bool(hold_out)
-        ) > _COMFORTABLE * room:
-            features = example.features.copy()
-            features["common_bin"] = NOT_SPARSE
-            example = with_bins(
-                replace(example, features=features), example.by_column[:, :1].copy()
-            )
+        n_bytes = (cutter.row_bytes(example) + more) * self.count_rows(bool(hold_out))
+        if n_bytes > _COMFORTABLE * total_room(self.table.client):
+            dense = replace(example, features=example.features.copy())
+            dense.features["common_bin"] = NOT_SPARSE
+            example = with_bins(dense, example.by_column[:, :1].copy())
             cutter = replace(cutter, layout=with_bins(example, no_bins), is_lean=True)
         return cutter, cutter.row_bytes(example) + more

@@ -34,7 +34,6 @@ from hornbeam.tree.summing import ROWS, grow_on, is_left_larger, plant
 from hornbeam.tree.workshop import Workshop, histogram_bytes, new_shards, new_workshop
 
 _MESSAGE_BYTES = 32 * 2**20  # of tallies from one worker
-_LIKELY = 1.0  # a leaf is guessed at if it gains this share of what the last tree's least split did
 
 
 @kernel
@@ -97,9 +96,8 @@ class ClusterGrower:
             2 * max_leaves * histogram_bytes(data),
             f"On a cluster, a tree of up to {max_leaves:,} leaves (see max_leaf_nodes)",
         )
-        self._feature_there = layout.features["first_cell"].searchsorted(
-            data.features["first_cell"]
-        )
+        first_cells = layout.features["first_cell"]
+        self._feature_there = first_cells.searchsorted(data.features["first_cell"])
         rowless = replace(layout, features=layout.features[self._feature_there])
         shards = new_shards(rowless, 1, 2 * max_leaves, n_tallies=2)
         self._workshop = new_workshop(
@@ -110,15 +108,16 @@ class ClusterGrower:
         self._out, self._gains = room_for_tree(max_leaves), np.zeros(2 * max_leaves)
         self._places = np.zeros(2 * max_leaves, np.int64)
         self._least_gain = 0.0  # of the last tree's splits
+        self.replay: Command = ()  # that leads a new share's rows to the last tree's leaves
+        self.leaf_shares = np.zeros(0)  # of the rows that the last tree drew
 
     def grow(self, sizes: dict[int, Floats], seed: int, output: int) -> tuple[Trees, Floats]:
         """As `Grower.grow`, from each partition's summed sizes of the derivatives."""
         gradients, hessians = np.sum(in_order(sizes), axis=0).tolist()
         if not math.isfinite(gradients + hessians):
             raise InputError(NOT_FINITE)
-        units, criterion, by_size = choose_terms(
-            self._rules, gradients, hessians, self._data.n_rows
-        )
+        n_rows = self._data.n_rows
+        units, criterion, by_size = choose_terms(self._rules, gradients, hessians, n_rows)
         self._gain_unit = units.gradient / units.hessian * units.gradient
         row_seed = int(draw(seed, np.array([ROWS]))[0])
         root = self._holders.change("start", units, self._rules.row_share, by_size, row_seed)
@@ -141,14 +140,14 @@ class ClusterGrower:
         return n_nodes
 
     def _guesses(self, n_nodes: int) -> list[int]:
-        """The leaves that are likely to be split, likeliest first."""
+        """The leaves, best first, that gain enough for the last tree to have split them."""
         nodes, _, frontier, _ = self._workshop.tree
         leaves = frontier[1 : frontier[0] + 1]
         if self._limits.max_leaves == NO_LIMIT:
             return leaves[::-1].tolist()
         gains = nodes["gain"][leaves]
         best = np.argsort(-gains)[: self._limits.max_leaves - (n_nodes + 1) // 2]
-        return leaves[best[gains[best] >= _LIKELY * self._least_gain * self._gain_unit]].tolist()
+        return leaves[best[gains[best] >= self._least_gain * self._gain_unit]].tolist()
 
     def _order(
         self, leaf: int, received: dict[int, Integers | None], n_nodes: int, count_bits: int
@@ -160,9 +159,8 @@ class ClusterGrower:
         orders, tallied = [], []
         for each in leaves:
             node, split, left = nodes[each], splits[each], 2 * each + 1
-            n_left, n_rows = (
-                count_in(w, count_bits) for w in (split["left_hessian"], node["hessian"])
-            )
+            n_left = count_in(split["left_hessian"], count_bits)
+            n_rows = count_in(node["hessian"], count_bits)
             larger = {"depth": node["depth"] + 1}, max(n_left, n_rows - n_left)
             is_wanted = may_split(*larger, n_nodes + 2, self._limits)
             smaller = left + is_left_larger(node, split, count_bits)
@@ -186,9 +184,9 @@ class ClusterGrower:
         holders, nodes = self._holders, self._workshop.tree.nodes[:n_nodes].copy()
         holders.tell("renumber", self._places[:n_nodes].copy())
         counts = count_in(nodes["hessian"], criterion.count_bits)
-        weights = (
-            holders.ask("weigh", nodes, False) if self._is_weighted else counts * int(WEIGHT_STEPS)
-        )
+        weights = counts * int(WEIGHT_STEPS)
+        if self._is_weighted:
+            weights = holders.ask("weigh", nodes, False)
         job = self._data.edges, units, criterion, self._out, self._gains
         n_sets = _write(self._workshop, weights, *job)
         splits = self._splits_there(range(n_nodes))
@@ -196,7 +194,7 @@ class ClusterGrower:
         if self._rules.focus:  # rows drawn by size are no fair sample of where rows go
             _set_covers(self._out.nodes[:n_nodes], holders.ask("weigh", nodes, True))
 
-        self.replay: Command = "follow", nodes, splits  # what would label a new share's rows
+        self.replay = "follow", nodes, splits
         self.leaf_shares = counts[nodes["child"] == 0] / max(counts[0], 1)
         gains = self._gains[:n_nodes].copy()
         is_full = not has_room(n_nodes, self._limits)

@@ -25,8 +25,7 @@ from hornbeam.tree.dataset import Dataset, build_dataset
 
 def _features(ground: Ground, deriver: Deriver) -> Features:
     """The sample's."""
-    in_use = deriver.feature_map.splittable(deriver.schema) or {0: 1}  # the engine needs a column
-    return Features(deriver.feature_map, deriver.inner(ground.sample.slab), in_use)
+    return Features(deriver.feature_map, deriver.inner(ground.sample.slab), deriver.in_use)
 
 
 def _bins(ground: Ground, deriver: Deriver, features: Features, max_bins: int, team: Team) -> Bins:

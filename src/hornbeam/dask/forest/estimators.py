@@ -61,14 +61,13 @@ class _Forest(OnCluster, local._Forest):
         sample = take_sample(table)
         slab, schema, deriver = sample.slab, table.schema, _deriver(table, sample.slab, seed)
         inner, examples = deriver.inner(slab), table.examples(slab)
-        in_use = deriver.feature_map.splittable(schema) or {0: 1}  # the engine needs a column
-        ranks = build_ranks(inner, in_use, Team(1))
+        ranks = build_ranks(inner, deriver.in_use, Team(1))
         splitter = examples.splitter(slab.groups, slab.times, seed)
         problem = Problem(examples, schema, deriver.feature_map, ranks, splitter, slab.matrix)
 
         given, share = self._in_rows(given, table.n_rows)
         settings = self._settings(problem, given, seed_for(seed, "trees") // 2)
-        codebook = Codebook.of(sample, inner, in_use)
+        codebook = Codebook.of(sample, inner, deriver.in_use)
         with started(table.client, table.tasks(cut_piece, deriver, codebook, slab.rows)) as pieces:
             rest = table.client, pieces, codebook, codebook.encode(inner), share
             model = self._reap(ClusterBagger(problem, settings, *rest))
