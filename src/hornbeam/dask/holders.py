@@ -138,7 +138,7 @@ class Holders:
 
     async def _try(self, holding: _Holding, message: bytes) -> bytes | None:
         try:
-            return await self._call(holding, message)
+            answer = await self._call(holding, message)
         except (ConnectionError, CommClosedError) as error:
             _log.warning(
                 "The worker at %s is lost (%s). Its share is rebuilt.", holding.address, error
@@ -146,8 +146,11 @@ class Holders:
             self._holdings.remove(holding)
             holding.actor.release()
             return None
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
 
-    async def _call(self, holding: _Holding, message: bytes) -> bytes:
+    async def _call(self, holding: _Holding, message: bytes) -> bytes | Exception:
         client, address = self._client, holding.address
         if holding.line is None:
             await watched(client, _arrival(holding.actor), address)
@@ -160,10 +163,10 @@ class Holders:
                 actor=holding.actor.key, function="obey", args=arguments
             )
             reply = await watched(client, call, address, is_task=False)
-        except (OSError, KeyError) as error:  # no answer, or no such actor
+        except Exception as error:  # no answer, or no such actor
             raise ConnectionError(repr(error)) from None
-        if reply["status"] != "OK":
-            raise reply["exception"]
+        if reply["status"] != "OK":  # as from a worker that is closing
+            raise ConnectionError(repr(reply["exception"]))
         return reply["result"]
 
 

@@ -1,16 +1,13 @@
 """A worker's side of a long fit: an actor that keeps some partitions, and does as it is told."""
 
 import pickle
+import traceback
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from typing import Any
 
 Command = tuple[Any, ...]  # the name of a share's method, then its arguments
-
-
-class Amnesia(ConnectionError):
-    """An actor has missed some commands."""
 
 
 def merge(first: Any, second: Any) -> Any:
@@ -35,10 +32,13 @@ class Keeper:
         self._map = ThreadPoolExecutor(count).map if count > 1 else map
         self._n_messages = 0
 
-    def obey(self, message: bytes, n_earlier: int) -> bytes:
-        """Carry out some commands, and answer the last. Dask is slow to pack anything but bytes."""
+    def obey(self, message: bytes, n_earlier: int) -> bytes | Exception:
+        """Carry out some commands, and answer the last. Dask is slow to pack anything but bytes.
+
+        A command's own error is returned, so that any that is raised means a lost actor.
+        """
         if n_earlier != self._n_messages:  # Dask has made it anew, on a worker of the same address
-            raise Amnesia("it has been restarted")
+            raise RuntimeError("it has been restarted")
         self._n_messages += 1
         commands: Sequence[Command] = pickle.loads(message)
 
@@ -47,5 +47,9 @@ class Keeper:
                 answer = getattr(share, name)(*arguments)
             return answer
 
-        answer = reduce(merge, self._map(carry_out, self._shares))
+        try:
+            answer = reduce(merge, self._map(carry_out, self._shares))
+        except Exception as error:
+            error.add_note(f"On a worker:\n{traceback.format_exc()}")
+            return error
         return pickle.dumps(answer, pickle.HIGHEST_PROTOCOL)
