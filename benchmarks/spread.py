@@ -163,7 +163,7 @@ def main():
     parser.add_argument("--leaves", type=int, default=31)
     parser.add_argument("--only", nargs="+", default=["cluster", "one", "lightgbm"])
     parser.add_argument("--data", type=Path)
-    parser.add_argument("--tables", nargs="+", default=["adult", "diamonds", "bank_marketing"])
+    parser.add_argument("--tables", nargs="+", default=["adult", "diamonds", "wildlife_strikes"])
     parser.add_argument("--families", nargs="+", default=["boosting", "forest", "linear"])
     options = parser.parse_args()
     (_losses if options.data else _speeds)(options)
