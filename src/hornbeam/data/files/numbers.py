@@ -5,10 +5,20 @@ import pyarrow.compute as pc
 
 from hornbeam.data.files.arrays import count, matches, only_where, replace
 
-_CURRENCY = r"(?:us|r|a|c)?\p{Sc}|usd|eur|gbp|chf|jpy|cny|inr|cad|aud"
-_UNIT = rf"(?:{_CURRENCY}|%)"
+_SIGN = r"[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|jpy|cny|inr|cad|aud"
+_NAME = (
+    "pln|sek|nok|dkk|isk|czk|huf|bgn|uah|brl|mxn|zar|nzd|sgd|hkd|krw|ils|aed|idr|thb|myr"
+    "|zł|kč|[dns]?kr|sfr|rs|rp"
+)
+# KR12 and PHP 7 are codes: a name needs a gap to stand before a number, and some only follow one.
+_BEFORE = rf"(?:{_SIGN}|(?:{_NAME})[.\p{{Zs}}]|fr\.)"
+_AFTER = rf"(?:{_SIGN}|(?:{_NAME}|fr|ft|lei|ron|rub|try|tl|php|euros?|лв|руб|грн|元|円|원)\.?)"
+_UNIT = rf"(?:{_AFTER}|%)"
+_DASH = "[-−–—]"
+# Excel's Accounting format writes zero as a dash beside the currency.
+_ZERO = rf"^({_BEFORE})\p{{Zs}}*{_DASH}$|^{_DASH}\p{{Zs}}*({_AFTER})$"
 _GROUPING = r"\p{Zs}'’"  # never a decimal mark
-_ROUGHLY = rf"^[-+−(\p{{Zs}}]*{_UNIT}?[-+−(\p{{Zs}}]*(?:[.,]?\d|inf|∞)"
+_ROUGHLY = rf"^[-+−(\p{{Zs}}]*(?:{_BEFORE}|%)?[-+−(\p{{Zs}}]*(?:[.,]?\d|inf|∞)|{_ZERO}"
 
 
 def read_numbers(cells: pa.Array) -> dict[str, pa.Array]:
@@ -18,8 +28,11 @@ def read_numbers(cells: pa.Array) -> dict[str, pa.Array]:
         return {".": cells, ",": cells}
     percent = pc.match_substring(cells, "%")
     if count(matches(cells, r"[^-+\d.,e]|-$")):
-        cells = replace(cells, r"^([^-+−(]*)[-−]$", r"-\1")  # as SAP writes a minus
-        cells = replace(cells, rf"^([-+−(]?)\p{{Zs}}*{_UNIT}\p{{Zs}}*", r"\1")
+        if count(matches(cells, rf"{_DASH}\D*$")):
+            cells = replace(cells, _ZERO, "0")
+            cells = replace(cells, rf"(\d[.,]){_DASH}{{1,2}}(\D*)$", r"\100\2")  # 12,- is 12,00
+            cells = replace(cells, r"^([^-+−(]*)[-−](\p{Zs}\D+)?$", r"-\1\2")  # SAP's minus
+        cells = replace(cells, rf"^([-+−(]?)\p{{Zs}}*(?:{_BEFORE}|%)\p{{Zs}}*", r"\1")
         cells = replace(cells, rf"\p{{Zs}}*{_UNIT}(\)?)$", r"\1")
         cells = replace(cells, r"^\((.*)\)$", r"-\1")  # an accountant's minus
         cells = pc.replace_substring(pc.replace_substring(cells, "−", "-"), "∞", "inf")
