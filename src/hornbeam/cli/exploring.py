@@ -107,7 +107,10 @@ class Exploration:
         for warning in caught:
             note(str(warning.message))
         model = estimator.model_
-        estimator.model_ = replace(model, encoding=replace(model.encoding, blanks=self.file.blanks))
+        encoding = replace(
+            model.encoding, blanks=self.file.blanks, conventions=self.file.conventions
+        )
+        estimator.model_ = replace(model, encoding=encoding)
         if gaps := [
             each.name
             for each in model.schema.fields

@@ -71,7 +71,7 @@ def fit(
     fields = fitted.model_.schema.fields
     fitting.note_numbers_read_as_text(fitted.model_.schema, fitted.categorical_features or [])
     summary.note_quantile(finding)
-    fitted.model_ = replace(fitted.model_, blanks=job.file.blanks)
+    fitted.model_ = replace(fitted.model_, blanks=job.file.blanks, conventions=job.file.conventions)
     fitted.save(output)
     if report:
         reporting.write_finding(finding, report)

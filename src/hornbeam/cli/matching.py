@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from hornbeam.cli.novelty import Novelty
 from hornbeam.cli.output import note
@@ -25,6 +25,8 @@ if TYPE_CHECKING:  # each imports kernels that the other has no use for
     from hornbeam.data.encoding import Encoding
     from hornbeam.model.model import Model
 
+Fact = TypeVar("Fact")
+
 
 class ModelInput:
     """`also` are other columns that the verb will use."""
@@ -35,18 +37,25 @@ class ModelInput:
         self._names = self._find_fields(also)
         fields = list(zip(self._names, self._schema.fields, strict=True))
         self._kinds = {**also, **{name: field.kind for name, field in fields}}
-        self._blanks = model.blanks | {
-            name: model.blanks[field.name] for name, field in fields if field.name in model.blanks
-        }
+        self._blanks = self._by_own_names(model.blanks)
+        self._conventions = self._by_own_names(model.conventions)
         self.novelty = Novelty(self._schema, getattr(model, "profile", None), self._names)
 
     def read(self) -> tuple[TableFile, Matrix]:
         return self._encoded(
-            read_rows(self.table, self._kinds, self._kinds, self._blanks, self._also)
+            read_rows(
+                self.table, self._kinds, self._kinds, self._blanks, self._also, self._conventions
+            )
         )
 
     def blocks(self, most_rows: int) -> Iterator[tuple[TableFile, Matrix]]:
-        return map(self._encoded, read_blocks(self.table, self._kinds, self._blanks, most_rows))
+        blocks = read_blocks(self.table, self._kinds, self._blanks, most_rows, self._conventions)
+        return map(self._encoded, blocks)
+
+    def _by_own_names(self, facts: dict[str, Fact]) -> dict[str, Fact]:
+        """What the model knows of each column, also under this file's name for it."""
+        names = zip(self._names, self._schema.names, strict=True)
+        return facts | {own: facts[name] for own, name in names if name in facts}
 
     def _encoded(self, file: TableFile) -> tuple[TableFile, Matrix]:
         columns = file.table.select(self._names).rename_columns(self._schema.names)

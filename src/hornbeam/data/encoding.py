@@ -34,6 +34,8 @@ class Encoding:
     scales: Floats  # that they are divided by
     # By column: cells of the training file that were read as missing, besides the usual words.
     blanks: dict[str, list[str]] = field(default_factory=dict)
+    # By column: the decimal mark or the order of dates in the training file.
+    conventions: dict[str, str] = field(default_factory=dict)
 
     @property
     def schema(self) -> Schema:

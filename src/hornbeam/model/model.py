@@ -38,6 +38,8 @@ class Model(Generic[M]):
     choices: dict[str, Any] = field(default_factory=dict)  # what training chose, as plain JSON
     profile: Profile | None = None
     intervals: Intervals | Pending | None = None
+    # By column: the decimal mark or the order of dates in the training file.
+    conventions: dict[str, str] = field(default_factory=dict)
 
     @property
     def n_outputs(self) -> int:

@@ -16,7 +16,7 @@ from hornbeam.model.model import Model
 from hornbeam.model.tree_saving import members_from_parts, members_to_parts
 from hornbeam.store.arrays import Arrays, pack_texts, require, take_array, take_texts, under, within
 from hornbeam.store.file import Header
-from hornbeam.store.schema import schema_from_parts, schema_to_parts
+from hornbeam.store.schema import schema_from_parts, schema_to_parts, take_conventions
 
 _OTHER_FAMILIES = {"linear": "Linear", "mixture": "Mixture"}  # each is imported only if needed
 _CLASS_COUNTS = {Link.LOGIT: (2, 2), Link.SOFTMAX: (3, np.inf), Link.SHARES: (2, np.inf)}
@@ -33,6 +33,7 @@ def model_to_parts(model: Model) -> tuple[Header, Arrays]:
         **columns,
         "target": model.target,
         "blanks": model.blanks,
+        "conventions": model.conventions,
         "choices": model.choices,
         "link": model.link,
         "family": model.members[0].family,
@@ -74,6 +75,7 @@ def model_from_parts(header: Header, arrays: Arrays) -> Model:
         dict(header.get("choices", {})),
         _take_profile(arrays, schema) if "profile" in arrays else None,
         intervals_from_arrays(widths, schema) if widths else None,
+        take_conventions(header),
     )
 
 

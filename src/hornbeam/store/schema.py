@@ -30,10 +30,16 @@ def schema_from_parts(header: Header, arrays: Arrays) -> Schema:
     return Schema(tuple(fields), bool(header["has_names"]))
 
 
+def take_conventions(header: Header) -> dict[str, str]:
+    conventions = dict(header.get("conventions", {}).items())
+    require(set(conventions.values()) <= {".", ",", "dmy", "mdy"}, "conventions")
+    return conventions
+
+
 def encoding_to_parts(encoding: Encoding) -> tuple[Header, Arrays]:
     header, arrays = schema_to_parts(encoding.schema)
     arrays |= {"encoding.means": encoding.means, "encoding.scales": encoding.scales}
-    return header | {"blanks": encoding.blanks}, arrays
+    return header | {"blanks": encoding.blanks, "conventions": encoding.conventions}, arrays
 
 
 def encoding_from_parts(header: Header, arrays: Arrays) -> Encoding:
@@ -43,4 +49,4 @@ def encoding_from_parts(header: Header, arrays: Arrays) -> Encoding:
     scales = take_finite(arrays, "encoding.scales", len(layout.sources))
     require(scales > 0, "encoding.scales")
     blanks = {name: list(map(str, words)) for name, words in header["blanks"].items()}
-    return Encoding(layout, means, scales, blanks)
+    return Encoding(layout, means, scales, blanks, take_conventions(header))

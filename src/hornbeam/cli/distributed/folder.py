@@ -1,5 +1,6 @@
 """Many files as one table: they agree on each column's kind, and give the driver a sample."""
 
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -48,6 +49,7 @@ class _Look(NamedTuple):
     names: list[str]
     kinds: dict[str, Kind]
     blanks: dict[str, list[str]]
+    conventions: dict[str, str]
     options: ReadOptions
     notes: list[str]
 
@@ -70,7 +72,7 @@ class _Reader:
         except NoRows:
             return None
         names = [each for each in file.names if not each.startswith(_ROW_LABELS)]
-        facts = file.kinds, file.blanks, file.options, file.notes
+        facts = file.kinds, file.blanks, file.conventions, file.options, file.notes
         return _Look(file.origin, file.table.num_rows, names, *facts)
 
 
@@ -193,4 +195,12 @@ class Folder:
         spelled = _stacked([each.spelled for each in excerpts])
         origin = self._looks[0].origin._replace(name=self.name, unit="sampled row")
         lines = np.arange(table.num_rows) + 1
-        return TableFile(origin, table, spelled.column, lines, blanks=self._reader.blanks)
+        conventions = dict(ChainMap(*(each.conventions for each in self._looks)))
+        return TableFile(
+            origin,
+            table,
+            spelled.column,
+            lines,
+            blanks=self._reader.blanks,
+            conventions=conventions,
+        )

@@ -65,8 +65,12 @@ class ColumnReader:
                 f"mixes units ({listed}): 5% is read as 0.05, and no currency is converted"
             )
         for kind, notation in NOTATIONS.items():
+            option = "--" + notation.option.replace("_", "-")
+            if choice := self._conventions.recalled(self._name, kind):
+                remarks.append(
+                    f"follows the training file: {choice}. If that is wrong, pass {option}"
+                )
             if doubt := self._conventions.overruled(self._name, kind):
-                option = "--" + notation.option.replace("_", "-")
                 remarks.append(f"has cells that contradict {option}, which decided {doubt.example}")
         return [f"Column {self._name!r} {remark}." for remark in remarks]
 

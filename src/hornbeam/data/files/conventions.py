@@ -1,7 +1,7 @@
 """Choose between the two readings of a cell such as 1,234 or 03/04/2026."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from threading import Lock
 from typing import Any, NamedTuple
@@ -26,6 +26,7 @@ from hornbeam.data.files.options import ReadOptions
 from hornbeam.data.files.stored import EXACT
 from hornbeam.data.files.table_file import Origin
 from hornbeam.data.kinds import Kind
+from hornbeam.data.spelling import plain_text
 from hornbeam.data.words import MISSING
 from hornbeam.errors import InputError
 
@@ -40,6 +41,7 @@ class Notation(NamedTuple):
     read: Callable[[pa.Array], Readings]
     option: str
     question: str
+    meanings: dict[str, str]  # of each convention
 
 
 NOTATIONS = {
@@ -48,11 +50,13 @@ NOTATIONS = {
         "decimal",
         "may have a decimal mark or a thousands separator.\n"
         "Name the file's decimal mark: --decimal . or --decimal ,",
+        {".": "a decimal point", ",": "a decimal comma"},
     ),
     Kind.DATE: Notation(
         read_dates,
         "date_order",
         "may have the day or the month first.\nSay which: --date-order dmy or --date-order mdy",
+        {"dmy": "the day first", "mdy": "the month first"},
     ),
 }
 
@@ -94,22 +98,30 @@ class _Evidence:
     shown: set[str] = field(default_factory=set)
     doubt: Doubt | None = None
     is_complete: bool = False  # nothing more will be shown
+    assumed: str | None = None  # where nothing was shown
 
 
 class Conventions:
-    """What the user, a column's own cells, the rest of the file and custom say, in that order.
+    """What the user, a column's own cells, the rest of the file, an earlier file and custom say.
 
+    They are asked in that order. `earlier` is what `by_column` gave for a model's training file.
     Where a file is read in blocks, `coming` has those that follow the present one.
     """
 
     def __init__(
-        self, origin: Origin, head: pa.Table, options: ReadOptions, coming: Lookahead | None = None
+        self,
+        origin: Origin,
+        head: pa.Table,
+        options: ReadOptions,
+        earlier: Mapping[str, str],
+        coming: Lookahead | None = None,
     ) -> None:
+        self._earlier = {plain_text(name): each for name, each in earlier.items()}
         self._origin, self._head, self._options, self._coming = origin, head, options, coming
         # Where cells are split by semicolons, 1.234 is as likely to be over a thousand.
         self._with_dots = {Kind.NUMBER: None if origin.separator == ";" else ".", Kind.DATE: "dmy"}
         self._evidence: dict[tuple[str, Kind], _Evidence] = defaultdict(_Evidence)
-        self._shown_by_head: dict[Kind, set[str]] = {}
+        self._shown_by_head: dict[Kind, dict[str, set[str]]] = {}
         self._lock = Lock()
 
     def stated(self, kind: Kind) -> str | None:
@@ -130,15 +142,17 @@ class Conventions:
             evidence.doubt = doubt
         if evidence.doubt is None or self.stated(kind):
             return evidence.doubt and self.stated(kind)
-        if not evidence.shown and len(elsewhere := self._shown_elsewhere(kind)) == 1:
+        if not evidence.shown and len(elsewhere := self._shown_elsewhere(column, kind)) == 1:
             evidence.shown |= elsewhere
         if not evidence.shown and self._coming is not None and not evidence.is_complete:
             self._coming.find(lambda block: self._look(block, column, kind))
             evidence.is_complete = True
         if len(evidence.shown) == 1:
             return next(iter(evidence.shown))
-        if not evidence.shown and evidence.doubt.is_dotted and self._with_dots[kind]:
-            return self._with_dots[kind]
+        assumed = self._earlier_for(column, kind) or self._customary(kind, evidence.doubt)
+        if not evidence.shown and assumed:
+            evidence.assumed = assumed
+            return assumed
         raise InputError(
             f"{self._origin.name}, column {column!r}: {evidence.doubt.example} "
             + NOTATIONS[kind].question
@@ -150,6 +164,26 @@ class Conventions:
         return (
             evidence.doubt if stated and evidence.shown and stated not in evidence.shown else None
         )
+
+    def recalled(self, column: str, kind: Kind) -> str | None:
+        """What only the earlier file decided, in words."""
+        evidence = self._evidence[column, kind]
+        doubt, assumed = evidence.doubt, evidence.assumed
+        if doubt and assumed and assumed != self._customary(kind, doubt):
+            return f"{doubt.example} is read with {NOTATIONS[kind].meanings[assumed]}"
+        return None
+
+    def by_column(self, kinds: Mapping[str, Kind]) -> dict[str, str]:
+        """The convention of each column of numbers or dates: its own, or else the file's."""
+        found, options = {}, self.settled()
+        for column, kind in kinds.items():
+            if kind in NOTATIONS:
+                evidence = self._evidence[column, kind]
+                is_own = len(evidence.shown) == 1 and not (evidence.doubt and self.stated(kind))
+                own = next(iter(evidence.shown)) if is_own else evidence.assumed
+                if convention := own or getattr(options, NOTATIONS[kind].option):
+                    found[column] = convention
+        return found
 
     def settled(self) -> ReadOptions:
         """The options, with the header and each convention on which the columns agree."""
@@ -166,14 +200,31 @@ class Conventions:
             evidence.shown |= shown_by(NOTATIONS[kind].read(_distinct(block.cells[column])))
         return evidence.shown
 
-    def _shown_elsewhere(self, kind: Kind) -> set[str]:
+    def _customary(self, kind: Kind, doubt: Doubt) -> str | None:
+        return self._with_dots[kind] if doubt.is_dotted else None
+
+    def _earlier_for(self, column: str, kind: Kind) -> str | None:
+        convention = self._earlier.get(plain_text(column))
+        return convention if convention in NOTATIONS[kind].meanings else None
+
+    def _shown_elsewhere(self, column: str, kind: Kind) -> set[str]:
+        """Columns that are all spelled as in the earlier file say nothing against it."""
+        shown = self._shown_in_head(kind)
+        is_as_before = all(own <= {self._earlier_for(name, kind)} for name, own in shown.items())
+        everywhere = set[str]().union(*shown.values())
+        earlier = self._earlier_for(column, kind)
+        return everywhere & {earlier} if earlier and is_as_before else everywhere
+
+    def _shown_in_head(self, kind: Kind) -> dict[str, set[str]]:
         with self._lock:
             if kind not in self._shown_by_head:
-                shown: set[str] = set()
-                for column in (each for each in self._head.columns if is_text(each.type)):
+                shown = {}
+                for name, column in zip(self._head.column_names, self._head.columns, strict=True):
+                    if not is_text(column.type):
+                        continue
                     readings = NOTATIONS[kind].read(cells := _distinct(column))
                     if pc.coalesce(*readings.values()).null_count == cells.null_count:
-                        shown |= shown_by(readings)
+                        shown[name] = shown_by(readings)
                 self._shown_by_head[kind] = shown
             return self._shown_by_head[kind]
 

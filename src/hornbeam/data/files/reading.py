@@ -53,14 +53,18 @@ def read_rows(
     only: Collection[str] | None,
     blanks: Blanks,
     spelled: Collection[str],
+    earlier: Mapping[str, str] | None = None,
 ) -> TableFile:
-    """As `read_file`. `spelled` are columns whose text is likely to be asked for."""
+    """As `read_file`. `spelled` are columns whose text is likely to be asked for.
+
+    `earlier` are the `conventions` of another file, for cells that this one leaves in doubt.
+    """
     blocks = list(islice(table.blocks, 2))
     is_large = len(blocks) == 2 and table.is_quick_to_reread
     if not is_large:
         rows, typed = joined([*blocks, *table.blocks]), Columns()
         table.names = rows.cells.column_names  # in JSON, a key may first appear anywhere
-    conventions = Conventions(table.origin, table.head, table.options)
+    conventions = Conventions(table.origin, table.head, table.options, earlier or {})
     readers = _readers(
         table, set(table.names if only is None else only), kinds, blanks, conventions
     )
@@ -77,12 +81,17 @@ def read_rows(
         file,
         notes=_with_notes(table, readers),
         blanks={name: reader.blanks for name, reader in readers.items() if reader.blanks},
+        conventions=conventions.by_column(file.kinds),
         options=conventions.settled(),
     )
 
 
 def read_blocks(
-    table: OpenTable, kinds: Mapping[str, Kind], blanks: Blanks, most_rows: int
+    table: OpenTable,
+    kinds: Mapping[str, Kind],
+    blanks: Blanks,
+    most_rows: int,
+    earlier: Mapping[str, str] | None = None,
 ) -> Iterator[TableFile]:
     """The columns in `kinds` alone, a block of rows at a time, as `read_rows` would give them."""
     names = [name for name in table.names if name in kinds]
@@ -90,7 +99,7 @@ def read_blocks(
     n_rows = 1 << (n_bytes * len(table.head) // max(1, table.head.nbytes)).bit_length()
     narrowed = (_narrowed(block, names) for block in table.blocks)
     blocks = Lookahead(regrouped(narrowed, min(n_rows, most_rows)), table.resources)
-    conventions = Conventions(table.origin, table.head, table.options, blocks)
+    conventions = Conventions(table.origin, table.head, table.options, earlier or {}, blocks)
     readers = _readers(table, kinds, kinds, blanks, conventions)
     for block in blocks:
         file = TableFile(table.origin, block.cells, block.cells.column, block.lines)

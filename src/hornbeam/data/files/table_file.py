@@ -48,6 +48,8 @@ class TableFile:
     notes: list[str] = field(default_factory=list)  # sentences that the user should be shown
     # By column: the stated words for "missing", and any stray cells that were read as missing.
     blanks: dict[str, list[str]] = field(default_factory=dict)
+    # By column: the decimal mark or the order of dates that it was read by, if there was one.
+    conventions: dict[str, str] = field(default_factory=dict)
     # As given, and with what this file settled: for reading others like it.
     options: ReadOptions = field(default_factory=ReadOptions)
 
