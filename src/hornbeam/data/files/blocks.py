@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from hornbeam.data.files.arrays import from_numpy
 from hornbeam.data.files.stored import unified
 
 Lines = NDArray[np.int64]
@@ -40,6 +41,12 @@ class Block:
         lines = self.lines[rows]
         last_lines = lines if self.last_lines is self.lines else self.last_lines[rows]
         return Block(self.cells.slice(start, max(0, stop - start)), lines, last_lines)
+
+    def where(self, is_kept: NDArray[np.bool_]) -> "Block":
+        if is_kept.all():
+            return self
+        cells = self.cells.filter(from_numpy(is_kept))
+        return Block(cells, self.lines[is_kept], self.last_lines[is_kept])
 
 
 def joined(blocks: Sequence[Block]) -> Block:

@@ -1,7 +1,7 @@
 """What stands below the heading of a file or a sheet, less the rows that are not data."""
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,10 +9,13 @@ import pyarrow.compute as pc
 
 from hornbeam.data.files.arrays import count, first, from_numpy, text, to_numpy, trimmed
 from hornbeam.data.files.blocks import Block, Lines, first_rows
-from hornbeam.data.files.foot import FOOT_ROWS, without_foot
+from hornbeam.data.files.foot import FOOT_ROWS, Ends
 from hornbeam.data.files.heading import Heading, numbered
 from hornbeam.data.files.stored import as_text
+from hornbeam.data.files.subtotals import without_subtotals
+from hornbeam.data.files.sums import Verdicts
 from hornbeam.data.files.table_file import WITNESS_ROWS, distinct_names
+from hornbeam.errors import InputError
 
 
 @dataclass
@@ -31,6 +34,8 @@ class Body:
     unit: str  # "line" or "row"
     needs: Collection[str]
     notes: list[str]  # added to as the rows are read
+    # By line: the error for a row with the wrong number of cells, unless it is a footnote.
+    misfits: dict[int, InputError] = field(default_factory=dict)
 
     def blocks(self, blocks: Iterator[Block]) -> Iterator[Block]:
         self.notes.extend(self.heading.notes)
@@ -40,8 +45,17 @@ class Body:
             blocks = self._without_repeated_headers(blocks)
         if (start := first_rows(blocks, WITNESS_ROWS + FOOT_ROWS)) is None:
             return
-        head = start.cells[:WITNESS_ROWS]
-        yield from self._named(without_foot(start, blocks, head, self.unit, self.notes), head)
+        verdicts = Verdicts()
+        blocks = without_subtotals(start, blocks, verdicts)
+        blocks = Ends(self.unit, self.notes, verdicts, self.misfits).trimmed(blocks)
+        yield from self._named(map(self._checked, blocks), start.cells[:WITNESS_ROWS])
+        self.notes.extend(verdicts.notes(self.unit))
+
+    def _checked(self, block: Block) -> Block:
+        for line in sorted(self.misfits.copy()):  # the parser's threads are adding to it
+            if line in block.lines:
+                raise self.misfits[line]
+        return block
 
     def _without_empty_rows(self, blocks: Iterator[Block]) -> Iterator[Block]:
         """But in a table of one column, an empty line among the others is a missing cell."""
@@ -130,8 +144,7 @@ def _all_columns(
 
 
 def _without(block: Block, rows: pa.ChunkedArray) -> Block:
-    kept = to_numpy(rows) == 0
-    return Block(block.cells.filter(from_numpy(kept)), block.lines[kept], block.last_lines[kept])
+    return block.where(to_numpy(rows) == 0)
 
 
 def _with_gaps_filled(block: Block, gaps: Lines) -> Block:

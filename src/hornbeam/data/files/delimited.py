@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,10 +13,11 @@ import pyarrow.csv
 
 from hornbeam.data.files.arrays import arrow_reader, to_numpy
 from hornbeam.data.files.blocks import Block, Lines, in_parallel
+from hornbeam.data.files.foot import FOOT_ROWS, may_be_footnote
 from hornbeam.data.files.heading import Heading
 from hornbeam.data.files.layout import BLANKS, Layout, records
 from hornbeam.data.files.quotes import end_of_rows, has_padded_quote, quotes_are_paired
-from hornbeam.data.files.records import Record
+from hornbeam.data.files.records import Record, as_spelled
 from hornbeam.data.files.text import Piece, pieces, unclosed_quote
 from hornbeam.errors import InputError
 
@@ -24,13 +25,23 @@ _MOST_UNNAMED = 100  # columns after the last that has a name
 
 
 def delimited_blocks(
-    name: str, text: Iterator[bytes], layout: Layout, heading: Heading
+    name: str,
+    text: Iterator[bytes],
+    layout: Layout,
+    heading: Heading,
+    misfits: dict[int, InputError],
 ) -> Iterator[Block]:
-    """The rows below the heading, but for empty lines."""
+    """The rows below the heading, but for empty lines.
+
+    A line that may be a footnote with the wrong number of cells becomes a row of one cell, and
+    `misfits` gets the error to raise if it turns out to be none.
+    """
     n_names = len(heading.names)
     n_headed = len(heading.header.cells) if heading.header else layout.width
     n_columns = max(n_names, min(n_headed, layout.width, n_names + _MOST_UNNAMED))
-    parser = _Parser(name, layout.separator, n_names, n_columns, max(layout.width, n_columns))
+    parser = _Parser(
+        name, layout.separator, n_names, n_columns, max(layout.width, n_columns), misfits
+    )
     cut = partial(end_of_rows, separator=layout.separator)
     if layout.separator == BLANKS:
         text = (chunk.replace(b"\t", b" ") for chunk in text)
@@ -44,6 +55,7 @@ class _Parser:
     n_names: int  # a row has at least this many cells
     n_columns: int  # and any past this many are empty
     width: int  # cells in a usual row
+    misfits: dict[int, InputError]  # by line
 
     def parse(self, piece: Piece) -> Block:
         if self.separator == BLANKS and b'"' not in piece.text:
@@ -81,7 +93,7 @@ class _Parser:
         """Go row by row: mend what is harmless, and name the line of what is not."""
         source, mended = piece.text.split(b"\n"), io.StringIO()
         writer = csv.writer(mended, delimiter=self.separator, lineterminator="\n")
-        places = []
+        places, misfits = [], list[InputError]()
         for row in records(piece.text, self.separator, piece.line):
             spelled = source[row.line - piece.line : row.last_line - piece.line + 1]
             if len(spelled) > 1 and not quotes_are_paired(b"\n".join(spelled), self.separator):
@@ -90,7 +102,12 @@ class _Parser:
                 if not row.extent:
                     continue
                 if row.extent > self.n_columns or len(row.cells) < self.n_names:
-                    raise self._ragged(row)
+                    misfits.append(error := self._ragged(row))
+                    is_words = may_be_footnote(as_spelled(row, spelled[0], self.separator))
+                    if not is_words or len(misfits) > FOOT_ROWS or self.n_columns == 1:
+                        raise misfits[0]
+                    self.misfits[row.line] = error
+                    row = replace(row, cells=[f"{self.separator} ".join(row.filled)])
             elif not spelled[0].strip():
                 continue
             writer.writerow(row.cells[: self.n_columns] + [""] * (self.n_columns - len(row.cells)))

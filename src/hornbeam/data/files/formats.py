@@ -65,5 +65,6 @@ def open_contents(
     require_few_columns(name, layout.width)
     heading = find_heading(layout.head, options.header, needs, "line")
     origin = Origin(name, Format.DELIMITED, "line", layout.separator, heading.header is not None)
-    blocks = delimited_blocks(name, text, layout, heading)
-    return Contents(origin, Body(heading, "line", needs, notes).blocks(blocks), source.is_file)
+    body = Body(heading, "line", needs, notes)
+    blocks = delimited_blocks(name, text, layout, heading, body.misfits)
+    return Contents(origin, body.blocks(blocks), source.is_file)

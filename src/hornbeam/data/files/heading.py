@@ -10,6 +10,7 @@ from hornbeam.data.files.records import Record, Shape, figure_columns, recurring
 from hornbeam.data.spelling import plain_text
 
 HEAD_ROWS = 100
+MOST_TITLES = 10  # that are as wide as the table
 _YEAR = re.compile(r"(19|20)\d\d")
 _DECIMAL = re.compile(r"\d+(\.\d+)?")
 _UNIT = re.compile(r"[^\d<>]\S{0,2}|[(\[].*[)\]]|\D*[/%°²³$€£].*|(int|float)\d*|years|days")
@@ -61,6 +62,11 @@ def find_heading(
     elif below and all(_RULE.fullmatch(cell) for cell in below[0].filled if cell):
         last = below[0]
         notes.append(f"Skipped {unit} {last.line}, which only underlines the names.")
+    elif len(below) > 2 and _are_names(below[0]) and _has_words_for_figures(below[0], below[1:]):
+        notes.append(
+            f"{unit.title()} {below[0].line} is read as data. If it holds the column names, "
+            f"delete what is above it: {below[0]}"
+        )
     return Heading(row.filled, row, last.last_line + 1, notes)
 
 
@@ -85,12 +91,51 @@ def first_row(head: list[Record]) -> int:
             return start + 1  # a wide title, set off by an empty line
         if not (_are_names(row) or row.n_figures) and rest[1].n_figures > 1:
             return start + 1  # the names of groups of columns, or a comment with separators
+    for index in range(start + 1, min(start + MOST_TITLES, len(head) - 2)):
+        if not _may_be_title(head[index - 1]):
+            break
+        if _are_titles(head[start:index], head[index], head[index + 1 :]):
+            return index
     if start and not names_figures(head[start:]):
         above = head[start - 1]
         nearly_as_wide = above.extent > max(1, usual / 2)
         if nearly_as_wide and not above.is_comment and above.last_line + 1 == row.line:
             return start - 1  # a header that lacks its last names
     return start
+
+
+def _may_be_title(row: Record) -> bool:
+    is_irregular = row.is_prose or row.n_figures or not all(row.filled[1:])
+    return bool(is_irregular) and Shape.WORD in row.shapes
+
+
+def _are_titles(titles: list[Record], row: Record, below: list[Record]) -> bool:
+    """Whether `row` names the columns, though the rows above it are as wide."""
+    columns = figure_columns(below)
+    if row.is_prose and titles[-1].is_prose and not titles[-1].n_figures:
+        return False  # the whole file is padded
+    if not _are_names(row) or row.extent < below[0].extent or recurring(row, below):
+        return False
+    is_prose = all(title.is_prose for title in titles) and not row.is_prose
+    if row.n_figures:
+        return is_prose and row.n_figures > 1 and _are_labels(row, below)
+    if not columns:
+        return is_prose and all(title.n_figures for title in titles)
+    # Figures above all of the table's own are data, or names such as years.
+    return _has_words_for_figures(row, below) and (
+        is_prose or not any(_fits(title, below) for title in titles)
+    )
+
+
+def _has_words_for_figures(row: Record, below: list[Record]) -> bool:
+    """In every column of figures, and where no row below has one."""
+    columns = figure_columns(below).keys()
+
+    def words(each: Record) -> set[int]:
+        return {place for place, shape in enumerate(each.shapes) if shape == Shape.WORD}
+
+    is_alone = not any(columns & words(each) for each in below[:MOST_TITLES])
+    return bool(columns) and columns <= words(row) and is_alone
 
 
 def names_figures(rows: list[Record]) -> bool:

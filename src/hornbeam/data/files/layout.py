@@ -9,16 +9,18 @@ from typing import NamedTuple
 
 from hornbeam.data.files.heading import (
     HEAD_ROWS,
+    MOST_TITLES,
     commonest,
     first_row,
     names_figures,
 )
 from hornbeam.data.files.limits import require_few_columns
-from hornbeam.data.files.records import Record, Shape
+from hornbeam.data.files.records import Record, Shape, as_spelled
 
 BLANKS = " "  # as a separator: any run of spaces and tabs
 _SEPARATORS = "\t;|," + BLANKS  # a tie goes to the one that is least likely inside a cell
 _ONE_COLUMN = "\x1f"  # a separator that no text contains
+_TITLE_BYTES = 1 << 14
 _DECLARED = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*\n', re.IGNORECASE)  # for Excel
 _NUMPY_HEADER = re.compile(rb"((?:#.*\n)*)# (?=.*\n *[-\d])")
 
@@ -70,11 +72,12 @@ def _head(name: str, text: bytes, separator: str) -> list[Record]:
 
 
 def _filled(name: str, text: bytes, separator: str) -> Iterator[Record]:
+    lines = text[:_TITLE_BYTES].split(b"\n", MOST_TITLES + 2)[:-1]
     for row in records(text, separator):
         if separator != BLANKS:  # a long piece of text has any number of spaces
             require_few_columns(name, len(row.cells))
         if row.cells and row.extent:
-            yield row
+            yield as_spelled(row, lines[row.line - 1], separator) if row.line <= len(lines) else row
 
 
 def _layout(head: list[Record], separator: str) -> Layout:

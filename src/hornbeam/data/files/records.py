@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 
+from hornbeam.data.files.blocks import Block
+from hornbeam.data.files.stored import spelling
 from hornbeam.data.words import MISSING
 
 _TYPICAL_ROWS = 30
@@ -38,6 +40,7 @@ class Record:
     line: int  # where it starts, counted from 1
     last_line: int
     cells: list[str]
+    is_prose: bool = False  # a space follows each separator, as in a sentence
 
     @cached_property
     def filled(self) -> list[str]:
@@ -65,6 +68,18 @@ class Record:
 
     def __str__(self) -> str:
         return repr(" ".join(filter(None, self.filled[:60]))[:60])
+
+
+def record_at(block: Block, row: int, n_columns: int | None = None) -> Record:
+    columns = range(block.cells.num_columns)[:n_columns]
+    cells = [spelling(block.cells.column(place)[row].as_py()) or "" for place in columns]
+    return Record(int(block.lines[row]), int(block.last_lines[row]), cells)
+
+
+def as_spelled(row: Record, line: bytes, separator: str) -> Record:
+    """With what its `line` shows and its cells do not."""
+    mark = separator.encode()
+    return replace(row, is_prose=mark in b",;" and 0 < line.count(mark) == line.count(mark + b" "))
 
 
 def figure_columns(rows: Sequence[Record]) -> dict[int, Shape]:

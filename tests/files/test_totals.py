@@ -1,0 +1,208 @@
+"""Totals, footnotes and titles are skipped with a note, and rows that resemble them are kept."""
+
+import csv
+
+import numpy as np
+import pytest
+from table_files import workbook
+
+from hornbeam.data.files import ReadOptions, open_table, read_blocks
+from hornbeam.data.kinds import Kind
+from hornbeam.errors import InputError
+
+HEADER = "region,units,amount\n"
+
+
+def rows_of(units):
+    return "".join(f"{'NS'[n % 2]},{each},{2.5 * each}\n" for n, each in enumerate(units))
+
+
+def stored(cell):
+    try:
+        return float(cell)
+    except ValueError:
+        return cell or None
+
+
+@pytest.fixture(params=["text", "stream", "workbook"])
+def units(request, read, save):
+    """The column `units` of some CSV, and the notes, by each of the readers."""
+
+    def units(content):
+        if request.param == "stream":
+            with open_table(save(content), ReadOptions()) as table:
+                blocks = list(read_blocks(table, {"units": Kind.NUMBER}, {}, 700))
+            cells = [cell for block in blocks for cell in block.table["units"].to_pylist()]
+            return cells, " ".join(table.notes)
+        if request.param == "workbook":
+            rows = csv.reader(content.splitlines(), skipinitialspace=True)
+            content = workbook(t=[list(map(stored, row)) for row in rows])
+        file = read(content)
+        return file.table["units"].to_pylist(), " ".join(file.notes)
+
+    return units
+
+
+UNITS = list(range(1, 21))
+FEET = [
+    ",210,525",
+    ",,525",
+    ",210,26.25",
+    ",210,525\n,10.5,26.25",
+    "\n,210,525",
+    "All,210,525",
+    "Razem,210,525",
+    "TOTAL (20 rows),210,525",
+    "Total sales,210,525",
+    "Total,210,525\nAverage,10.5,26.25",
+    "Total,210,525\nAverage,1,2\nMax,20,50",
+    "Average,10.5,26.25\nTotal,210,525",
+    "Total,210,525\nSource: ERP,,",
+    "Total,210,525\nPrices are net,,",
+    ",210,525\nSource: ERP",
+    "Subtotal,210,525\nGrand Total,210,525",
+    "\nSource: ERP",
+    ",,\nAll figures are net\nAsk the office,,",
+    "\nExported on March 4, 2026",
+    "\nExported on Monday, March 4, 2026",
+    "\n(20 rows affected)\n\nCompletion time: 2026-03-04T05:06",
+    "(20 rows)",
+]
+
+
+@pytest.mark.parametrize("foot", FEET)
+def test_each_row_below_the_data_is_skipped_and_named(units, foot):
+    cells, notes = units(HEADER + rows_of(UNITS) + foot + "\n")
+    assert cells == UNITS
+    for line, row in enumerate(foot.split("\n"), 22):
+        assert not row.strip(",") or f" {line}" in notes
+    assert "read as data" not in notes
+
+
+@pytest.mark.parametrize("top", ["Total,210,525", "All,210,525", ",210,525"])
+@pytest.mark.parametrize("foot", ["", "Total,210,525\n"])
+def test_totals_above_the_data(units, top, foot):
+    cells, notes = units(f"{HEADER}{top}\n{rows_of(UNITS)}{foot}")
+    assert cells == UNITS
+    assert "of totals" in notes
+
+
+@pytest.mark.parametrize("n_rows", [1, 2, 700])
+def test_subtotals_at_two_depths(units, chunk_bytes, n_rows):
+    chunk_bytes(2000)
+    groups = np.random.default_rng(0).integers(1, 99, (2, 2, n_rows))
+
+    def total(label, parts):
+        return f"{label},{parts.sum()},{2.5 * parts.sum()}\n"
+
+    content = HEADER + "".join(
+        "".join(rows_of(group) + total("Subtotal", group) for group in pair)
+        + total("N Total", pair)
+        for pair in groups
+    )
+    cells, notes = units(content + total("Grand Total", groups))
+    assert cells == groups.ravel().tolist()
+    assert "and 2 more, which are rows of totals" in notes
+
+
+@pytest.mark.parametrize("foot", [",{},{}", "All,{},{}", "Total,{},{}\n\nSource: ERP"])
+def test_the_ends_of_a_long_file(units, chunk_bytes, foot):
+    chunk_bytes(2000)
+    parts = list(range(1, 3000))
+    sums = sum(parts), 2.5 * sum(parts)
+    top = "Total,{},{}\n".format(*sums)
+    assert units(HEADER + top + rows_of(parts) + foot.format(*sums))[0] == parts
+
+
+@pytest.mark.parametrize(
+    ("last", "is_named"),
+    [
+        (",21,52.5", False),
+        ("S,210,3", False),
+        ("Max,7,3", True),
+        ("All,7,3", True),
+        ("Colgate Total,900,3", True),
+        ("S,210,", True),
+        (",210,3", True),
+    ],
+)
+def test_a_row_that_does_not_add_up_is_kept(units, last, is_named):
+    cells, notes = units(HEADER + rows_of(UNITS) + last)
+    assert cells == [*UNITS, int(last.split(",")[1])]
+    assert ("22 is read as data" in notes) == is_named
+
+
+def test_a_product_called_total_is_kept_even_where_it_adds_up(units):
+    content = HEADER + "A,1,2\nB,2,3\nA Total,3,5\n" + "A,4,1\nA Total,2,7\n" * 10
+    cells, notes = units(content)
+    assert cells == [1, 2, 3] + [4, 2] * 10
+    assert "4, 6, 8, 10, 12 and 6 more are read as data" in notes
+
+
+def test_a_rating_of_average_is_data(units):
+    assert units(HEADER + "Good,5,5\nAverage,3,3\nPoor,1,1\nAverage,3,3\n") == ([5, 3, 1, 3], "")
+
+
+def test_signs_that_cancel_are_no_proof(units):
+    assert units(HEADER + rows_of([1, -1, 1, -1, 1, 1])) == ([1, -1, 1, -1, 1, 1], "")
+
+
+def test_the_last_of_a_long_rising_series_is_data(read, chunk_bytes):
+    chunk_bytes(2000)
+    file = read("name,n\n" + "".join(f"x,{n**3}\n" for n in range(9000)) + f",{9000**3}\n")
+    assert (len(file.table), file.notes) == (9001, [])
+
+
+@pytest.mark.parametrize(
+    "cells", [["10", "-4", "7", "13"], ["1.200 zł", "900,50 zł", "5,- zł", "2.105,50 zł"]]
+)
+@pytest.mark.parametrize("label", ["Total", ""])
+def test_sums_of_negative_and_spelled_amounts(read, cells, label):
+    rows = zip(["a", "b", "c", label], cells, strict=True)
+    assert len(read("k;v\n" + "".join(f"{k};{v}\n" for k, v in rows)).table) == 3
+
+
+@pytest.mark.parametrize(
+    ("foot", "line"),
+    [("Oslo", 22), ("\nOslo,3", 23), ("\nSource: ERP\n" + rows_of(UNITS * 99), 23)],
+    ids=["no gap", "figures", "more rows"],
+)
+def test_a_short_row_that_is_no_footnote_is_refused(read, chunk_bytes, foot, line):
+    chunk_bytes(2000)
+    with pytest.raises(InputError, match=rf"line {line} has \d cell"):
+        read(HEADER + rows_of(UNITS) + foot)
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Sales, by region, 2024",
+        "Sales,,Printed today",
+        "Sales, by region, 2024\nPrinted, 2024-03-04, page 1",
+        "Sales, by region, by month, 2024",
+    ],
+)
+def test_a_title_as_wide_as_the_table(units, title):
+    cells, notes = units(f"{title}\n{HEADER}{rows_of(UNITS)}")
+    assert cells == UNITS
+    assert "1, above the column names" in notes
+
+
+@pytest.mark.parametrize(
+    ("title", "table"),
+    [
+        ("Sales, by region, final", HEADER + rows_of(UNITS)),
+        ("Sales, by region, final", "region,2023,2024\n" + rows_of(UNITS)),
+        ("Staff, 2024", "name,town\nAnn,Oslo\nBo,Kiel\nCy,Bonn\n"),
+    ],
+    ids=["words", "years", "text"],
+)
+def test_a_title_that_reads_as_a_sentence(read, title, table):
+    assert read(f"{title}\n{table}").table.equals(read(table).table)
+
+
+@pytest.mark.parametrize("header", ["Sales,Q1,Final", "name,2025,2026"])
+def test_names_below_what_may_be_names_are_kept_and_noted(read, header):
+    file = read(f"{header}\n{HEADER}{rows_of(UNITS)}")
+    assert file.names == header.split(",")
+    assert "Line 2 is read as data. If it holds the column names" in " ".join(file.notes)
