@@ -151,7 +151,9 @@ def test_repeated_customers_do_not_leak_when_given_as_groups(parameters):
     """A customer's target is noise, but their rows are alike, so it can be memorised."""
     rng = np.random.default_rng(0)
     customer = rng.permutation(3000) // 10
-    X = pd.DataFrame(rng.normal(size=(300, 3))[customer]).add_prefix("x")
+    traits = rng.normal(size=(300, 3))[customer]
+    traits[:, 0] += np.arange(3000) * 1e-9  # exact copies would be held out together unasked
+    X = pd.DataFrame(traits).add_prefix("x")
     X["name"], y = [f"c{each}" for each in customer], rng.normal(size=300)[customer]
     model = GradientBoostingRegressor(**parameters)
     assert model.fit(X, y).validation_loss_[-1] < 0.1

@@ -67,7 +67,7 @@ class Descent:
         settings, outcome = self.settings, Outcome(self.averages)
         rng = np.random.default_rng(seed_for(settings.seed, "order of rows"))
         job = self._new_job(len(training))
-        first_loss = self._judge(training[:: len(training) // 1000 + 1]) or 1.0
+        first_loss = self._judge(training[:: len(training) // 1000 + 1].copy()) or 1.0
         loss_to_beat, n_stalls, slowdown = math.inf, 0, 1.0
         for _ in range(settings.max_epochs):
             unexplained = min(outcome.loss / first_loss, 1.0)
