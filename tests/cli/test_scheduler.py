@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 from pathlib import Path
 
@@ -107,9 +108,11 @@ def test_a_local_cluster_is_started_and_stopped(run, monkeypatch):
             each.pid for each in psutil.Process().children() if "spawn_main" in str(each.cmdline())
         }
 
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     before = workers()
     _, notes = run("predict model parts -o out.csv --scheduler local")
     assert workers() <= before
+    assert "OMP_NUM_THREADS" not in os.environ
     assert_allclose(
         pd.read_csv("out.csv")["prediction"][:88], model.predict(X.assign(shop="s0"))[:88]
     )

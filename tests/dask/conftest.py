@@ -2,10 +2,12 @@ import pytest
 from clusters import scale, shared_cluster
 from distributed import Client
 
+from hornbeam.dask.local import same_environment
+
 
 @pytest.fixture(scope="module")
 def connection():
-    with Client(shared_cluster()) as client:
+    with same_environment(), Client(shared_cluster()) as client:
         yield client
 
 
