@@ -19,7 +19,7 @@ docs: $(VENV)/has-dev
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 benchmark: $(VENV)/has-peers
-	$(BIN)/python -m benchmarks $(ARGS)
+	$(BIN)/python -m benchmarks.everything $(ARGS)
 
 clean:
 	rm -rf $(VENV) site .import_linter_cache .mypy_cache .pytest_cache .ruff_cache

@@ -93,6 +93,7 @@ nav:
   - limits.md
   - model-file.md
   - benchmarks.md
+  - shapes.md
   - Development:
       - CONTRIBUTING.md
       - architecture.md

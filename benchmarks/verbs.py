@@ -63,7 +63,10 @@ pickle.dump(model.fit(X, y), open("t.pickle", "wb"))
 
 def _times(verb: str, folder: str) -> list[float]:
     arguments, script = VERBS[verb]
-    commands = [sys.executable, "-m", "hornbeam", *arguments.split()], [sys.executable, "-c", script]
+    commands = (
+        [sys.executable, "-m", "hornbeam", *arguments.split()],
+        [sys.executable, "-c", script],
+    )
     run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)
     return [typical_seconds(partial(run, command), effort=3) for command in commands]
 

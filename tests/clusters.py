@@ -38,9 +38,7 @@ def cut(frame, *cuts):
     """A Dask frame whose partitions end at these rows. A repeated cut makes an empty one."""
     ends = [*cuts, len(frame)]
     parts = [frame.iloc[start:stop] for start, stop in zip([0, *cuts], ends, strict=True)]
-    return dd.from_map(
-        lambda part: part, parts, meta=frame.iloc[:0], enforce_metadata=False
-    )
+    return dd.from_map(lambda part: part, parts, meta=frame.iloc[:0], enforce_metadata=False)
 
 
 def fit_both(there, frame, target, *cuts, **per_row):

@@ -33,4 +33,6 @@ jit.bound = _bound_and_checked  # before any module that binds a kernel is impor
 def any_thread_count(monkeypatch):
     """Let `n_jobs` threads really run, even on a small table and a small machine."""
     monkeypatch.setattr(team, "usable_cores", lambda: 64)
-    monkeypatch.setattr("hornbeam.boosting.local.threads_per_tree", lambda data, settings, n_outputs, n: n)
+    monkeypatch.setattr(
+        "hornbeam.boosting.local.threads_per_tree", lambda data, settings, n_outputs, n: n
+    )

@@ -19,7 +19,14 @@ from pathlib import Path
 
 from table_files import FORMATS, random_table
 
-from hornbeam.data.files import ReadOptions, formats, open_table, read_blocks, read_file, write_table
+from hornbeam.data.files import (
+    ReadOptions,
+    formats,
+    open_table,
+    read_blocks,
+    read_file,
+    write_table,
+)
 from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
 
@@ -55,7 +62,10 @@ def _damaged(rng, content):
         return gzip.compress(_mutated(rng, gzip.decompress(content)))
     if not content.startswith(b"PK"):
         return _mutated(rng, content)
-    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(new := io.BytesIO(), "w") as zip_:
+    with (
+        zipfile.ZipFile(io.BytesIO(content)) as old,
+        zipfile.ZipFile(new := io.BytesIO(), "w") as zip_,
+    ):
         chosen = rng.choice([*old.namelist(), *["xl/worksheets/sheet1.xml"] * 10])
         for name in old.namelist():
             zip_.writestr(name, _mutated(rng, old.read(name)) if name == chosen else old.read(name))

@@ -10,7 +10,19 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-TEXTS = "Köln", "北京", "a, b", 'say "x"', "two\nlines", "x\n\n\ny", '5" nail', "a;b", "NA", '"', "=1"
+TEXTS = (
+    "Köln",
+    "北京",
+    "a, b",
+    'say "x"',
+    "two\nlines",
+    "x\n\n\ny",
+    '5" nail',
+    "a;b",
+    "NA",
+    '"',
+    "=1",
+)
 
 
 def random_table(rng, n_rows):
@@ -28,7 +40,9 @@ def random_table(rng, n_rows):
     for name in rng.sample(sorted(draws), len(draws)):
         first, draw = draws[name]
         gaps = 0 if name == "count" else rng.choice([0, 0.3])
-        table[name] = [first] * 2 + [None if rng.random() < gaps else draw() for _ in range(n_rows - 2)]
+        table[name] = [first] * 2 + [
+            None if rng.random() < gaps else draw() for _ in range(n_rows - 2)
+        ]
     return table
 
 
@@ -68,7 +82,9 @@ def as_delimited(rng, table):
             write(rng.choice([[], [""] * len(table), [""] * 9]))
         lines.append(line)
         write([*map(spell, table, row), *trailing])
-    text = stream.getvalue()[: rng.choice([-1, None])].replace("\n", rng.choice(["\n", "\r\n", "\r"]))
+    text = stream.getvalue()[: rng.choice([-1, None])].replace(
+        "\n", rng.choice(["\n", "\r\n", "\r"])
+    )
     content = text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"]))
     return gzip.compress(content, mtime=0) if rng.random() < 0.2 else content, lines
 
@@ -76,7 +92,11 @@ def as_delimited(rng, table):
 def as_json_lines(rng, table):
     omits_nulls, escapes = rng.random() < 0.5, rng.random() < 0.5
     rows = [
-        {name: cell for name, cell in zip(table, row, strict=True) if cell is not None or not omits_nulls}
+        {
+            name: cell
+            for name, cell in zip(table, row, strict=True)
+            if cell is not None or not omits_nulls
+        }
         for row in zip(*table.values(), strict=True)
     ]
     lines = (json.dumps(row, default=datetime.isoformat, ensure_ascii=escapes) for row in rows)

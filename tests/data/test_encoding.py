@@ -142,7 +142,7 @@ def test_products_match_numpy(design, n_vectors):
 
 @pytest.mark.parametrize("shape", [(1, 1), (7, 9), (75, 8), (20_001, 3), (19_000, 29)])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_columns_are_woven_into_rows(shape, dtype):
+def test_threads_weave_reversed_and_mixed_columns(shape, dtype):
     table = np.random.default_rng(0).random(shape).astype(dtype)
     by_column = np.asfortranarray(table)
     mixed = [table[:, 0], *by_column.T[1:].astype(np.float32)]

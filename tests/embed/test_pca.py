@@ -154,3 +154,14 @@ def test_inverse_transform_matches_a_frames_columns_by_name():
     X = np.random.default_rng(0).normal(size=(50, 2))
     model = PCA(2).set_output(transform="pandas")
     assert_allclose(model.inverse_transform(model.fit_transform(X)[["pca1", "pca0"]]), X)
+
+
+def test_a_long_table_is_transformed_in_blocks_as_its_parts_are():
+    X = np.random.default_rng(0).normal(size=(60_000, 8)) + 1e6
+    X[50_000, 3] = np.nan
+    model = PCA(3).fit(X)
+    expected = np.vstack([model.transform(part) for part in np.split(X, 60)])
+    assert_allclose(model.transform(X), expected, atol=1e-9)
+    X[[5, 59_000], 2] = np.inf
+    with pytest.raises(ValueError, match="in 2 of 60,000 rows"):
+        model.transform(X)

@@ -20,6 +20,7 @@ from hornbeam.runtime.team import Team
 _SAMPLE_ROWS = 20_000
 _SAMPLE_ROWS_PER_CENTRE = 200
 _DEPTHS = 6, 5, 4, 3, 2, 2, 1, 1  # centres in a breath, by how many breaths have failed
+_SPARSE_DEPTHS = 4, 1  # sparse rows take every distance, so each breath costs many times more
 _MAX_BREATHS = 30
 _PART_WAY = 0.25
 _WORTHWHILE = 1e-3  # a breath that gains a smaller share of the inertia has failed
@@ -111,10 +112,11 @@ class Search:
     def improved(self, best: Solution) -> Solution:
         k, n_failures = len(best.centres), 0
         deepest = min(k - 1, self.points.design.n_rows - k)
+        depths = _DEPTHS if self.points.design.sparse is None else _SPARSE_DEPTHS
         for _ in range(_MAX_BREATHS):
-            if n_failures == len(_DEPTHS) or deepest <= 0 or best.inertia == 0:
+            if n_failures == len(depths) or deepest <= 0 or best.inertia == 0:
                 break
-            depth = min(_DEPTHS[n_failures], deepest)
+            depth = min(depths[n_failures], deepest)
             trial = self.reduced(self.enlarged(best, depth), depth)
             n_failures += trial.inertia > (1 - _WORTHWHILE) * best.inertia
             best = trial if trial.inertia < best.inertia else best

@@ -3,7 +3,7 @@
 try:
     import distributed  # noqa: F401
 except ImportError as error:
-    raise ImportError("hornbeam.dask needs Dask: pip install 'hornbeam[dask]'.") from error
+    raise ImportError("hornbeam.dask needs Dask: pip install 'dask[complete]'.") from error
 
 from hornbeam.dask.boosting.estimators import GradientBoostingClassifier, GradientBoostingRegressor
 from hornbeam.dask.forest.estimators import (

@@ -43,8 +43,14 @@ class Encoding:
 
     def encode(self, X: Any, owner: str = "the model") -> Design:
         """A table, or a matrix that the schema made of one, filled and scaled."""
+        return self.finish(self.arrange(X, owner))
+
+    def arrange(self, X: Any, owner: str) -> Design:
         matrix = X if isinstance(X, Matrix) else self.schema.encode(as_table(X), owner)
-        design = self.layout.arrange(matrix)
+        return self.layout.arrange(matrix)
+
+    def finish(self, design: Design) -> Design:
+        """Fill and scale arranged rows."""
         if not design.is_complete():
             self.layout.refuse_huge(design)
             design = design.in_double().filled(self.means)

@@ -16,7 +16,7 @@ CONNECT_SECONDS = 10
 def connected(address: str) -> Iterator[Any]:
     """A client of that scheduler, or of a cluster on this machine that ends with the block."""
     if not all(map(find_spec, ("distributed", "pandas"))):
-        raise InputError("--scheduler needs Dask: pip install 'hornbeam[dask]'.")
+        raise InputError("--scheduler needs Dask: pip install 'dask[complete]'.")
     from distributed import Client
 
     from hornbeam.dask.local import local_cluster

@@ -7,11 +7,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.data.design import Floats
+from hornbeam.data.design import Design, Floats
 from hornbeam.data.encoding import Encoding
 from hornbeam.data.moments import Moments
 from hornbeam.data.schema import Schema
+from hornbeam.errors import InputError
+from hornbeam.runtime.blas import one_blas_thread
 from hornbeam.runtime.blocks import spans
+from hornbeam.runtime.staffing import team_for
 from hornbeam.store.arrays import Arrays, require, take_finite
 from hornbeam.store.file import Header
 from hornbeam.store.schema import encoding_from_parts, encoding_to_parts
@@ -42,15 +45,34 @@ class Projection:
     def _spreads(self) -> Floats:
         return np.sqrt(self.variances) if self.is_whitened else np.ones(self.n_outputs)
 
+    @cached_property
+    def _axes(self) -> Floats:
+        spreads = np.where(self._spreads > 0, self._spreads, np.inf)
+        return np.ascontiguousarray(self.components.T / spreads)
+
     def transform(self, X: Any, n_jobs: int | None = None) -> NDArray[np.floating]:
-        design = self.encoding.encode(X, NAME)
-        dense, n_dense = design.dense, design.n_dense
-        axes = self.components.T / np.where(self._spreads > 0, self._spreads, np.inf)
+        design = self.encoding.arrange(X, NAME)
+        blocks = spans(design.n_rows, max(_BLOCK_CELLS // (design.n_dense + 1), 256))
+        if len(blocks) <= 1 or design.sparse is not None:
+            return self._project(self.encoding.finish(design)).astype(design.dtype, copy=False)
+        scores = np.empty((design.n_rows, self.n_outputs), design.dtype)
+
+        def fill(span: tuple[int, int], _: int) -> None:
+            scores[slice(*span)] = self._project(self.encoding.finish(design.take(slice(*span))))
+
+        try:
+            with team_for(n_jobs, 2 * design.n_entries) as team, one_blas_thread():
+                team.map(fill, blocks)
+        except InputError:
+            self.encoding.finish(design)  # for the same error, but counted over all the rows
+            raise
+        return scores
+
+    def _project(self, design: Design) -> NDArray[np.floating]:
+        dense, n_dense, axes = design.dense, design.n_dense, self._axes
         mean = self.encoding.means / self.encoding.scales
-        shift, dense_axes = mean[:n_dense].astype(dense.dtype), axes[:n_dense].astype(dense.dtype)
-        scores = np.empty((design.n_rows, self.n_outputs), dense.dtype)
-        for start, stop in spans(design.n_rows, max(_BLOCK_CELLS // (n_dense + 1), 256)):
-            np.matmul(dense[start:stop] - shift, dense_axes, out=scores[start:stop])
+        shift = mean[:n_dense].astype(dense.dtype)
+        scores = (dense - shift) @ axes[:n_dense].astype(dense.dtype, copy=False)
         if design.sparse is not None:
             scores += design.sparse @ axes[n_dense:]
         mean[:n_dense] -= shift
