@@ -54,7 +54,7 @@ def main() -> None:
             runner.close()
         header = ["Shape", "Loss", *(each.capitalize() for each in OPERATIONS)]
         peers = ", ".join(name for name in runners if name != OURS)
-        print(markdown(f"### {family.capitalize()}\n\nAgainst {peers}.", header, rows), flush=True)
+        print(markdown(f"### {family}\n\nAgainst {peers}.", header, rows), flush=True)
 
 
 if __name__ == "__main__":
