@@ -269,7 +269,7 @@ def test_padded_names_and_respelled_levels_still_match(run, table):
 
 
 def test_quantities_written_as_text_do_not_pass_in_silence(run, table):
-    table.assign(y=table["y"].astype(str) + " kr").to_csv("t.csv", index=False)
+    table.assign(y=table["y"].astype(str) + " boxes").to_csv("t.csv", index=False)
     assert "600 distinct texts" in run("fit t.csv --target y", status=2)[1]
     assert "Left out 'y': its text, such as '3.02" in run("fit t.csv --target flag")[1]
     assert "'y' is text" in run("fit t.csv --target flag --use y")[1]

@@ -77,6 +77,13 @@ def _seconds(ticks: NDArray[np.int64], unit: str, is_gap: NDArray[np.bool_]) -> 
     return np.where(is_gap, np.nan, whole + rest / _PER_SECOND[unit])
 
 
+def _numpy_type(stored: pa.DataType) -> np.dtype:
+    """Of an Arrow number. `to_pandas_dtype` needs pandas in older releases."""
+    is_signed = pa.types.is_signed_integer(stored)
+    letter = "f" if pa.types.is_floating(stored) else "i" if is_signed else "u"
+    return np.dtype(f"{letter}{stored.byte_width}")
+
+
 def _arrow_values(array: pa.Array, dtype: Any) -> NDArray[Any]:
     """The stored values, with anything at all where one is null. `to_numpy` would import pandas."""
     offset = array.offset * np.dtype(dtype).itemsize
@@ -115,7 +122,7 @@ def _from_arrow(array: Any, what: str) -> Column:
         array = array.cast(pa.string()).cast(pa.float64())
     elif kinds.is_boolean(stored):
         array = array.cast(pa.uint8())
-    values = _arrow_values(array, array.type.to_pandas_dtype())
+    values = _arrow_values(array, _numpy_type(array.type))
     if (
         array.null_count
         and kinds.is_integer(stored)
