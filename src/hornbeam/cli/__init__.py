@@ -1,5 +1,7 @@
 """The command line. A verb imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -45,6 +47,7 @@ def _common(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # a last collection would take a tenth of a short command
     try:
         app(prog_name="hornbeam")
     except InputError as error:

@@ -67,6 +67,11 @@ class Shuffling:
         self._matrix = matrix.take(self.rows) if n_rows < matrix.n_rows else matrix
         self._offset = None if offset is None else offset[self.rows]
         self.losses = self._row_losses(self._matrix)
+        if 1 < n_repeats <= 2 * _ENOUGH_ROWS // n_rows:  # few rows: predict all repeats at once
+            copies = np.tile(np.arange(n_rows), n_repeats)
+            self._matrix, self._targets = self._matrix.take(copies), self._targets[copies]
+            self._offset = None if self._offset is None else self._offset[copies]
+            self._shuffles = [np.concatenate(self._shuffles)]
 
     def _row_losses(self, matrix: Matrix) -> Floats:
         scores = self._model.scores(matrix, self._offset, self._n_jobs)
@@ -77,7 +82,8 @@ class Shuffling:
         values, total = self._matrix.column(column), np.zeros(len(self.rows))
         for order in self._shuffles:
             shuffled = with_column(self._matrix, column, values[order])
-            total += self._row_losses(shuffled) - self.losses
+            losses = self._row_losses(shuffled).reshape(-1, len(self.rows))
+            total += (losses - self.losses).mean(axis=0)
         return total / len(self._shuffles)
 
     def importance(self) -> Importance:
