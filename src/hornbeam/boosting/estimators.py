@@ -107,11 +107,10 @@ class _GradientBoosting(Estimator):
             validation = X_val, y_val, sample_weight_val, offset_val
             parts.append(read(*validation, known_classes=classes, suffix="_val"))
 
-        declared = None if isinstance(self.categorical_features, str) else self.categorical_features
         if earlier:
             schema = earlier.schema.with_new_levels(examples.table)
         else:
-            schema = infer_schema(examples.table, declared)
+            schema = infer_schema(examples.table, self.categorical_features)
         n_rows, counts = examples.table.n_rows, examples.class_counts()
         settings = resolve(given, schema, n_rows, counts, has_validation=len(parts) > 1)
         targets = [each.targets for each in parts]

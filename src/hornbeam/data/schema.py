@@ -105,7 +105,8 @@ def infer_schema(table: Table, categorical_features: Any = None) -> Schema:
     names = table.names or [f"x{index}" for index in range(table.n_columns)]
     require_distinct(names)
 
-    chosen = [] if categorical_features is None else list(categorical_features)
+    is_by_type = isinstance(categorical_features, str | None)  # the one text is "from_dtype"
+    chosen = [] if is_by_type else list(categorical_features)
     if chosen and all(isinstance(each, bool | np.bool_) for each in chosen):
         if len(chosen) != len(names):
             raise InputError(

@@ -133,11 +133,9 @@ def _require_two_dimensions(array: Any) -> None:
 
 
 def _pandas_arrays(frame: Any) -> list[Any]:
-    try:
+    try:  # to make a Series of each column takes 30 times as long
         return list(frame._iter_column_arrays())
-    except (
-        AttributeError
-    ):  # that is private, and may move. To make each Series takes 30 times as long
+    except AttributeError:  # that method is private, and may move
         return [series.array for _, series in frame.items()]
 
 

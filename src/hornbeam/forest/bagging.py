@@ -127,8 +127,7 @@ class Bagger(ABC):
     @property
     def judges_out_of_bag(self) -> bool:
         """A row that is out of bag is not unseen if its group, or its future, is in."""
-        splitter = self.problem.splitter
-        return bool(self.settings.n_draws) and splitter.groups is None and splitter.times is None
+        return bool(self.settings.n_draws) and self.problem.splitter.is_free
 
     def run(self) -> Harvest:
         n_trees, judge = self.settings.n_trees, self.judge

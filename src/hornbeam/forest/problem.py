@@ -75,8 +75,7 @@ def _encode_wide_categories(
 
 
 def pose(examples: Examples, categorical_features: Any, splitter: Splitter, team: Team) -> Problem:
-    declared = None if isinstance(categorical_features, str) else categorical_features
-    schema = infer_schema(examples.table, declared)
+    schema = infer_schema(examples.table, categorical_features)
     matrix = schema.encode(examples.table)
     feature_map, inner = _encode_wide_categories(schema, matrix, examples, splitter)
     in_use = feature_map.splittable(schema) or {0: 1}  # the engine needs a column, even empty

@@ -69,8 +69,7 @@ class _MixtureOfExperts(Estimator):
             is_classifier=is_classifier(self),
             class_weight=given.get("class_weight"),
         )
-        declared = None if isinstance(self.categorical_features, str) else self.categorical_features
-        schema = infer_schema(examples.table, declared)
+        schema = infer_schema(examples.table, self.categorical_features)
         matrix = schema.encode(examples.table)
         settings = resolve(given, matrix.n_rows)
         splitter = examples.splitter(groups, time, settings.seed)

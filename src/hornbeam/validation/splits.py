@@ -61,12 +61,12 @@ class Splitter:
         return self.times is not None
 
     @property
-    def _is_free(self) -> bool:
+    def is_free(self) -> bool:
         return self.groups is None and self.times is None
 
     def hold_out(self, share: float) -> NDArray[np.bool_]:
         """About `share` of the rows: the latest, if they have times."""
-        if self._is_free:
+        if self.is_free:
             return hold_out(self.n_rows, share, self.seed, self.classes)
         places = self._places("hold out")
         return (places >= min(1 - share, places.max())) & (places > places.min())
@@ -90,7 +90,7 @@ class Splitter:
 
     def parts(self, n_parts: int) -> NDArray[np.intp]:
         """For target statistics: each row's fold, or its step in time."""
-        if self._is_free:
+        if self.is_free:
             return random_folds(self.n_rows, n_parts, self.seed)
         count = TIME_STEPS if self.is_ordered else n_parts
         return (self._places("folds") * count).astype(np.intp)
@@ -98,7 +98,7 @@ class Splitter:
     def _places(self, purpose: str) -> NDArray[np.float64]:
         """Line the rows up from 0 to 1. Those that must stay together share a place."""
         draws = uniforms(self.seed, purpose, self.n_rows)
-        if self._is_free:
+        if self.is_free:
             ranks, counts = ranks_in_class(draws, self.classes)
             return (ranks + draws) / counts
         keys: NDArray[Any] = draws if self.times is None else self.times

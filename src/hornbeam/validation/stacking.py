@@ -40,8 +40,7 @@ def _hashes(columns: list[Ranked], targets: Floats) -> NDArray[np.uint64]:
 
 def keeping_copies_together(splitter: Splitter, table: Table, targets: Floats) -> Splitter:
     """The same splitter, unless nothing else governs it and most rows are copies."""
-    is_free = splitter.groups is None and splitter.times is None
-    if not (is_free and len(targets) >= _MIN_ROWS and _mostly_repeats(targets)):
+    if not (splitter.is_free and len(targets) >= _MIN_ROWS and _mostly_repeats(targets)):
         return splitter
     columns = _columns(table)
     copies = find_copies(columns, targets) if _mostly_repeats(_hashes(columns, targets)) else None
