@@ -12,6 +12,7 @@ ALL = slice(None)
 
 # In a category column a level is its position among the column's levels, or this.
 UNSEEN = -1.0
+LARGEST = 1e150  # of numbers that are squared: its square is still a float
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class Matrix:
     def _by_row(self) -> Any:
         return self.base.tocsr() if self.is_sparse else self.base
 
+    @cached_property
+    def _by_column(self) -> Any:
+        return self.base.tocsc()
+
     def extended(self, columns: list[NDArray[np.float64]]) -> "Matrix":
         loose = self.loose | dict(enumerate(columns, self.n_columns))
         return Matrix(self.n_rows, self.n_columns + len(columns), self.base, loose)
@@ -44,7 +49,12 @@ class Matrix:
     def column(self, index: int) -> NDArray[np.floating]:
         if index in self.loose:
             return self.loose[index]
-        return self.base[:, [index]].toarray()[:, 0] if self.is_sparse else self.base[:, index]
+        if not self.is_sparse:
+            return self.base[:, index]
+        cells, values = self._by_column, np.zeros(self.n_rows, self.base.dtype)
+        entries = slice(*cells.indptr[index : index + 2])  # far quicker than SciPy's slicing
+        values[cells.indices[entries]] = cells.data[entries]
+        return values
 
     def fullest_columns(self, most: int) -> NDArray[np.int64]:
         """Every column, unless a sparse matrix has over `most`: then those with most entries."""

@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hornbeam.data.columns import Column, read_column
+from hornbeam.data.columns import Column, Numbers, read_column
+from hornbeam.data.matrix import Matrix
 from hornbeam.errors import InputError
 
 # Arrow and Parquet keep the row labels of a pandas frame under such a name. They are not data,
@@ -74,14 +75,9 @@ def _tidied(given: Any, form: str) -> Any:
 
 
 def _from_numbers(numbers: Any) -> Table:
-    by_column = cache(lambda: _tidied(numbers, "csc"))
-
-    def column(index: int) -> Column:
-        is_dense = isinstance(numbers, np.ndarray)
-        values = numbers[:, index] if is_dense else by_column()[:, [index]].toarray()[:, 0]
-        return read_column(values, describe(None, index))
-
-    return Table(numbers.shape[0], numbers.shape[1], None, numbers, column)
+    n_rows, n_columns = numbers.shape
+    matrix = cache(lambda: Matrix(n_rows, n_columns, _tidied(numbers, "csc"), {}))
+    return Table(n_rows, n_columns, None, numbers, lambda index: Numbers(matrix().column(index)))
 
 
 def _from_frame(n_rows: int, labels: list[Any], raw_column: Callable[[int], Any]) -> Table:

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from hornbeam.data.columns import Column, Numbers, is_missing, read_column
 from hornbeam.data.kinds import Kind
-from hornbeam.data.schema import listed
+from hornbeam.data.matrix import LARGEST
+from hornbeam.data.spelling import listed
 from hornbeam.data.table import as_array, is_from
 from hornbeam.errors import InputError
 
-LARGEST = 1e150  # its square is still a float
 _SMALL = 10_000
 
 

@@ -1,7 +1,6 @@
 """Named arrays of a saved model. Kernels trust every index, so loading checks each one."""
 
 import json
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ Arrays = dict[str, NDArray[Any]]
 
 def require(condition: Any, what: str) -> None:
     """Refuse the file unless `condition` holds everywhere."""
-    if not np.all(condition):
+    if condition is not True and not np.asarray(condition).all():
         raise ModelFileError(f"it has invalid {what}")
 
 
@@ -22,7 +21,7 @@ def take_array(arrays: Arrays, name: str, dtype: DTypeLike, *shape: int | None) 
     """A writable copy of an array with this type and shape; None stands for any length."""
     array = arrays[name]
     require(array.dtype == dtype and array.ndim == len(shape), name)
-    require([want in (None, got) for want, got in zip(shape, array.shape, strict=True)], name)
+    require(all(want in (None, got) for want, got in zip(shape, array.shape, strict=True)), name)
     return array.copy()
 
 
@@ -44,12 +43,12 @@ def under(prefix: str, arrays: Arrays) -> Arrays:
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
-def pack_texts(texts: Sequence[str]) -> NDArray[np.uint8]:
+def pack_texts(texts: list[str] | tuple[str, ...]) -> NDArray[np.uint8]:
     """Texts as an array, because a header is limited to 100 MB."""
-    return np.frombuffer(json.dumps(list(texts)).encode(), np.uint8)
+    return np.frombuffer(json.dumps(texts).encode(), np.uint8)
 
 
 def take_texts(arrays: Arrays, name: str) -> list[str]:
     texts = json.loads(take_array(arrays, name, np.uint8, None).tobytes())
-    require(isinstance(texts, list) and all(isinstance(text, str) for text in texts), name)
+    require(isinstance(texts, list) and set(map(type, texts)) <= {str}, name)
     return texts
