@@ -1,7 +1,6 @@
 """The numbers that a model sees, left in the user's own memory wherever possible."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -17,41 +16,52 @@ LARGEST = 1e150  # of numbers that are squared: its square is still a float
 
 @dataclass(frozen=True)
 class Matrix:
-    """A float array or CSC matrix, and columns that replace or extend it. NaN is missing."""
+    """A float array or sparse matrix, and columns that replace or extend it. NaN is missing."""
 
     n_rows: int
     n_columns: int
-    base: Any  # None if every column is loose, as from a frame
+    given: Any  # dense, or CSR or CSC with no cell twice; None if every column is loose
     loose: dict[int, NDArray[np.floating]]
+    # To change a sparse format costs as much as many products, so it is done once, if at all.
+    _formats: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def is_sparse(self) -> bool:
-        return self.base is not None and not isinstance(self.base, np.ndarray)
+        return self.given is not None and not isinstance(self.given, np.ndarray)
 
-    @cached_property
-    def _by_row(self) -> Any:
-        return self.base.tocsr() if self.is_sparse else self.base
+    @property
+    def base(self) -> Any:
+        """`given`, but CSC if it is sparse."""
+        return self._in_format("csc") if self.is_sparse else self.given
 
-    @cached_property
-    def _by_column(self) -> Any:
-        return self.base.tocsc()
+    @property
+    def by_row(self) -> Any:
+        """`given`, but CSR if it is sparse."""
+        return self._in_format("csr") if self.is_sparse else self.given
+
+    def _in_format(self, name: str) -> Any:
+        if name not in self._formats:
+            self._formats[name] = self.given.asformat(name)
+        return self._formats[name]
 
     def extended(self, columns: list[NDArray[np.float64]]) -> "Matrix":
+        if not columns:
+            return self
         loose = self.loose | dict(enumerate(columns, self.n_columns))
-        return Matrix(self.n_rows, self.n_columns + len(columns), self.base, loose)
+        return replace(self, n_columns=self.n_columns + len(columns), loose=loose)
 
     def take(self, rows: NDArray[np.intp]) -> "Matrix":
         """A copy of some rows, which is sparse if this is."""
-        base: Any = None if self.base is None else self._by_row[rows]
         loose = {index: values[rows] for index, values in self.loose.items()}
-        return Matrix(len(rows), self.n_columns, base.tocsc() if self.is_sparse else base, loose)
+        taken = None if self.given is None else self.by_row[rows]
+        return Matrix(len(rows), self.n_columns, taken, loose)
 
     def column(self, index: int) -> NDArray[np.floating]:
         if index in self.loose:
             return self.loose[index]
         if not self.is_sparse:
-            return self.base[:, index]
-        cells, values = self._by_column, np.zeros(self.n_rows, self.base.dtype)
+            return self.given[:, index]
+        cells, values = self.base, np.zeros(self.n_rows, self.given.dtype)
         entries = slice(*cells.indptr[index : index + 2])  # far quicker than SciPy's slicing
         values[cells.indices[entries]] = cells.data[entries]
         return values
@@ -66,8 +76,8 @@ class Matrix:
         """A copy of a few rows, in C order."""
         n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
         out = np.empty((n_rows, self.n_columns))
-        if self.base is not None:
-            taken = self._by_row[rows]
+        if self.given is not None:
+            taken = self.by_row[rows]
             out[:, : taken.shape[1]] = taken.toarray() if self.is_sparse else taken
         for index, values in self.loose.items():
             out[:, index] = values[rows]

@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -26,19 +26,21 @@ class Table:
     n_rows: int
     n_columns: int
     names: list[str] | None
-    given: Any  # all of it as one float array or sparse matrix, where it came as one
+    matrix: Matrix | None  # all of it, where it came as one float array or sparse matrix
     column: Callable[[int], Column]
     is_numbered: bool = False  # a frame labelled 0, 1, 2…, which may be names or only positions
 
-    @cached_property
-    def numbers(self) -> Any:
-        """The same, but CSC if it is sparse."""
-        return _tidied(self.given, "csc")
+    @property
+    def given(self) -> Any:
+        return self.matrix and self.matrix.given
 
-    @cached_property
+    @property
+    def numbers(self) -> Any:
+        return self.matrix and self.matrix.base
+
+    @property
     def numbers_by_row(self) -> Any:
-        """The same, but CSR if it is sparse. To change format costs as much as many products."""
-        return _tidied(self.given, "csr")
+        return self.matrix and self.matrix.by_row
 
     def take(self, rows: NDArray[np.intp]) -> "Table":
         if self.given is not None:
@@ -59,11 +61,10 @@ def describe(names: list[str] | None, index: int) -> str:
     return f"Column {names[index]!r}" if names else f"Column {index}"
 
 
-def _tidied(given: Any, form: str) -> Any:
-    """A sparse matrix in float64, sorted and with no cell twice. The user's is never changed."""
-    if given is None or isinstance(given, np.ndarray):
-        return given
-    matrix = given.asformat(form)
+def _tidied(matrix: Any) -> Any:
+    """CSR or CSC in float64, sorted and with no cell twice. The user's is never changed."""
+    if matrix.format not in ("csr", "csc"):
+        matrix = matrix.tocsr()
     if not matrix.has_canonical_format:
         matrix = matrix.astype(np.float64)
         matrix.sum_duplicates()
@@ -76,8 +77,8 @@ def _tidied(given: Any, form: str) -> Any:
 
 def _from_numbers(numbers: Any) -> Table:
     n_rows, n_columns = numbers.shape
-    matrix = cache(lambda: Matrix(n_rows, n_columns, _tidied(numbers, "csc"), {}))
-    return Table(n_rows, n_columns, None, numbers, lambda index: Numbers(matrix().column(index)))
+    matrix = Matrix(n_rows, n_columns, numbers, {})
+    return Table(n_rows, n_columns, None, matrix, lambda index: Numbers(matrix.column(index)))
 
 
 def _from_frame(n_rows: int, labels: list[Any], raw_column: Callable[[int], Any]) -> Table:
@@ -179,7 +180,7 @@ def as_table(X: Any) -> Table:
         _require_two_dimensions(X)
         if X.dtype.kind == "c":
             raise InputError("Complex data not supported, and X holds complex numbers.")
-        return _from_numbers(X)
+        return _from_numbers(_tidied(X))
     return _from_array(X)
 
 
