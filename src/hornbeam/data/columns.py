@@ -3,20 +3,23 @@
 import datetime
 import numbers
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from hornbeam.data.buffers import null_flags, stored_values
+from hornbeam.data.frames import categories_of
 from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_TEXT_TYPES = pa.large_string(), pa.string(), pa.large_binary(), pa.binary()
+_VIEW_TYPES = pa.string_view(), pa.binary_view()
 _CELL_TYPES = str, bytes, numbers.Real, Decimal, np.bool_, datetime.date, np.datetime64, UUID
 
 
@@ -56,6 +59,13 @@ class Coded:
     def coded(self) -> "Coded":
         return self
 
+    def without_spare_cells(self) -> "Coded":
+        """If most cells cannot be in use, as in a few rows of a category: then one for each row."""
+        if 2 * len(self.codes) >= len(self.cells):
+            return self
+        cells = [self.cells[code] if code >= 0 else None for code in self.codes.tolist()]
+        return replace(self, cells=cells, codes=np.arange(len(cells)))
+
     def in_use(self) -> NDArray[np.intp]:
         is_used = np.zeros(len(self.cells) + 1, np.bool_)
         is_used[self.codes] = True
@@ -66,9 +76,10 @@ Column = Numbers | Coded
 
 
 def is_missing(cell: Any) -> bool:
-    if cell is None or ("pandas" in sys.modules and cell is sys.modules["pandas"].NA):
-        return True
-    return bool(cell == "" if isinstance(cell, str) else cell != cell)
+    if isinstance(cell, str):
+        return not cell
+    is_null = cell is None or ("pandas" in sys.modules and cell is sys.modules["pandas"].NA)
+    return is_null or bool(cell != cell)
 
 
 def _seconds(ticks: NDArray[np.int64], unit: str, is_gap: NDArray[np.bool_]) -> NDArray[np.float64]:
@@ -77,60 +88,59 @@ def _seconds(ticks: NDArray[np.int64], unit: str, is_gap: NDArray[np.bool_]) -> 
     return np.where(is_gap, np.nan, whole + rest / _PER_SECOND[unit])
 
 
-def _numpy_type(stored: pa.DataType) -> np.dtype:
-    """Of an Arrow number. `to_pandas_dtype` needs pandas in older releases."""
-    is_signed = pa.types.is_signed_integer(stored)
-    letter = "f" if pa.types.is_floating(stored) else "i" if is_signed else "u"
-    return np.dtype(f"{letter}{stored.byte_width}")
+def _from_dictionary(array: pa.DictionaryArray, is_categorical: bool) -> Coded:
+    if 2 * len(array) < len(array.dictionary) and array.type.value_type in _TEXT_TYPES:
+        array = array.dictionary_decode().dictionary_encode()  # only the cells in use
+    codes = stored_values(array.indices).astype(np.int32, copy=False)
+    codes = np.where(null_flags(array), -1, codes) if array.null_count else codes
+    return Coded(array.dictionary.to_pylist(), codes, is_categorical=is_categorical)
 
 
-def _arrow_values(array: pa.Array, dtype: Any) -> NDArray[Any]:
-    """The stored values, with anything at all where one is null. `to_numpy` would import pandas."""
-    offset = array.offset * np.dtype(dtype).itemsize
-    return np.frombuffer(array.buffers()[1] or b"", dtype, len(array), offset)
+def _from_times(array: pa.Array) -> Numbers:
+    if pa.types.is_date(array.type):
+        array = array.cast(pa.timestamp("ms"))
+    elif pa.types.is_time(array.type):
+        array = array.cast(pa.time64("ns"))
+    seconds = _seconds(stored_values(array.view(pa.int64())), array.type.unit, null_flags(array))
+    return Numbers(seconds, Kind.DATE if pa.types.is_timestamp(array.type) else Kind.NUMBER)
 
 
-def _arrow_gaps(array: pa.Array) -> NDArray[np.bool_]:
-    return _arrow_values(pc.is_null(array).cast(pa.uint8()), np.bool_)
+def _from_arrow_numbers(array: pa.Array, what: str, kind: Kind = Kind.NUMBER) -> Column:
+    values = stored_values(array)
+    if not array.null_count:
+        return Numbers(values, kind)
+    if values.dtype.kind != "f" and max(-values.min().item(), values.max().item()) >= 2**53:
+        return _from_cells(array.to_pylist(), what)  # beside NaN, long ids would be rounded
+    return Numbers(np.where(null_flags(array), np.nan, values), kind)
+
+
+def _whole(array: Any) -> pa.Array:
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
 
 
 def _from_arrow(array: Any, what: str) -> Column:
-    kinds, stored = pa.types, array.type
+    types, stored = pa.types, array.type
+    if types.is_floating(stored) or types.is_integer(stored):
+        return _from_arrow_numbers(_whole(array), what)
+    if stored in _TEXT_TYPES:
+        return _from_dictionary(_whole(array.dictionary_encode()), is_categorical=False)
+    if types.is_dictionary(stored) and not types.is_nested(stored.value_type):
+        return _from_dictionary(_whole(array), is_categorical=True)
+    if types.is_boolean(stored):
+        return _from_arrow_numbers(_whole(array.cast(pa.uint8())), what, Kind.BOOLEAN)
+    if types.is_temporal(stored) and not types.is_interval(stored):
+        return _from_times(_whole(array))
+    if types.is_decimal(stored):  # through text, which rounds as `float` does
+        return _from_arrow(array.cast(pa.string()).cast(pa.float64()), what)
+    if stored in _VIEW_TYPES:
+        return _from_arrow(array.cast(pa.large_string()), what)
+    if types.is_null(stored):
+        return Coded([], np.full(len(array), -1), is_categorical=True)
     if getattr(stored, "extension_name", None) == "arrow.uuid":
         return _from_cells(array.to_pylist(), what)
-    if stored in (pa.string_view(), pa.binary_view()):
-        array = array.cast(pa.large_string())
-    is_text = array.type in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
-    if is_text or kinds.is_null(stored):
-        array = pc.dictionary_encode(array if is_text else array.cast(pa.string()))
-    if isinstance(array, pa.ChunkedArray):
-        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
-
-    if kinds.is_dictionary(array.type):
-        codes = _arrow_values(array.indices.cast(pa.int32()), np.int32)
-        codes = np.where(_arrow_gaps(array.indices), -1, codes) if array.null_count else codes
-        return Coded(array.dictionary.to_pylist(), codes, is_categorical=not is_text)
-    if kinds.is_temporal(stored) and not kinds.is_interval(stored):
-        if kinds.is_date(stored) or kinds.is_time(stored):
-            array = array.cast(pa.timestamp("ms") if kinds.is_date(stored) else pa.time64("ns"))
-        seconds = _seconds(_arrow_values(array, np.int64), array.type.unit, _arrow_gaps(array))
-        return Numbers(seconds, Kind.DATE if kinds.is_timestamp(array.type) else Kind.NUMBER)
-    if not (kinds.is_primitive(stored) or kinds.is_decimal(stored)) or kinds.is_interval(stored):
-        raise CellTypeError(_unreadable(what, stored))
-
-    if kinds.is_decimal(stored):  # through text, which rounds as `float` does
-        array = array.cast(pa.string()).cast(pa.float64())
-    elif kinds.is_boolean(stored):
-        array = array.cast(pa.uint8())
-    values = _arrow_values(array, _numpy_type(array.type))
-    if (
-        array.null_count
-        and kinds.is_integer(stored)
-        and not -(2**53) < values.min().item() <= values.max().item() < 2**53
-    ):
-        return _from_cells(array.to_pylist(), what)  # beside NaN, long ids would be rounded
-    values = np.where(_arrow_gaps(array), np.nan, values) if array.null_count else values
-    return Numbers(values, Kind.BOOLEAN if kinds.is_boolean(stored) else Kind.NUMBER)
+    raise CellTypeError(_unreadable(what, stored))
 
 
 def _unreadable(what: str, found: object) -> str:
@@ -183,6 +193,8 @@ def read_column(raw: Any, what: str) -> Column:
         return _from_numpy(raw, what)
     if isinstance(raw, pa.Array | pa.ChunkedArray):
         return _from_arrow(raw, what)
+    if hasattr(raw, "codes"):  # pandas' categories
+        return Coded(categories_of(raw.dtype), raw.codes, is_categorical=True)
     if hasattr(raw, "to_arrow"):  # polars
         if raw.dtype.is_float():
             return Numbers(raw.to_numpy())
@@ -190,14 +202,12 @@ def read_column(raw: Any, what: str) -> Column:
             return _from_arrow(raw.to_arrow(), what)
         except pa.ArrowException:
             return _from_cells(raw.to_list(), what)
-    if hasattr(raw, "categories"):
-        return Coded(raw.categories.tolist(), raw.codes, is_categorical=True)
     if hasattr(raw, "to_dense"):  # pandas' sparse columns
         return _from_numpy(raw.to_dense(), what)
     if raw.dtype.kind in "Mm" or (hasattr(raw, "__arrow_array__") and raw.dtype.kind != "O"):
         return _from_arrow(pa.array(raw, from_pandas=True), what)
     if getattr(raw.dtype, "storage", None) == "pyarrow":
-        return _from_arrow(pa.array(raw), what)
+        return _from_arrow(raw.__arrow_array__(), what)
     if hasattr(raw, "to_timestamp"):  # periods, such as months
         return read_column(raw.to_timestamp(), what)
     return _from_numpy(np.asarray(raw), what)

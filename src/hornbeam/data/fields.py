@@ -21,6 +21,7 @@ from hornbeam.data.spelling import plain_text
 from hornbeam.data.words import FALSE, MISSING, TRUE
 from hornbeam.errors import InputError
 
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d([T ]|$)")
 
 
@@ -94,6 +95,13 @@ class Field:
         return {level: float(code) for code, level in enumerate(self.levels)}
 
     @cached_property
+    def usual_codes(self) -> dict[Any, float]:
+        """Of the cells that need no thought: the levels, and if all are integers, those too."""
+        if not all(map(_INTEGER.fullmatch, self.levels)):
+            return self._codes
+        return self._codes | {int(level): code for level, code in self._codes.items()}
+
+    @cached_property
     def codes_by_value(self) -> dict[Any, float]:
         """For cells that lost their spelling: 10 finds "010", unless "10" is a level too."""
         return self._codes_by(_value_spelled)
@@ -120,8 +128,9 @@ class Field:
             except (TypeError, ValueError, OverflowError):
                 raise self._mismatch(repr(cell)) from None
         text = spell(cell)
-        code = self._codes.get(text, self._codes_by_plain_text.get(plain_text(text)))
-        if code is not None:
+        if text in self._codes:
+            return self._codes[text]
+        if (code := self._codes_by_plain_text.get(plain_text(text))) is not None:
             return code
         if isinstance(cell, str) and text.isdigit():  # as text, "010" and "10" differ
             return self._codes.get(f"{text}.0", self._codes.get(f"+{text}", UNSEEN))
@@ -134,16 +143,18 @@ class Field:
                 raise self._mismatch(f"{column.kind}s")
             is_float = values.dtype in (np.float32, np.float64) and values.flags.aligned
             return values if is_float else values.astype(np.float64)
-        coded = column.coded()
-        used = coded.in_use()
-        meanings = np.full(len(coded.cells) + 1, np.nan)
-        meanings[used] = [self.encode_cell(coded.cells[place]) for place in used.tolist()]
-        if isinstance(column, Numbers) and self._looks_like_codes([coded.cells[i] for i in used]):
+        coded = column.coded().without_spare_cells()
+        if isinstance(column, Numbers) and self._looks_like_codes(coded.cells):
             raise InputError(
                 f"Column {self.name!r} held text in training, but now holds numbers. "
                 "Pass its levels, not their codes."
             )
-        return meanings[coded.codes]
+        meanings = list(map(self.usual_codes.get, coded.cells))
+        if None in meanings:  # a cell that no row uses is no fault, whatever it is
+            for place in coded.in_use().tolist():
+                if meanings[place] is None:
+                    meanings[place] = self.encode_cell(coded.cells[place])
+        return np.array([*meanings, np.nan], np.float64).take(coded.codes)
 
     def with_new_levels(self, column: Column) -> "Field":
         found = infer_field(self.name, column, is_category=True).levels
@@ -156,11 +167,10 @@ class Field:
         return replace(self, levels=self.levels + new)
 
     def _looks_like_codes(self, numbers: list[Any]) -> bool:
-        present = [number for number in numbers if not is_missing(number)]
-        fit_the_levels = all(
-            number in range(-1, len(self.levels) + 1) for number in present[:MAX_BINS]
-        )
-        return bool(present and self.levels) and fit_the_levels and not self.codes_by_value
+        if self.codes_by_value or not self.levels:
+            return False
+        present = [number for number in numbers if not is_missing(number)][:MAX_BINS]
+        return bool(present) and all(each in range(-1, len(self.levels) + 1) for each in present)
 
     def _mismatch(self, found: str) -> InputError:
         return InputError(

@@ -9,7 +9,7 @@ from hornbeam.data.columns import Numbers
 from hornbeam.data.fields import infer_field
 from hornbeam.data.kinds import Kind
 from hornbeam.data.targets import read_per_row as read_vector
-from hornbeam.data.targets import refuse_rows as refuse_rows
+from hornbeam.data.targets import refuse_rows
 from hornbeam.errors import InputError
 
 

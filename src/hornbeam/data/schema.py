@@ -1,48 +1,69 @@
 """A table's columns as a model knows them: decided at `fit`, and used to read all later input."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam.data.columns import Numbers
+from hornbeam.data.field_list import FieldList
 from hornbeam.data.fields import Field, infer_field, is_blank
+from hornbeam.data.frames import as_one_array
 from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.spelling import listed
-from hornbeam.data.table import Table, require_distinct
+from hornbeam.data.table import Table, as_table, require_distinct
 from hornbeam.errors import InputError
 
 
 @dataclass(frozen=True)
 class Schema:
-    fields: tuple[Field, ...]
+    fields: Sequence[Field]
     has_names: bool  # if not, the fields are called x0, x1… and matched by position
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "fields", self.field_list)
+
     @cached_property
+    def field_list(self) -> FieldList:
+        return FieldList.of(self.fields, self.has_names)
+
+    @property
     def names(self) -> list[str]:
-        return [field.name for field in self.fields]
+        return self.field_list.names
 
     @cached_property
     def categories(self) -> list[int]:
-        return [index for index, field in enumerate(self.fields) if field.kind is Kind.CATEGORY]
+        return [at for at, field in self.field_list.others.items() if field.kind is Kind.CATEGORY]
 
     @cached_property
     def is_numeric(self) -> bool:
-        return all(field.kind in (Kind.NUMBER, Kind.BOOLEAN) for field in self.fields)
+        return all(field.kind is Kind.BOOLEAN for field in self.field_list.others.values())
+
+    def read(self, X: Any, owner: str = "the model") -> Matrix:
+        """New rows in any form, or a matrix that this schema has already made of them."""
+        if isinstance(X, Matrix):
+            return X
+        if self.has_names and self.is_numeric and (rows := as_one_array(X, self.names)) is not None:
+            return Matrix(len(rows), len(self.names), rows, {})
+        return self.encode(as_table(X), owner)
 
     def encode(self, table: Table, owner: str = "the model") -> Matrix:
-        if table.given is not None and table.n_columns == len(self.fields) and self.is_numeric:
-            return Matrix(table.n_rows, table.n_columns, table.numbers, {})
+        if table.matrix and table.n_columns == len(self.fields) and self.is_numeric:
+            return table.matrix
         places = self.places(table, owner)
-        loose = {
-            index: field.encode(table.column(places[index]))
-            for index, field in enumerate(self.fields)
-            if table.numbers is None or field.kind in (Kind.CATEGORY, Kind.DATE)
-        }
-        return Matrix(table.n_rows, len(self.fields), table.numbers, loose)
+        if table.matrix:
+            loose = {
+                index: field.encode(table.column(index))
+                for index, field in self.field_list.others.items()
+                if field.kind is not Kind.BOOLEAN
+            }
+            return replace(table.matrix, loose=loose)
+        columns = map(Field.encode, self.fields, map(table.column, places))
+        return Matrix(table.n_rows, len(self.fields), None, dict(enumerate(columns)))
 
     def with_new_levels(self, table: Table) -> "Schema":
         """For continued training: the same schema, with a table's new levels after the old."""
@@ -87,13 +108,32 @@ def find_columns(chosen: Iterable[Any], names: list[str], parameter: str) -> lis
     return positions
 
 
-def _columns_with_gaps(numbers: Any) -> set[int]:
-    if not isinstance(numbers, np.ndarray):
-        entries = np.flatnonzero(np.isnan(numbers.data))
-        return set((np.searchsorted(numbers.indptr, entries, side="right") - 1).tolist())
-    if not np.isnan(numbers.min()):
-        return set()
-    return set(np.flatnonzero(np.isnan(numbers.min(axis=0))).tolist())
+@lru_cache(maxsize=4)
+def plain_schema(n_columns: int) -> Schema:
+    """Of an array of numbers with no gaps."""
+    return Schema(FieldList(bytes(n_columns), None), has_names=False)
+
+
+def _has_gaps(numbers: Any) -> NDArray[np.bool_]:
+    """For each column of a float array or a sparse matrix."""
+    is_dense = isinstance(numbers, np.ndarray)
+    if not np.isnan(numbers.min() if is_dense else numbers.data.min(initial=0)):
+        return np.zeros(numbers.shape[1], np.bool_)
+    if is_dense:
+        return np.isnan(numbers.min(axis=0))
+    cells = numbers.tocoo()
+    return np.bincount(cells.col[np.isnan(cells.data)], minlength=numbers.shape[1]) > 0
+
+
+def _declared_categories(categorical_features: Any, names: list[str]) -> list[int]:
+    chosen = list(categorical_features)
+    if chosen and all(isinstance(each, bool | np.bool_) for each in chosen):
+        if len(chosen) != len(names):
+            raise InputError(
+                f"categorical_features has {len(chosen)} flags for {len(names)} columns."
+            )
+        chosen = list(np.flatnonzero(chosen))
+    return find_columns(chosen, names, "categorical_features")
 
 
 def infer_schema(table: Table, categorical_features: Any = None) -> Schema:
@@ -102,24 +142,17 @@ def infer_schema(table: Table, categorical_features: Any = None) -> Schema:
     for count, unit in zip(shape, ("sample", "feature"), strict=True):
         if count == 0:
             raise InputError(f"X has 0 {unit}(s) (shape={shape}) while a minimum of 1 is required.")
-    names = table.names or [f"x{index}" for index in range(table.n_columns)]
-    require_distinct(names)
-
     is_by_type = isinstance(categorical_features, str | None)  # the one text is "from_dtype"
-    chosen = [] if is_by_type else list(categorical_features)
-    if chosen and all(isinstance(each, bool | np.bool_) for each in chosen):
-        if len(chosen) != len(names):
-            raise InputError(
-                f"categorical_features has {len(chosen)} flags for {len(names)} columns."
-            )
-        chosen = list(np.flatnonzero(chosen))
-    declared = set(find_columns(chosen, names, "categorical_features"))
-
-    gaps = None if table.numbers is None else _columns_with_gaps(table.numbers)
+    numbers = table.matrix and FieldList(_has_gaps(table.given).tobytes(), None)
+    if numbers and is_by_type:
+        return Schema(numbers, has_names=False)
+    names = table.names or plain_schema(table.n_columns).names
+    require_distinct(names)
+    declared = set() if is_by_type else set(_declared_categories(categorical_features, names))
 
     def field(index: int) -> Field:
-        if gaps is not None and index not in declared:
-            return Field(names[index], Kind.NUMBER, has_missing=index in gaps)
+        if numbers and index not in declared:
+            return numbers[index]
         column = table.column(index)
         if table.names and isinstance(column, Numbers) and is_blank(column):
             # Its type is a guess. A category without levels takes anything later.

@@ -1,7 +1,6 @@
 """One view of every table that users pass: arrays, sparse matrices, pandas, polars and Arrow."""
 
 import re
-import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hornbeam.data.columns import Column, Numbers, read_column
+from hornbeam.data.frames import is_from, labels_of, pandas_columns
 from hornbeam.data.matrix import Matrix
 from hornbeam.errors import InputError
 
@@ -48,17 +48,8 @@ class Table:
         return replace(self, n_rows=len(rows), column=lambda index: self.column(index).take(rows))
 
 
-def is_from(library: str, name: str, value: object) -> bool:
-    """Whether `value` is a `library.name`, without importing a library that nobody uses."""
-    return library in sys.modules and isinstance(value, getattr(sys.modules[library], name))
-
-
 def is_dask(value: object) -> bool:
     return type(value).__module__.startswith("dask.")
-
-
-def describe(names: list[str] | None, index: int) -> str:
-    return f"Column {names[index]!r}" if names else f"Column {index}"
 
 
 def _tidied(matrix: Any) -> Any:
@@ -87,7 +78,7 @@ def _from_frame(n_rows: int, labels: list[Any], raw_column: Callable[[int], Any]
 
     @cache  # a fit reads each column twice: for its kind, then for its values
     def column(index: int) -> Column:
-        return read_column(raw_column(index), describe(names, index))
+        return read_column(raw_column(index), f"Column {names[index] if names else index!r}")
 
     return Table(n_rows, len(labels), names, None, column, is_numbered)
 
@@ -129,13 +120,6 @@ def _require_two_dimensions(array: Any) -> None:
         )
 
 
-def _pandas_arrays(frame: Any) -> list[Any]:
-    try:  # to make a Series of each column takes 30 times as long
-        return list(frame._iter_column_arrays())
-    except AttributeError:  # that method is private, and may move
-        return [series.array for _, series in frame.items()]
-
-
 def _from_columns(columns: Mapping[Any, Any]) -> Table:
     """Each name has a column, or else each has the cell of a single row."""
     arrays = [
@@ -161,7 +145,7 @@ def as_table(X: Any) -> Table:
     if isinstance(X, Table):
         return X
     if is_from("pandas", "DataFrame", X):
-        return _from_frame(len(X), X.columns.tolist(), _pandas_arrays(X).__getitem__)
+        return _from_frame(len(X), labels_of(X.columns), pandas_columns(X).__getitem__)
     if is_from("polars", "DataFrame", X):
         names = [name for name in X.columns if not _INDEX.fullmatch(name)]
         return _from_frame(X.height, names, lambda index: X.get_column(names[index]))

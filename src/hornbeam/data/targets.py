@@ -8,10 +8,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hornbeam.data.columns import Column, Numbers, is_missing, read_column
+from hornbeam.data.frames import is_from
 from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import LARGEST
 from hornbeam.data.spelling import listed
-from hornbeam.data.table import as_array, is_from
+from hornbeam.data.table import as_array
 from hornbeam.errors import InputError
 
 _SMALL = 10_000
@@ -122,9 +123,8 @@ def read_classes(values: Any, n_rows: int, what: str) -> tuple[NDArray[Any], NDA
             raise InputError(f"Unknown label type: {what} holds dates. Turn them into text.")
         refuse_rows(column.values != column.values, what, "missing (NaN)")
         classes, codes = _distinct(column.values)
-        classes = classes.astype(
-            f"={classes.dtype.kind}{min(classes.itemsize, 8)}"
-        )  # as files hold
+        as_files_hold = f"={classes.dtype.kind}{min(classes.itemsize, 8)}"
+        classes = classes.astype(as_files_hold)
         if classes.dtype.kind == "f" and not all(each.is_integer() for each in classes):
             raise InputError(f"Unknown label type: {what} is continuous. Use a regressor for it.")
         return classes.astype(bool) if column.kind is Kind.BOOLEAN else classes, codes

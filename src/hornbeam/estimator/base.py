@@ -47,10 +47,12 @@ class TableEstimator(BaseEstimator, Generic[Fitted]):
 
     @property
     def n_features_in_(self) -> int:
+        """How many columns the training table had."""
         return len(self._fitted().schema.fields)
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
+        """The names of those columns. After a fit on an array there is no such attribute."""
         schema = self._fitted().schema
         if not schema.has_names:
             raise AttributeError("The training data had no column names.")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hornbeam.data.fields import spell
 from hornbeam.data.row_labels import read_groups, read_times
-from hornbeam.data.schema import listed
+from hornbeam.data.spelling import listed
 from hornbeam.data.table import Table, as_table
 from hornbeam.data.targets import (
     read_classes,

@@ -12,7 +12,6 @@ from hornbeam.data.matrix import Matrix
 from hornbeam.data.one_row import encode_row
 from hornbeam.data.profile import Profile
 from hornbeam.data.schema import Schema
-from hornbeam.data.table import as_table
 from hornbeam.data.targets import read_offsets
 from hornbeam.errors import InputError
 from hornbeam.losses.links import Link, probabilities
@@ -46,7 +45,7 @@ class Model(Generic[M]):
         return self.members[0].n_outputs
 
     def encode(self, X: Any) -> Matrix:
-        return X if isinstance(X, Matrix) else self.schema.encode(as_table(X), self.estimator)
+        return self.schema.read(X, self.estimator)
 
     def scores(self, X: Any, offset: Any = None, n_jobs: int | None = None) -> Scores:
         """Raw scores of a table, or of a matrix that `encode` made."""

@@ -91,9 +91,10 @@ def _take_members(header: Header, arrays: Arrays, schema: Schema, n_outputs: int
 def _take_profile(arrays: Arrays, schema: Schema) -> Profile:
     quantiles = take_array(arrays, "profile", np.float64, None, len(schema.fields))
     require(len(quantiles), "profile")
-    for index in schema.categories:
-        codes, n_levels = quantiles[:, index], len(schema.fields[index].levels)
-        require(np.isnan(codes) | np.isin(codes, np.arange(UNSEEN, n_levels)), "profile")
+    codes = quantiles[:, schema.categories]
+    n_levels = [len(schema.fields[index].levels) for index in schema.categories]
+    is_code = (codes >= UNSEEN) & (codes < n_levels) & (codes == np.floor(codes))
+    require(is_code | np.isnan(codes), "profile")
     return Profile(quantiles)
 
 

@@ -9,7 +9,7 @@ from hornbeam.data.pairs import Operation, Pair
 from hornbeam.data.schema import Schema
 from hornbeam.model.member import Member
 from hornbeam.model.pooling import pooled, pooling_to_parts
-from hornbeam.store.arrays import Arrays, require, take_array, under, within
+from hornbeam.store.arrays import Arrays, require, take_array, take_finite, under, within
 from hornbeam.store.file import Header
 from hornbeam.tree.saving import trees_from_arrays, trees_to_arrays
 
@@ -52,8 +52,9 @@ def members_from_parts(
 
 def _read_pair(header: Header, schema: Schema) -> Pair:
     (first, second), centres, spreads = header["sources"], header["centres"], header["spreads"]
-    numeric = set(range(len(schema.fields))) - set(schema.categories)
-    require([type(each) is int and each in numeric for each in (first, second)], "pairs")
+    for source in first, second:
+        is_column = type(source) is int and 0 <= source < len(schema.fields)
+        require(is_column and source not in schema.categories, "pairs")
     (a, b), (c, d) = map(float, centres), map(float, spreads)
     return Pair(Operation(header["operation"]), (first, second), (a, b), (c, d))
 
@@ -67,7 +68,6 @@ def _member_from_parts(header: Header, arrays: Arrays, schema: Schema, n_outputs
         statistics.append(Statistic(source, table))
     pairs = tuple(_read_pair(each, schema) for each in header.get("pairs", ()))
     feature_map = FeatureMap(tuple(statistics), pairs)
-    baseline = take_array(arrays, "baseline", np.float64, n_outputs)
-    require(np.isfinite(baseline), "baseline")
+    baseline = take_finite(arrays, "baseline", n_outputs)
     trees = trees_from_arrays(within("trees", arrays), feature_map.splittable(schema), n_outputs)
     return Member(schema, feature_map, baseline, trees)

@@ -16,7 +16,7 @@ from hornbeam.errors import ModelFileError
 from hornbeam.runtime.atomic_file import replacing
 from hornbeam.store.arrays import Arrays
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "hornbeam"
 _NONSENSE = LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError
 
