@@ -77,7 +77,7 @@ def damage_header(rng, header):
             node[key] = copy.deepcopy(other[its_key])
         case _ if key == "class":
             node[key] = pick(rng, hornbeam.__all__)
-        case _ if key == "kind":
+        case _ if key == "kind" or node is header.get("kinds"):
             node[key] = pick(rng, ["number", "category", "date", "boolean"])
         case _ if key == "link":
             node[key] = pick(rng, ["identity", "log", "logit", "softmax", "shares"])

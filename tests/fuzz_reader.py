@@ -25,7 +25,7 @@ from hornbeam.data.files import (
     open_table,
     read_blocks,
     read_file,
-    write_table,
+    writing,
 )
 from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
@@ -83,8 +83,8 @@ def _try(rng, path):
     file = read_file(path, options, needs=rng.choice([(), ["price"]]))
     file.table.validate(full=True)
     assert len(file.lines) == len(file.table) > 0
-    with suppress(InputError):
-        write_table(file.table, os.devnull)
+    with suppress(InputError), writing(os.devnull) as writer:
+        writer.write(file.table)
     kinds = {name: rng.choice([kind] * 20 + [*Kind]) for name, kind in file.kinds.items()}
     with open_table(path, options) as table:
         for block in read_blocks(table, kinds, file.blanks, rng.choice([7, 1000])):

@@ -286,9 +286,10 @@ def test_no_heavy_library_is_imported(tmp_path):
     script = """
 import sys
 from datetime import datetime
-from hornbeam.data.files import read_file, write_table
-write_table(read_file("a.csv").table, "a.parquet")
-write_table(read_file("a.parquet").table, None)
+from hornbeam.data.files import read_file, writing
+for source, target in ("a.csv", "a.parquet"), ("a.parquet", None):
+    with writing(target) as writer:
+        writer.write(read_file(source).table)
 assert not {"numba", "pandas", "scipy", "sklearn"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

@@ -6,8 +6,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from hornbeam.data.files import read_file, write_table, writing
+from hornbeam.data.files import read_file, writing
 from hornbeam.errors import InputError
+
+
+def write_table(table, path):
+    with writing(path) as writer:
+        writer.write(table)
+    return writer.n_escaped
 
 
 def test_csv_is_quoted_only_where_needed(capsysbinary):

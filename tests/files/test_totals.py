@@ -105,6 +105,58 @@ def test_subtotals_at_two_depths(units, chunk_bytes, n_rows):
     assert "and 2 more, which are rows of totals" in notes
 
 
+def sums_of(label, parts):
+    return f"{label},{np.sum(parts)},{2.5 * np.sum(parts)}\n"
+
+
+@pytest.mark.parametrize("n_rows", [2, 700])
+@pytest.mark.parametrize("last", ["", "Grand Total"])
+def test_subtotals_with_no_label(units, chunk_bytes, n_rows, last):
+    chunk_bytes(2000)
+    groups = np.random.default_rng(0).integers(1, 99, (4, n_rows))
+    content = HEADER + "".join(rows_of(group) + sums_of("", group) for group in groups)
+    cells, notes = units(content + sums_of(last, groups))
+    assert cells == groups.ravel().tolist()
+    assert "rows of totals" in notes
+    assert "read as data" not in notes
+
+
+def test_subtotals_that_keep_the_name_of_their_group(units):
+    groups = {"N": [4, 9, 2], "S": [7], "E": [3, 8], "W": [5, 5, 1]}
+    content = "zone," + HEADER
+    for zone, group in groups.items():
+        lines = rows_of(group) + sums_of("", group)
+        content += "".join(f"{zone},{line}\n" for line in lines.splitlines())
+    assert units(content)[0] == [4, 9, 2, 7, 3, 8, 5, 5, 1]
+
+
+@pytest.mark.parametrize("place", range(4))
+def test_a_row_with_a_gap_among_subtotals_is_kept(units, place):
+    groups = [[4, 9, 2], [7, 6], [3, 8, 1], [5, 12]]
+    lines = [(rows_of(group) + sums_of("", group)).splitlines(True) for group in groups]
+    groups[2].insert(place, 40)
+    lines[2].insert(place, ",40,100\n")
+    lines[2][-1] = sums_of("", groups[2])
+    cells, notes = units(HEADER + "".join(line for group in lines for line in group))
+    assert cells == [each for group in groups for each in group]
+    assert f"{9 + place} is read as data" in notes
+
+
+def test_a_lone_row_that_adds_up_is_kept_and_named(units):
+    cells, notes = units(HEADER + rows_of([4, 9, 2]) + sums_of("", [15]) + rows_of(UNITS))
+    assert cells == [4, 9, 2, 15, *UNITS]
+    assert "5 is read as data. If it is totals" in notes
+
+
+@pytest.mark.parametrize("values", [[0, 1], [-1, 1], [1, 2, 3], range(-3, 4), range(100)])
+def test_gaps_in_a_label_are_no_subtotals(read, values):
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        labels = [*rng.choice(["a", "b", ""], 40, p=[0.4, 0.4, 0.2]), "a"]
+        rows = [f"{label},{rng.choice(values)}\n" for label in ["a", *labels]]
+        assert len(read("k,v\n" + "".join(rows)).table) == len(rows)
+
+
 @pytest.mark.parametrize("foot", [",{},{}", "All,{},{}", "Total,{},{}\n\nSource: ERP"])
 def test_the_ends_of_a_long_file(units, chunk_bytes, foot):
     chunk_bytes(2000)

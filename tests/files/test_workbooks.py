@@ -128,10 +128,23 @@ def test_unsound_archives_are_refused(read, changes, message):
         read(repacked(workbook(t=ROWS), changes))
 
 
-@pytest.mark.parametrize("corner", ["XFD1048576", "J1048576"])
-def test_a_cell_far_from_the_table_is_refused(read, corner):
-    with pytest.raises(InputError, match="spans too many cells"):
-        read(workbook(lambda book: book.active.__setitem__(corner, 1), t=ROWS))
+def with_far_cell(corner):
+    return lambda book: book.active.__setitem__(corner, 1)
+
+
+@pytest.mark.parametrize("corner", ["XFD1048576", "J1048576", "CA1000000"])
+def test_a_cell_far_from_the_table_is_named_before_the_sheet_is_loaded(read, monkeypatch, corner):
+    monkeypatch.delattr("hornbeam.data.files.sheets._area")  # which any loaded sheet would meet
+    with pytest.raises(InputError, match=f"spans too many cells.*'t' is filled from A1 to {corner}"):
+        read(workbook(with_far_cell(corner), t=ROWS))
+
+
+def test_a_far_cell_is_no_matter_on_another_sheet_or_if_it_only_has_a_format(read):
+    content = workbook(with_far_cell("J1048576"), about=ABOUT, flats=ROWS)
+    assert read(content, needs=["price"]).table.to_pydict() == TABLE
+    assert read(content, sheet="flats").table.to_pydict() == TABLE
+    content = workbook(lambda book: setattr(book.active["J1048576"], "style", "Good"), t=ROWS)
+    assert read(content).table.to_pydict() == TABLE
 
 
 @pytest.mark.parametrize(("rows", "message"), [([], "is empty"), (ROWS[:1], "no rows")])

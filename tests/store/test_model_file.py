@@ -3,6 +3,7 @@ import pickle
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import safetensors.numpy
 from damage import try_case
@@ -43,6 +44,21 @@ def test_a_model_comes_back_whole(tmp_path, model, labels):
         assert_array_equal(copy.predict(new), model.predict(new), strict=True)
         for name in "feature_importances_", "train_score_", "validation_loss_", "n_estimators_":
             assert_array_equal(getattr(copy, name), getattr(model, name))
+
+
+@pytest.mark.parametrize("has_names", [False, True])
+def test_a_wide_schema_comes_back_whole_from_a_short_header(tmp_path, has_names):
+    X = np.random.default_rng(0).integers(0, 3, (40, 3000)).astype(float)
+    X[0, 5::7] = np.nan
+    X = pd.DataFrame(X).add_prefix("n").astype({"n1": bool}) if has_names else X
+    model = regressor(n_estimators=2, categorical_features=[12]).fit(X, range(40))
+    model.save(tmp_path / "m")
+    fields = hornbeam.load(tmp_path / "m").model_.schema.fields
+    assert list(fields) == list(model.model_.schema.fields)
+    assert [index for index, each in enumerate(fields) if each.has_missing] == [*range(5, 3000, 7)]
+    assert (fields[12].name, fields[12].levels) == ("n12" if has_names else "x12", ("0", "1", "2"))
+    with reading_file(tmp_path / "m") as (header, _):
+        assert len(json.dumps(header)) < 2000
 
 
 def test_a_loaded_model_trains_on(tmp_path):

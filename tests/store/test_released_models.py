@@ -25,7 +25,8 @@ MODELS = Path(__file__).parents[1] / "models"
             "adaboost",
             "intervals",
         )
-    ],
+    ]
+    + ["format-2-regressor"],
 )
 def test_an_old_file_predicts_what_it_did(name):
     model = hornbeam.load(MODELS / f"{name}.hornbeam")

@@ -1,5 +1,6 @@
 """The scikit-learn face of a fitted model."""
 
+from functools import cache
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
@@ -32,6 +33,11 @@ class TableEstimator(BaseEstimator, Generic[Fitted]):
         for name in vars(cls).keys() & ROW_BY_ROW:
             setattr(cls, name, lazy_on_dask(vars(cls)[name]))
         super().__init_subclass__(**options)
+
+    @classmethod
+    @cache  # scikit-learn would inspect the signature at each fit and each save
+    def _get_param_names(cls) -> list[str]:
+        return super()._get_param_names()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -100,6 +100,8 @@ FEATURE_COUNTS: dict[str, Callable[[int], int]] = {
 
 def to_json(value: Any) -> Any:
     """A parameter as JSON. A dict becomes pairs, so that its keys keep their types."""
+    if type(value) in (str, int, bool, type(None)):
+        return value
     value = as_python(value)
     if isinstance(value, dict):
         return {"pairs": [to_json(pair) for pair in value.items()]}

@@ -13,6 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from hornbeam.data.buffers import stored_values
+
 matches = pc.match_substring_regex
 replace = pc.replace_substring_regex
 
@@ -90,9 +92,7 @@ def chunks_of(cells: pa.Array | pa.ChunkedArray) -> list[pa.Array]:
 def to_numpy(values: pa.Array) -> NDArray[np.int64]:
     """Integers or booleans as int64, with 0 for null."""
     filled = pc.coalesce(values.cast(pa.int64()), text("0").cast(pa.int64()))
-    if isinstance(filled, pa.ChunkedArray):
-        filled = filled.combine_chunks()
-    return np.frombuffer(filled.buffers()[1] or b"", np.int64, len(filled), 8 * filled.offset)
+    return stored_values(filled.combine_chunks() if isinstance(filled, pa.ChunkedArray) else filled)
 
 
 def count(mask: pa.Array) -> int:

@@ -28,7 +28,14 @@ from hornbeam.data.files.conventions import (
 from hornbeam.data.files.levels import composed, lookalikes
 from hornbeam.data.files.numbers import to_numbers, units
 from hornbeam.data.files.plain import read_plain, survey_marks
-from hornbeam.data.files.stored import as_text
+from hornbeam.data.files.serials import (
+    are_serials,
+    as_dates,
+    names_a_date,
+    read_serials,
+    resemble_serials,
+)
+from hornbeam.data.files.stored import as_text, spelling
 from hornbeam.data.files.table_file import Format, TableFile
 from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
@@ -55,6 +62,7 @@ class ColumnReader:
         self._name, self.expected, self._conventions = name, kind, conventions
         self._remarks: list[str] = []
         self._units: dict[str, None] = {}
+        self._serial: str | None = None  # the first that was read as a date
 
     @property
     def notes(self) -> list[str]:
@@ -64,6 +72,9 @@ class ColumnReader:
             remarks.append(
                 f"mixes units ({listed}): 5% is read as 0.05, and no currency is converted"
             )
+        if self._serial:
+            cure = ". If they are not dates, rename the column" * (not self.expected)
+            remarks.append(f"has a spreadsheet's numbers for dates: {self._serial}{cure}")
         for kind, notation in NOTATIONS.items():
             option = "--" + notation.option.replace("_", "-")
             if choice := self._conventions.recalled(self._name, kind):
@@ -98,6 +109,26 @@ class ColumnReader:
             values = self._read_distinct(kinds)
         return self._text() if values is None else values
 
+    def with_serials_as_dates(self, values: pa.ChunkedArray, file: TableFile) -> pa.ChunkedArray:
+        """A column of numbers is dates if the model says so, or its name and its range do."""
+        if not (self.expected in (None, Kind.DATE) and _is_number(values.type)):
+            return values
+        is_date = bool(self.expected) or names_a_date(self._name)
+        if is_date and are_serials(values, is_sure=bool(self.expected)):
+            dates = pa.chunked_array([as_dates(values.combine_chunks())])
+            row = first(dates.is_valid())
+            self._note_serial(f"{values[row]} on {file.place(row)}", dates[row])
+            return dates
+        if not self.expected and resemble_serials(values):
+            self._remarks.append(
+                "is read as numbers. If they are a spreadsheet's dates, format them as dates, "
+                'or put "date" in its name'
+            )
+        return values
+
+    def _note_serial(self, example: str, date: pa.Scalar) -> None:
+        self._serial = self._serial or f"{example} is read as {spelling(date.as_py())}"
+
     def _text(self) -> pa.ChunkedArray:
         cells = composed(trimmed(self._cells))
         if not self.expected and (pair := lookalikes(cells)):
@@ -122,8 +153,9 @@ class ColumnReader:
         """A long column may have millions of distinct cells, so a sample rules out what it can."""
         if self.expected:
             return [] if self.expected == Kind.CATEGORY else [self.expected]
+        kinds = _KINDS[::-1] if names_a_date(self._name) else _KINDS
         if len(self._cells) <= _SAMPLE_RUNS * _RUN_ROWS:
-            return _KINDS
+            return kinds
         starts = np.linspace(0, len(self._cells) - _RUN_ROWS, _SAMPLE_RUNS).astype(int).tolist()
         runs = [chunk for start in starts for chunk in self._cells.slice(start, _RUN_ROWS).chunks]
         cells = normalised(pc.unique(pa.chunked_array(runs)))
@@ -133,12 +165,16 @@ class ColumnReader:
             n_read = count(_any(self._readings(kind, cells)).is_valid())
             return n_read > 0 and n_filled - n_read <= max(n_read, _MANY_WORDS)
 
-        return [kind for kind in _KINDS if not n_filled or is_possible(kind)]
+        return [kind for kind in kinds if not n_filled or is_possible(kind)]
 
     def _readings(self, kind: Kind, cells: pa.Array) -> Readings:
         if kind == Kind.BOOLEAN:
             return {"": read_booleans(cells, expected=bool(self.expected))}
-        return NOTATIONS[kind].read(cells)
+        readings = NOTATIONS[kind].read(cells)
+        if kind == Kind.DATE and (self.expected or count(_any(readings).is_valid())):
+            serials = read_serials(cells).cast(_any(readings).type)  # where a format was lost
+            return {order: pc.coalesce(each, serials) for order, each in readings.items()}
+        return readings
 
     def _read_distinct(self, kinds: list[Kind]) -> pa.ChunkedArray | None:
         """None if the column is text."""
@@ -182,6 +218,10 @@ class ColumnReader:
         if kind == Kind.NUMBER and not self.expected and count(codes := matches(cells, _CODE)):
             self._stays_text(f"{self._example(codes)} has a leading zero")
             return None
+        if kind == Kind.DATE and count(serials := read_serials(cells).is_valid()):
+            row = first(self._rows(serials))
+            place = pc.index_in(self._cells[row], self._distinct).as_py()
+            self._note_serial(self._cell(row), values[place])
         doubt = None
         if count(in_doubt := pc.not_equal(*readings.values())):
             is_dotted = pc.all(matches(cells.filter(in_doubt), r"^\D*\d+\.")).as_py()
@@ -217,9 +257,13 @@ def _any(readings: Readings) -> pa.Array:
     return pc.coalesce(*readings.values())
 
 
+def _is_number(dtype: pa.DataType) -> bool:
+    return pa.types.is_integer(dtype) or pa.types.is_floating(dtype)
+
+
 def _without(cells: pa.ChunkedArray, words: Sequence[str]) -> pa.ChunkedArray:
     """Null where a cell, of text or a stored number, spells one of `words` in any letter case."""
-    is_number = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
+    is_number = _is_number(cells.type)
     if not words or not (is_number or is_text(cells.type)):
         return cells
     spellings = [word.strip().lower() for word in words]

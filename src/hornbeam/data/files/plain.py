@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from hornbeam.data.buffers import stored_values
 from hornbeam.data.files.arrays import bytes_of, holds_byte, trimmed
 from hornbeam.data.files.conventions import without_missing
 from hornbeam.data.files.stored import EXACT
@@ -27,7 +28,7 @@ def _integers(cells: pa.Array) -> pa.Array | None:
 
 def _floats(cells: pa.Array) -> pa.Array | None:
     values = cells.cast(pa.float64())
-    stored = np.frombuffer(values.buffers()[1], np.float64, len(values), 8 * values.offset)
+    stored = stored_values(values)
     is_exact = stored.min() > -(2**53) and stored.max() < 2**53  # so also no "nan"
     return values if is_exact and not _has_a_code(cells) else None
 

@@ -15,7 +15,7 @@ from hornbeam.data.files.early import typed_early
 from hornbeam.data.files.opening import OpenTable, open_table
 from hornbeam.data.files.options import ReadOptions
 from hornbeam.data.files.stored import column_or_nulls
-from hornbeam.data.files.table_file import TableFile
+from hornbeam.data.files.table_file import Format, TableFile
 from hornbeam.data.kinds import Kind
 
 Blanks = Mapping[str, Sequence[str]]
@@ -134,9 +134,11 @@ def _typed(
     file: TableFile, names: list[str], readers: dict[str, ColumnReader], done: Columns
 ) -> TableFile:
     def column(name: str) -> pa.ChunkedArray:
-        if name in done:
-            return done[name]
-        return readers[name].read(file) if name in readers else file.cells(name)
+        if name not in readers:
+            return file.cells(name)
+        values = done[name] if name in done else readers[name].read(file)
+        is_exact = file.origin.format is Format.PARQUET
+        return values if is_exact else readers[name].with_serials_as_dates(values, file)
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         columns = list((pool.map if len(file.lines) >= _ROWS_FOR_THREADS else map)(column, names))

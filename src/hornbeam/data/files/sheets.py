@@ -1,6 +1,6 @@
 """Open an xlsx workbook, choose a sheet, and get its rows."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import Any
 
 import python_calamine as calamine
 
-from hornbeam.data.files.archive import damaged, require_sound_archive
+from hornbeam.data.files.archive import damaged, excessive_span, require_sound_archive
 from hornbeam.data.files.heading import HEAD_ROWS, first_row
 from hornbeam.data.files.records import Record
 from hornbeam.data.files.source import Source
@@ -26,13 +26,23 @@ def read_sheet(
 ) -> tuple[Rows, int]:
     """The rows, from the first that holds anything, and that one's number."""
     name, path = source.name, source.as_file()
-    n_bytes = require_sound_archive(name, path)
+    # A filled cell takes over 20 bytes.
+    most_cells = max(_MANY_CELLS, require_sound_archive(name, path))
+
+    def load(title: str) -> Any:
+        if span := excessive_span(path, title, most_cells):
+            raise _too_sparse(name, f": the sheet {title!r} is filled from {span}")
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+        if _area(sheet) > most_cells:  # though it stated less
+            raise _too_sparse(name)
+        return sheet
+
     with _refusing_damage(name):
         with Path(path).open("rb") as stream:  # given a path, calamine would go by its suffix
             book = calamine.CalamineWorkbook.from_filelike(stream)
-        sheet = _choose_sheet(name, book, asked, needs, notes)
-        if _area(sheet) > max(_MANY_CELLS, n_bytes):  # a filled cell takes over 20 bytes
-            raise _too_sparse(name)
+        sheet = _choose_sheet(_titles(name, book, asked), load, needs, notes)
+        if sheet is None:
+            raise InputError(f"{name} is empty." if asked is None else f"{name}: {asked!r} is empty.")
         return _rows(sheet), sheet.start[0] + 1
 
 
@@ -52,17 +62,15 @@ def _refusing_damage(name: str) -> Iterator[None]:
         raise damaged(name, error) from None
 
 
-def _too_sparse(name: str) -> InputError:
+def _too_sparse(name: str, detail: str = "") -> InputError:
     return InputError(
-        f"{name} spans too many cells, most of them empty.\n"
-        "Delete any that lie far from the table, or save it as CSV."
+        f"{name} spans too many cells, most of them empty{detail}.\n"
+        "Delete any that lie far from the table, or pick another sheet with --sheet."
     )
 
 
-def _choose_sheet(
-    name: str, book: Any, asked: str | None, needs: Collection[str], notes: list[str]
-) -> Any:
-    """The one asked for; else the first that has the names in `needs`; else the largest."""
+def _titles(name: str, book: Any, asked: str | None) -> list[str]:
+    """The sheet asked for, or else the visible ones."""
     sheets = [each for each in book.sheets_metadata if each.typ == calamine.SheetTypeEnum.WorkSheet]
     titles = [each.name for each in sheets]
     if asked is not None:
@@ -70,24 +78,32 @@ def _choose_sheet(
         by_name = by_number | {plain_text(title): title for title in titles}
         if plain_text(asked) not in by_name:
             raise InputError(f"{name} has no sheet {asked!r}. It has {listed(titles)}.")
-        titles = [by_name[plain_text(asked)]]
-    else:
-        shown = [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible]
-        titles = shown or titles
+        return [by_name[plain_text(asked)]]
+    shown = [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible]
+    return shown or titles
 
-    wanted, best, empty = set(map(plain_text, needs)), None, []
+
+def _choose_sheet(
+    titles: list[str], load: Callable[[str], Any], needs: Collection[str], notes: list[str]
+) -> Any:
+    """The first that has the names in `needs`; else the largest; None if all are empty."""
+    wanted, best, empty, refusal = set(map(plain_text, needs)), None, [], None
     for title in titles:
-        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+        try:
+            sheet = load(title)
+        except InputError as error:  # which is no matter if another sheet has the names
+            refusal = refusal or error
+            continue
         if not sheet.height:
             empty.append(title)
         elif wanted and _has_names(sheet, wanted):
-            best = sheet
+            best, refusal = sheet, None
             break
         elif best is None or _area(sheet) > _area(best):
             best = sheet
-    if best is None:
-        raise InputError(f"{name} is empty." if asked is None else f"{name}: {asked!r} is empty.")
-    if others := [title for title in titles if title != best.name and title not in empty]:
+    if refusal:
+        raise refusal
+    if best and (others := [each for each in titles if each != best.name and each not in empty]):
         notes.append(f"Read the sheet {best.name!r}. --sheet picks another: {listed(others)}.")
     return best
 

@@ -96,13 +96,6 @@ def _all_or_nothing(path: str | os.PathLike[str] | None) -> Iterator[BinaryIO]:
             stream.flush()
 
 
-def write_table(table: pa.Table, path: str | os.PathLike[str] | None) -> int:
-    """As `writing`, for one block. Returns the number of cells that were escaped."""
-    with writing(path) as writer:
-        writer.write(table)
-    return writer.n_escaped
-
-
 def _printable(name: str, column: pa.Array) -> pa.Array:
     """The column as text, unless it holds numbers, which need neither quotes nor escapes."""
     if pa.types.is_integer(column.type) or column.type in (pa.float32(), pa.float64()):

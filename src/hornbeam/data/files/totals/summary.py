@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from hornbeam.data.files.arrays import count, text, texts
 from hornbeam.data.files.records import Record, Shape
 from hornbeam.data.files.stored import as_text
-from hornbeam.data.files.sums import ANY_TOTAL, STATISTICS, TOTAL, Figures, agree, figures
+from hornbeam.data.files.totals.sums import ANY_TOTAL, STATISTICS, TOTAL, Figures, agree, figures
 
 _NEAR_ROWS = 20
 _MOST_FIGURES = 50

@@ -8,8 +8,8 @@ import numpy as np
 
 from hornbeam.data.files.blocks import Block, joined
 from hornbeam.data.files.records import Record, Shape, record_at
-from hornbeam.data.files.summary import Others, Verdict, says_total, statistic_of
-from hornbeam.data.files.sums import Verdicts
+from hornbeam.data.files.totals.summary import Others, Verdict, says_total, statistic_of
+from hornbeam.data.files.totals.sums import Verdicts
 from hornbeam.data.files.table_file import WITNESS_ROWS
 
 FOOT_ROWS = 20

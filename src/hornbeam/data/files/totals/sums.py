@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from hornbeam.data.buffers import null_flags, stored_values
 from hornbeam.data.files.conventions import normalised
 from hornbeam.data.files.numbers import read_numbers
 from hornbeam.data.files.plain import read_plain, survey_marks
@@ -55,9 +56,8 @@ def _floats(numbers: pa.Array) -> NDArray[np.float64]:
     values = numbers.cast(pa.float64(), safe=False)
     if values.null_count == len(values):
         return np.full(len(values), np.nan)
-    stored = np.frombuffer(values.buffers()[1], np.float64, len(values), 8 * values.offset)
-    is_valid = np.frombuffer(values.is_valid().cast(pa.uint8()).buffers()[1], bool, len(values))
-    return np.where(is_valid & (np.abs(stored) < 1e100), stored, np.nan)
+    stored = stored_values(values)
+    return np.where(~null_flags(values) & (np.abs(stored) < 1e100), stored, np.nan)
 
 
 def agree(stated: Any, computed: Any) -> Any:
