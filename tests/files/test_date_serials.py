@@ -29,9 +29,7 @@ def column(request, read):
     return column
 
 
-@pytest.mark.parametrize(
-    ("name", "kinds"), [("OrderDate", None), ("x", {"x": Kind.DATE})]
-)
+@pytest.mark.parametrize(("name", "kinds"), [("OrderDate", None), ("x", {"x": Kind.DATE})])
 @pytest.mark.parametrize("n_formatted", [0, 1, 4])
 def test_serials_are_dates_if_the_name_or_the_model_says_so(column, name, kinds, n_formatted):
     cells = SERIALS[: 5 - n_formatted] + DATES[5 - n_formatted :]

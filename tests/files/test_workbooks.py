@@ -135,7 +135,9 @@ def with_far_cell(corner):
 @pytest.mark.parametrize("corner", ["XFD1048576", "J1048576", "CA1000000"])
 def test_a_cell_far_from_the_table_is_named_before_the_sheet_is_loaded(read, monkeypatch, corner):
     monkeypatch.delattr("hornbeam.data.files.sheets._area")  # which any loaded sheet would meet
-    with pytest.raises(InputError, match=f"spans too many cells.*'t' is filled from A1 to {corner}"):
+    with pytest.raises(
+        InputError, match=f"spans too many cells.*'t' is filled from A1 to {corner}"
+    ):
         read(workbook(with_far_cell(corner), t=ROWS))
 
 

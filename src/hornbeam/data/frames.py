@@ -77,7 +77,9 @@ def as_one_array(X: Any, names: list[str]) -> NDArray[np.floating] | None:
         return None
     if is_pandas:
         types = {block.dtype for block in getattr(getattr(X, "_mgr", None), "blocks", ())}
-        if not (types and all(isinstance(each, np.dtype) and each.kind in "biuf" for each in types)):
+        if not (
+            types and all(isinstance(each, np.dtype) and each.kind in "biuf" for each in types)
+        ):
             return None
         dtype = np.float32 if types == {np.dtype(np.float32)} else np.float64
         return np.array(X.to_numpy(dtype), order="C")

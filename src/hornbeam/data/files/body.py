@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 
 from hornbeam.data.files.arrays import count, first, from_numpy, text, to_numpy, trimmed
 from hornbeam.data.files.blocks import Block, Lines, first_rows
-from hornbeam.data.files.totals.ends import FOOT_ROWS, Ends
 from hornbeam.data.files.heading import Heading, numbered
 from hornbeam.data.files.stored import as_text
+from hornbeam.data.files.table_file import WITNESS_ROWS, distinct_names
+from hornbeam.data.files.totals.ends import FOOT_ROWS, Ends
 from hornbeam.data.files.totals.subtotals import without_subtotals
 from hornbeam.data.files.totals.sums import Verdicts
-from hornbeam.data.files.table_file import WITNESS_ROWS, distinct_names
 from hornbeam.errors import InputError
 
 

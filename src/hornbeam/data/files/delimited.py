@@ -13,12 +13,12 @@ import pyarrow.csv
 
 from hornbeam.data.files.arrays import arrow_reader, to_numpy
 from hornbeam.data.files.blocks import Block, Lines, in_parallel
-from hornbeam.data.files.totals.ends import FOOT_ROWS, may_be_footnote
 from hornbeam.data.files.heading import Heading
 from hornbeam.data.files.layout import BLANKS, Layout, records
 from hornbeam.data.files.quotes import end_of_rows, has_padded_quote, quotes_are_paired
 from hornbeam.data.files.records import Record, as_spelled
 from hornbeam.data.files.text import Piece, pieces, unclosed_quote
+from hornbeam.data.files.totals.ends import FOOT_ROWS, may_be_footnote
 from hornbeam.errors import InputError
 
 _MOST_UNNAMED = 100  # columns after the last that has a name

@@ -42,7 +42,9 @@ def read_sheet(
             book = calamine.CalamineWorkbook.from_filelike(stream)
         sheet = _choose_sheet(_titles(name, book, asked), load, needs, notes)
         if sheet is None:
-            raise InputError(f"{name} is empty." if asked is None else f"{name}: {asked!r} is empty.")
+            raise InputError(
+                f"{name} is empty." if asked is None else f"{name}: {asked!r} is empty."
+            )
         return _rows(sheet), sheet.start[0] + 1
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from hornbeam.data.files.blocks import Block, joined
 from hornbeam.data.files.records import Record, Shape, record_at
+from hornbeam.data.files.table_file import WITNESS_ROWS
 from hornbeam.data.files.totals.summary import Others, Verdict, says_total, statistic_of
 from hornbeam.data.files.totals.sums import Verdicts
-from hornbeam.data.files.table_file import WITNESS_ROWS
 
 FOOT_ROWS = 20
 _SUMMED_ROWS = 5000  # at most, for a row that shows no sign of being a summary
