@@ -199,7 +199,7 @@ def test_kinds(column, kind, cells, expected, dtype):
         (Kind.BOOLEAN, "2"),
         (Kind.DATE, "2026-02-30"),
         (Kind.DATE, "2026-02-03 25:00"),
-        (Kind.DATE, "46000"),
+        (Kind.DATE, "20260325"),
     ],
 )
 def test_a_cell_of_the_wrong_kind_is_named(column, kind, cell):

@@ -134,8 +134,8 @@ def test_subtotals_that_keep_the_name_of_their_group(units):
 def test_a_row_with_a_gap_among_subtotals_is_kept(units, place):
     groups = [[4, 9, 2], [7, 6], [3, 8, 1], [5, 12]]
     lines = [(rows_of(group) + sums_of("", group)).splitlines(True) for group in groups]
-    groups[2].insert(place, 40)
-    lines[2].insert(place, ",40,100\n")
+    groups[2].insert(place, 50)
+    lines[2].insert(place, ",50,125\n")
     lines[2][-1] = sums_of("", groups[2])
     cells, notes = units(HEADER + "".join(line for group in lines for line in group))
     assert cells == [each for group in groups for each in group]

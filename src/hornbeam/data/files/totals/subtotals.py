@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from hornbeam.data.files.arrays import bytes_of, chunks_of, matches, to_numpy
 from hornbeam.data.files.blocks import Block
 from hornbeam.data.files.records import Shape, record_at
+from hornbeam.data.files.totals.ends import FOOT_ROWS
 from hornbeam.data.files.totals.sums import ANY_TOTAL, STEMS, Verdicts, agree, figures
 
 Mask = NDArray[np.bool_]
@@ -21,6 +22,7 @@ Marker = Callable[[Block], Mask]  # finds the rows that may be subtotals
 # These bound what the search costs a file that has no subtotals.
 _SEARCHED_ROWS, _SEARCHED_COLUMNS, _LABEL_BYTES = 20_000, 30, 60
 _TRIED_COLUMNS, _TRIED_GAPS, _SUMMED_COLUMNS = 3, 12, 12
+_LONG_GROUP = 30  # rows, whose sum is no chance even once
 _DIGIT = re.compile(r"\d")
 _STEMS = [stem.encode() for stem in STEMS]
 
@@ -64,8 +66,9 @@ def _by_gaps(start: Block, labels: list[int], verdicts: Verdicts) -> Marker | No
         tried = start[: rows[-1] + 1]
         groups = _Groups(tried, is_marked := marker(tried))
         sure = rows[groups.are_totals(tried, is_marked, is_wary=True)[rows]]
-        goes_on = len(rows) == _TRIED_GAPS or 2 * len(tried) > len(start)
-        if len(sure) > 1 and 2 * len(sure) >= len(rows) and goes_on:
+        goes_on = len(sure) > 1 and (len(rows) == _TRIED_GAPS or 2 * len(tried) > len(start))
+        is_long = rows[0] in sure and _LONG_GROUP <= rows[0] < len(start) - FOOT_ROWS
+        if (goes_on or is_long) and 2 * len(sure) >= len(rows):
             return marker
         if 3 * len(sure) >= len(rows):
             verdicts.doubted += start.lines[sure].tolist()
@@ -113,7 +116,7 @@ class _Groups:
         values = np.nan_to_num([figures(block.cells[place]) for place in self._places])
         running = self._sums[..., None] + np.cumsum(values * ~is_marked, axis=2)
         first = after = 0  # the first row of the group, and the one after the last mark
-        for row in np.flatnonzero(is_marked):
+        for row in np.flatnonzero(is_marked).tolist():
             self._depth = 1 + self._depth * (row == after)
             first, after = first if row == after else after, row + 1
             stated, sums = values[..., row], running[..., row]
