@@ -1,14 +1,12 @@
 """Time hornbeam and its peers on the same work and threads, and print Markdown tables."""
 
 import argparse
-import multiprocessing
 import os
 import sys
-from concurrent.futures import ProcessPoolExecutor
-from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks import boosting, tables, trees
+from benchmarks.isolation import apart, is_installed, use_threads
 from benchmarks.measure import measure
 from benchmarks.report import report
 
@@ -29,27 +27,21 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--seed", type=int, default=0, help="of the split")
     options = parser.parse_args()
+    use_threads(options.threads)
 
-    # Children inherit these. A forced OpenBLAS kernel would slow the peers that use it.
-    os.environ["OMP_NUM_THREADS"] = str(options.threads)
-    for name in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":
-        os.environ.pop(name, None)
-
-    suite, contenders = SUITES[options.suite], {}
-    for name in options.only or suite.contenders:
-        if find_spec(suite.contenders[name].module):
-            contenders[name] = suite.contenders[name]
-        else:
-            print(f"{name} is not installed, and is left out.", file=sys.stderr)
-
-    results = {}
-    spawn = multiprocessing.get_context("spawn")
-    for table in options.tables or [*tables.real_tables(options.data), "generated_1m"]:
+    suite, results = SUITES[options.suite], {}
+    names = [
+        name
+        for name in options.only or suite.contenders
+        if is_installed(suite.contenders[name].module)
+    ]
+    for table in options.tables or [*tables.real_tables(options.data), suite.generated]:
         results[table] = {}
-        for name, contender in contenders.items():
+        for name in names:
+            if tables.GENERATED.get(table, 0) > (contender := suite.contenders[name]).max_rows:
+                continue
             job = contender, table, options.data, options.frames, options.threads, options.seed
-            with ProcessPoolExecutor(1, spawn) as process:
-                results[table][name] = result = process.submit(measure, *job, suite).result()
+            results[table][name] = result = apart(measure, *job, suite)
             print(f"{table}, {name}: {result.fit:.3f} s, loss {result.loss:.5g}", file=sys.stderr)
     print(report(results, suite))
 

@@ -68,4 +68,4 @@ CONTENDERS = {
     "xgboost": Contender(_xgboost, "xgboost"),
     "sklearn": Contender(_scikit_learn, "sklearn", max_levels=255),
 }
-SUITES = {"boosting": Suite(CONTENDERS, reference="lightgbm")}
+SUITES = {"boosting": Suite(CONTENDERS)}

@@ -2,20 +2,18 @@
 
 import argparse
 import json
-import multiprocessing
 import os
 import pickle
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import tables
+from benchmarks.isolation import apart, is_installed, use_threads
 from benchmarks.measure import Contender, measure
-from benchmarks.report import OURS, markdown, number
+from benchmarks.report import OURS, lead, markdown, number
 
 
 class _WithCategories:
@@ -110,7 +108,7 @@ def _geometric_mean(values):
 
 def _table(results, names, title, cell):
     rows = (
-        [table, *(cell(each[name]) if name in each else "" for name in names)]
+        [table, *(cell(each[name], each.values()) if name in each else "" for name in names)]
         for table, each in results.items()
     )
     return markdown(title, ["Table", *names], rows)
@@ -127,12 +125,16 @@ def _summary(results, name):
         wins,
         f"{np.median(losses):.3f}",
         f"{losses.max():.3f}",
-        *(f"{each:.2f}×" for each in costs),
+        *map(lead, costs),
     ]
 
 
 def report(results, names):
-    def serving(each):
+    def fitting(each, rivals):
+        mark = "**" * (each["loss"] == min(rival["loss"] for rival in rivals))
+        return f"{mark}{each['loss']:.5g}{mark} ({number(each['fit'])})"
+
+    def serving(each, _):
         return " / ".join(
             map(number, (each["batch"] * 1e3, each["row"] * 1e6, each["bytes"] / 1e6))
         )
@@ -141,14 +143,9 @@ def report(results, names):
     header = ["Peer", "Our loss is lower on", "Median ratio", "Worst ratio"]
     header += ["Its fit time", "Its batch time", "Its row time", "Its file size"]
     sections = [
-        _table(
-            results,
-            names,
-            "Test loss (seconds to fit)",
-            lambda each: f"{each['loss']:.5g} ({number(each['fit'])})",
-        ),
-        _table(results, names, "Predict 200,000 rows in ms / one row in µs / file in MB", serving),
         markdown("Against each peer", header, (_summary(results, each) for each in peers)),
+        _table(results, names, "Test loss, with the least in bold (seconds to fit)", fitting),
+        _table(results, names, "Predict 200,000 rows in ms / one row in µs / file in MB", serving),
     ]
     return "\n".join(sections)
 
@@ -180,24 +177,21 @@ def main():
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, help="default: all installed")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--seed", type=int, default=0, help="of the split")
-    parser.add_argument("--results", type=Path, help="a JSON file that gathers several runs")
+    parser.add_argument("--records", type=Path, help="a JSON file that keeps the peers' results")
     parser.add_argument("--plot", type=Path, help="where to draw loss against time")
     options = parser.parse_args()
-    os.environ["OMP_NUM_THREADS"] = str(options.threads)
+    use_threads(options.threads)
 
-    kept = options.results
+    kept = options.records
     results = json.loads(kept.read_text()) if kept and kept.exists() else {}
+    installed = list(filter(is_installed, options.only or CONTENDERS))
     for table in tables.real_tables(options.data) if options.tables is None else options.tables:
-        for name in filter(find_spec, options.only or CONTENDERS):
-            job = name, table, options.data, options.threads, options.seed
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                figures = process.submit(_figures, *job).result()
-            results.setdefault(table, {})[name] = figures
-            print(
-                f"{table}, {name}: {figures['fit']:.3f} s, loss {figures['loss']:.5g}",
-                file=sys.stderr,
-            )
+        known = results.setdefault(table, {})
+        for name in (each for each in installed if each == OURS or each not in known):
+            known[name] = apart(_figures, name, table, options.data, options.threads, options.seed)
+            print(f"{table}, {name}: {known[name]}", file=sys.stderr)
             if kept:
+                kept.parent.mkdir(parents=True, exist_ok=True)
                 kept.write_text(json.dumps(results))
     names = [name for name in CONTENDERS if any(name in each for each in results.values())]
     print(report(results, names))

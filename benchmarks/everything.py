@@ -1,62 +1,149 @@
-"""Rerun every benchmark that the docs quote: python -m benchmarks.everything --data FOLDER
+"""Rerun every benchmark, and rewrite the manual's results: python -m benchmarks.everything
 
-It takes several hours on two cores. Each result is a Markdown file in the output folder.
+It takes about an hour and a half on two cores. A page is replaced only if all its runs succeed.
 """
 
 import argparse
 import os
+import platform
+import re
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
+from time import monotonic
 
-from benchmarks.__main__ import SUITES
+RESULTS = Path(__file__).parents[1] / "docs/results"
+_DATA = "--data FOLDER"
+_FOUR_TABLES = f"{_DATA} --tables california_housing letter adult spambase"
 
-_DATA = "--data {data}"
-RUNS = {
-    **{name: f"benchmarks {name} {_DATA}" for name in SUITES},
-    "boosting_frames": f"benchmarks boosting --frames {_DATA}",
-    "boosting_10m": "benchmarks boosting --tables generated_10m",
-    "median_tree": f"benchmarks median_tree {_DATA} --tables flights",
-    "defaults": f"benchmarks.defaults {_DATA} --plot {{out}}/accuracy.png",
-    **{
-        name: f"benchmarks.unsupervised {name} {_DATA}"
-        for name in ("kmeans", "starts", "pca", "eigenmap")
-    },
-    "linear": f"benchmarks.linear {_DATA}",
-    "mixture": f"benchmarks.mixture {_DATA}",
-    "mixture_trees": f"benchmarks.mixture trees {_DATA}",
-    "mixture_sparsity": f"benchmarks.mixture sparsity {_DATA} --tables california_housing",
-    "shap": f"benchmarks.shap {_DATA}",
-    "shap_defaults": f"benchmarks.shap {_DATA} --defaults adult california_housing letter",
-    "intervals": f"benchmarks.intervals {_DATA}",
-    "margins": f"benchmarks.margins {_DATA} --draws 25",
-    "reports": f"benchmarks.reports {_DATA}",
-    "dask": "benchmarks.spread",
-    "dask_accuracy": f"benchmarks.spread {_DATA}",
-    **{name: f"benchmarks.{name}" for name in ("files", "process", "sweep", "verbs")},
+# For each page, its title and the command of each section.
+PAGES = {
+    "boosting": (
+        "Boosting",
+        {"100 rounds": f"benchmarks boosting {_DATA} --only hornbeam lightgbm bonsai hessboost"},
+    ),
+    "defaults": (
+        "Boosting at its defaults",
+        {
+            "Public tables": f"benchmarks.defaults {_DATA} --records build/defaults.json"
+            " --plot docs/accuracy.png"
+        },
+    ),
+    "forests": (
+        "Forests",
+        {
+            "Random forests": f"benchmarks forest {_DATA}",
+            "Other libraries' forests": f"benchmarks other_forests {_FOUR_TABLES}",
+            "Extra trees": f"benchmarks extra_trees {_FOUR_TABLES}",
+        },
+    ),
+    "trees": (
+        "One tree, and AdaBoost",
+        {
+            "A full tree": f"benchmarks tree {_DATA}",
+            "Absolute error": f"benchmarks median_tree {_DATA} --tables diamonds",
+            "AdaBoost": f"benchmarks adaboost {_DATA}",
+        },
+    ),
+    "linear": (
+        "Linear models",
+        {"Fit and predict": f"OPENBLAS_THREAD_TIMEOUT=4 benchmarks.linear {_DATA}"},
+    ),
+    "mixture": (
+        "Mixture of experts",
+        {
+            "Against an MLP": f"benchmarks.mixture mlp {_DATA}",
+            "Against trees": f"benchmarks.mixture trees {_DATA}",
+            "What sparsity saves": f"benchmarks.mixture sparsity {_DATA}"
+            " --tables california_housing",
+        },
+    ),
+    "clustering": (
+        "k-means",
+        {
+            "From the same start": f"benchmarks.unsupervised kmeans {_DATA}",
+            "At the defaults": f"benchmarks.unsupervised starts {_DATA} --dtypes float64",
+        },
+    ),
+    "embedding": (
+        "PCA and eigenmaps",
+        {
+            "PCA": f"benchmarks.unsupervised pca {_DATA}",
+            "Eigenmaps": f"benchmarks.unsupervised eigenmap {_DATA} --dtypes float32",
+        },
+    ),
+    "explaining": (
+        "Shapley values",
+        {
+            "100 rounds": f"benchmarks.shap {_DATA}",
+            "At the defaults": f"benchmarks.shap {_DATA} --defaults adult california_housing",
+        },
+    ),
+    "uncertainty": (
+        "Intervals and margins",
+        {"Intervals": f"benchmarks.intervals {_DATA}", "Margins": f"benchmarks.margins {_DATA}"},
+    ),
+    "command-line": (
+        "The command line",
+        {
+            "Verbs": "benchmarks.verbs",
+            "Waiting": "benchmarks.process",
+            "Reports": f"benchmarks.reports {_DATA}",
+            "Large files": "benchmarks.files",
+        },
+    ),
+    "dask": (
+        "Ten million rows, and Dask",
+        {"Speed": "benchmarks.spread", "Accuracy": f"benchmarks.spread {_DATA}"},
+    ),
+    "shapes": ("Awkward shapes", {"Every family": "benchmarks.sweep"}),
 }
-_ENVIRONMENTS = {"linear": {"OPENBLAS_THREAD_TIMEOUT": "4"}}  # as docs/linear.md explains
+
+
+def _machine() -> str:
+    details = Path("/proc/cpuinfo")
+    named = details.exists() and re.search(r"model name\s*: (.*)", details.read_text())
+    return f"{os.cpu_count()} cores of {named[1] if named else platform.machine()}"
+
+
+def _section(title: str, command: str, data: Path) -> str:
+    """Run a command, which is any variables and then the arguments of `python -m`."""
+    variables, arguments = command[: (at := command.index("benchmarks"))], command[at:]
+    print("python -m", arguments, file=sys.stderr)
+    words = [str(data) if each == "FOLDER" else each for each in arguments.split()]
+    environment = os.environ | dict(each.split("=") for each in variables.split())
+    output = subprocess.check_output([sys.executable, "-m", *words], env=environment, text=True)
+    return f"## {title}\n\n```sh\n{variables}python -m {arguments}\n```\n\n{output.strip()}\n"
+
+
+def _page(name: str, data: Path) -> str:
+    title, commands = PAGES[name]
+    head = (
+        f"# {title}: results\n\n"
+        f"Written by `make benchmark` on {date.today()}, on {_machine()}, by"
+        " [this method](../benchmarks.md#method). A ratio is **bold** where a peer is faster.\n"
+    )
+    return "\n".join([head, *(_section(*each, data) for each in commands.items())])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"default: all of {', '.join(RUNS)}")
+    parser.add_argument("pages", nargs="*", help=f"default: all of {', '.join(PAGES)}")
     parser.add_argument("--data", type=Path, required=True, help="Parquet files and an index.json")
-    parser.add_argument("--out", type=Path, default=Path("build/benchmarks"))
     options = parser.parse_args()
-    if unknown := set(options.names) - set(RUNS):
-        parser.error(f"there is no benchmark called {', '.join(unknown)}")
-    options.out.mkdir(parents=True, exist_ok=True)
+    if unknown := set(options.pages) - set(PAGES):
+        parser.error(f"there is no page called {', '.join(unknown)}")
     subprocess.run([sys.executable, "-m", "hornbeam", "warmup"], check=True)
 
     failed = []
-    for name in options.names or RUNS:
-        words = [each.format(data=options.data, out=options.out) for each in RUNS[name].split()]
-        print("python -m", *words, flush=True)
-        environment = os.environ | _ENVIRONMENTS.get(name, {})
-        with (options.out / f"{name}.md").open("w") as output:
-            run = subprocess.run([sys.executable, "-m", *words], stdout=output, env=environment)
-        failed += [name] * bool(run.returncode)
+    for name in options.pages or PAGES:
+        start = monotonic()
+        try:
+            (RESULTS / f"{name}.md").write_text(_page(name, options.data), "utf-8")
+        except subprocess.CalledProcessError:
+            failed.append(name)
+        print(f"The page {name} took {monotonic() - start:.0f} s.", file=sys.stderr)
     sys.exit(f"Failed: {', '.join(failed)}." if failed else 0)
 
 

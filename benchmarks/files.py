@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import hornbeam
+from benchmarks.report import lead
 from hornbeam.data.files import writing
 
 _BLOCK_ROWS = 100_000
@@ -80,7 +81,7 @@ def _python(code: str, *arguments: object) -> str:
 
 
 def time_reading(folder: Path, megabytes: int, repeats: int) -> None:
-    print("| File | hornbeam, s | pyarrow, s | Ratio |\n| --- | ---: | ---: | ---: |")
+    print("| A CSV of | hornbeam, s | pyarrow, s | Ratio |\n| --- | ---: | ---: | ---: |")
     for block in numbers, mixed:
         sample = _saved(folder / f"{block.__name__}.csv", block, _BLOCK_ROWS)
         n_rows = megabytes * 10**6 * _BLOCK_ROWS / sample.stat().st_size
@@ -92,7 +93,7 @@ def time_reading(folder: Path, megabytes: int, repeats: int) -> None:
         if runs:
             assert len({length for run in runs for _, length in run}) == 1
             ours, theirs = (statistics.median(float(run[i][0]) for run in runs) for i in (0, 1))
-            print(f"| {block.__name__} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.2f} |")
+            print(f"| {block.__name__} | {ours:.2f} | {theirs:.2f} | {lead(theirs / ours)} |")
 
 
 def measure_predict(folder: Path, sizes: list[int], repeats: int) -> None:
@@ -100,7 +101,7 @@ def measure_predict(folder: Path, sizes: list[int], repeats: int) -> None:
     if not model.exists():
         X = training.drop_columns(["order", "price"])
         hornbeam.GradientBoostingRegressor(n_estimators=100).fit(X, training["price"]).save(model)
-    print("\n| File | Rows | Peak memory, MB | Seconds |\n| --- | ---: | ---: | ---: |")
+    print("\n| `predict` on | Rows | Peak memory, MB | Seconds |\n| --- | ---: | ---: | ---: |")
     for suffix in ".csv", ".parquet":
         for size in sizes:
             path = _saved(folder / f"{size}{suffix}", mixed, size)

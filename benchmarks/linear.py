@@ -11,7 +11,7 @@ import warnings
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import median
 from time import perf_counter, process_time, sleep
 
 import numpy as np
@@ -19,9 +19,11 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from benchmarks import linear_tables
+from benchmarks.report import lead, markdown, number, summary
 from hornbeam import LinearRegression, LogisticRegression, Ridge
 
 SUITES = {"logistic": (LogisticRegression, 1), "ridge": (Ridge, 1), "ols": (LinearRegression, 0)}
+TITLES = {"logistic": "Logistic regression", "ridge": "Ridge", "ols": "Least squares"}
 WITHIN = 1e-4
 TOLERANCES = [10 ** (-power / 2) for power in range(4, 21)]
 MOST_COEFFICIENTS_FOR_NEWTON = 1000  # past that a peer's Hessians leave it far behind
@@ -133,25 +135,16 @@ def compare(suite, table, best, tolerances):
     return times, excess
 
 
-def _milliseconds(seconds):
-    return f"{seconds * 1e3:,.{(seconds < 0.01) + (seconds < 0.1)}f}" if seconds else "–"
-
-
-def print_table(header, rows):
-    for cells in header, ["---", *["---:"] * (len(header) - 1)], *rows:
-        print(f"| {' | '.join(cells)} |")
-
-
-def report_fits(results):
+def report_fits(title, results):
     columns = list(dict.fromkeys(name for times, _ in results.values() for name in times))
     rows, leads = [], []
     for table, (times, excess) in results.items():
         peers = [each for name, each in times.items() if name not in ("hornbeam", "from a frame")]
-        leads.append(min(peers) / times["hornbeam"])
-        cells = [_milliseconds(times.get(name)) for name in columns]
-        rows.append([table, *cells, f"{leads[-1]:.1f}×", f"{max(excess, 1e-16):.0e}"])
-    print_table(["Fit, ms", *columns, "Lead", "Excess"], rows)
-    print(f"\nThe lead over the fastest peer is {geometric_mean(leads):.1f}× as a geometric mean.")
+        leads.append(min(peers, default=np.nan) / times["hornbeam"])
+        cells = [number(1e3 * times.get(name, np.nan)) for name in columns]
+        rows.append([table, *cells, lead(leads[-1]), f"{max(excess, 1e-16):.0e}"])
+    header = ["Table", *columns, "Against the fastest", "Excess"]
+    print(markdown(f"{title}, in ms", header, rows, summary(leads)))
 
 
 def report_predictions():
@@ -165,8 +158,8 @@ def report_predictions():
             ours, theirs = (partial(model.predict_proba, X) for model in models)
             times = seconds(ours), peer_seconds(theirs)
             cells = [f"{each * 1e6:,.0f}" for each in times]
-            rows.append([f"{name}, {label}", *cells, f"{times[1] / times[0]:.1f}×"])
-    print_table(["`predict_proba`, µs", "hornbeam", "scikit-learn", "Lead"], rows)
+            rows.append([f"{name}, {label}", *cells, lead(times[1] / times[0])])
+    print(markdown("`predict_proba`, in µs", ["Table", "hornbeam", "scikit-learn", "Ratio"], rows))
 
 
 def run_suite(suite, options):
@@ -180,7 +173,7 @@ def run_suite(suite, options):
                 options.tuning.write_text(json.dumps(tuning))
         results[name] = compare(suite, table, *tuning[key])
         print(key, *results[name], file=sys.stderr)
-    report_fits(results)
+    report_fits(TITLES[suite], results)
 
 
 def main():
@@ -193,7 +186,6 @@ def main():
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     for suite in options.suites:
-        print(f"\n### {suite}\n")
         report_predictions() if suite == "predict" else run_suite(suite, options)
 
 

@@ -41,7 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--rows", type=int, default=500)
-    parser.add_argument("--draws", type=int, default=30)
+    parser.add_argument("--draws", type=int, default=25)
     arguments = parser.parse_args()
     print("| Table | Within the margin | Too kind | Too hard |\n| --- | ---: | ---: | ---: |")
     for name, is_class in TABLES.items():

@@ -20,12 +20,13 @@ class Contender:
     build: Callable[[bool, int], Any]  # from (is_regression, threads) to an estimator
     module: str  # that must be installed
     max_levels: float = np.inf  # a category with more is given as codes
+    max_rows: float = np.inf  # a generated table with more would take it many minutes
 
 
 @dataclass(frozen=True)
 class Suite:
     contenders: dict[str, Contender]
-    reference: str  # whose loss ours is held to
+    generated: str = "generated_1m"  # the table that follows the public ones
     batch_rows: int = BATCH_ROWS
     uses_brier: bool = False  # in place of log loss, for models that can give a probability of 0
     fills_gaps: bool = False  # with column medians, for all alike, as a peer refuses them
@@ -37,7 +38,6 @@ class Result:
     batch: float
     row: float
     memory_growth: float  # bytes
-    memory_peak: float
     is_regression: bool
     row_losses: np.ndarray
 
@@ -84,7 +84,7 @@ def measure(
 ) -> Result:
     warnings.simplefilter("ignore")
     split = tables.load(table, folder, as_frame, seed)
-    X, X_test, suite = split.X, split.X_test, suite or Suite({}, "")
+    X, X_test, suite = split.X, split.X_test, suite or Suite({})
     if suite.fills_gaps and not as_frame:
         X, X_test = (
             np.where(np.isnan(each), np.nanmedian(X, axis=0), each) for each in (X, X_test)
@@ -118,13 +118,12 @@ def measure(
     batch = _take(X_test, np.arange(suite.batch_rows) % len(X_test))
     rows = [_take(X_test, slice(index, index + 1)) for index in range(SINGLE_ROWS)]
     predict(rows[0])
-    rows = rows[: max(3, int(0.3 / _seconds(lambda: predict(rows[0]))))]
+    rows = rows[: max(3, int(0.03 / _seconds(lambda: predict(rows[0]))))]
     return Result(
         fit=fit,
-        batch=typical_seconds(lambda: predict(batch)),
-        row=typical_seconds(lambda: [predict(row) for row in rows]) / len(rows),
+        batch=typical_seconds(lambda: predict(batch), effort=0.3),
+        row=typical_seconds(lambda: [predict(row) for row in rows], effort=0.15) / len(rows),
         memory_growth=peak - before,
-        memory_peak=peak,
         is_regression=split.is_regression,
         row_losses=losses,
     )

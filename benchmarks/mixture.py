@@ -9,7 +9,6 @@ commonest levels, and hands over float32, in which the MLP is fastest.
 
 import argparse
 import os
-import pickle
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +17,6 @@ import numpy as np
 from sklearn.compose import TransformedTargetRegressor, make_column_selector
 from sklearn.compose import make_column_transformer as by_column
 from sklearn.impute import SimpleImputer
-from sklearn.metrics import root_mean_squared_error
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
@@ -27,7 +25,7 @@ from threadpoolctl import threadpool_limits
 import hornbeam
 from benchmarks import tables
 from benchmarks.measure import BATCH_ROWS, Contender, Result, Suite, measure, typical_seconds
-from benchmarks.report import markdown, number, speed_table
+from benchmarks.report import clearly_more_accurate, markdown, number, speed_table
 
 COUNTS = 8, 16, 32, 64
 SMALL_TABLE, SMALL_SPLITS = 5000, 5  # a table with fewer training rows is judged on several splits
@@ -62,7 +60,7 @@ def _mlp(is_regression, threads):
 
 
 CONTENDERS = {"hornbeam": Contender(_ours, "hornbeam"), "mlp": Contender(_mlp, "sklearn")}
-SUITE = Suite(CONTENDERS, reference="mlp", batch_rows=50_000)
+SUITE = Suite(CONTENDERS, batch_rows=50_000)
 
 
 def _over_splits(name: str, table: str, folder: Path | None, threads: int) -> Result:
@@ -74,35 +72,19 @@ def _over_splits(name: str, table: str, folder: Path | None, threads: int) -> Re
     return replace(splits[0], fit=np.mean([each.fit for each in splits]), row_losses=losses)
 
 
-def _recorded(table: str, folder: Path | None, threads: int, records: Path | None) -> Result:
-    """The MLP takes minutes, so its result can be kept for the next run."""
-    if records is None:
-        return _over_splits("mlp", table, folder, threads)
-    path = records / f"mlp-{table}-{threads}.pickle"
-    if not path.exists():
-        path.write_bytes(pickle.dumps(_over_splits("mlp", table, folder, threads)))
-    return pickle.loads(path.read_bytes())
-
-
-def against_mlp(names: list[str], folder: Path | None, threads: int, records: Path | None) -> str:
+def against_mlp(names: list[str], folder: Path | None, threads: int) -> str:
     results = {}
     for table in names:
         ours = _over_splits("hornbeam", table, folder, threads)
-        results[table] = {"hornbeam": ours, "mlp": _recorded(table, folder, threads, records)}
+        results[table] = {"hornbeam": ours, "mlp": _over_splits("mlp", table, folder, threads)}
         print(f"{table}: {ours.fit:.3f} s, loss {ours.loss:.5g}", file=sys.stderr)
     sections = [
-        speed_table(results, "Fit in ms (test loss)", "fit", 1e-3, with_loss=True),
+        speed_table(results, "Fit, in ms (test loss)", "fit", 1e-3, with_loss=True),
+        clearly_more_accurate(results),
         speed_table(results, f"Predict {SUITE.batch_rows:,} rows, in ms", "batch", 1e-3),
         speed_table(results, "Predict a frame of one row, in µs", "row", 1e-6),
     ]
     return "\n".join(sections)
-
-
-def _test_loss(model, split: tables.Split) -> float:
-    if split.is_regression:
-        return root_mean_squared_error(split.y_test, model.predict(split.X_test))
-    shares = model.predict_proba(split.X_test)[np.arange(len(split.y_test)), split.y_test]
-    return -np.log(np.maximum(shares, 1e-6)).mean()
 
 
 def against_trees(names: list[str], folder: Path | None, threads: int) -> str:
@@ -111,7 +93,7 @@ def against_trees(names: list[str], folder: Path | None, threads: int) -> str:
     for table in names:
         split = tables.load(table, folder, as_frame=True)
         models = (_ours(split.is_regression, threads, each) for each in families)
-        losses = [_test_loss(each.fit(split.X, split.y), split) for each in models]
+        losses = [split.loss_of(each.fit(split.X, split.y)) for each in models]
         rows.append([table, *(f"{each:.5g}" for each in losses)])
     return markdown("Test loss", ["Table", *families], rows)
 
@@ -125,7 +107,7 @@ def sparsity(table: str, folder: Path | None, threads: int) -> str:
         model.fit(split.X, split.y)
         predict = model.predict if split.is_regression else model.predict_proba
         predict(batch)
-        times = 1e3 * typical_seconds(lambda: predict(batch)), _test_loss(model, split)
+        times = 1e3 * typical_seconds(lambda: predict(batch)), split.loss_of(model)
         rows.append([title, f"{size_of(model):,}", *map(number, times)])
 
     for count in COUNTS:
@@ -143,14 +125,13 @@ def main() -> None:
     parser.add_argument("part", nargs="?", choices=["mlp", "sparsity", "trees"], default="mlp")
     parser.add_argument("--data", type=Path, help="a folder of Parquet files with an index.json")
     parser.add_argument("--tables", nargs="+", help="default: all of the folder's")
-    parser.add_argument("--records", type=Path, help="a folder that keeps the MLP's results")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     options = parser.parse_args()
     names = options.tables or list(tables.real_tables(options.data)) or ["generated_100k"]
     job = options.data, options.threads
     with threadpool_limits(options.threads):
         if options.part == "mlp":
-            print(against_mlp(names, *job, options.records))
+            print(against_mlp(names, *job))
         elif options.part == "trees":
             print(against_trees(names, *job))
         else:

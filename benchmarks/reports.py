@@ -43,7 +43,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="A folder with adult.parquet.")
     parser.add_argument("--only", nargs="+", choices=_COMMANDS, default=list(_COMMANDS))
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=1)
     given = parser.parse_args()
     print("| Command | Alone, s | With a report, s | Report, kB |\n| --- | ---: | ---: | ---: |")
     with tempfile.TemporaryDirectory() as name:

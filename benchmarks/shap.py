@@ -17,11 +17,12 @@ import pandas as pd
 import hornbeam
 from benchmarks import tables
 from benchmarks.boosting import CONTENDERS
+from benchmarks.isolation import is_installed
 from benchmarks.measure import _take, typical_seconds
-from benchmarks.report import OURS, markdown, number
+from benchmarks.report import OURS, lead, markdown, number
 
 ROWS = 5_000
-TABLES = ["generated_100k", "adult", "california_housing", "diamonds", "spambase", "dna"]
+TABLES = ["generated_100k", "adult", "california_housing", "spambase", "dna"]
 FAMILIES = ["GradientBoosting", "RandomForest", "DecisionTree", "AdaBoost", "MixtureOfExperts"]
 
 
@@ -57,7 +58,7 @@ def _times(explain, X):
     batch, row = _take(X, np.arange(ROWS) % len(X)), _take(X, slice(1))
     explain(row)
     time.sleep(0.05)  # until the last library's threads have stopped spinning
-    return typical_seconds(lambda: explain(batch)), typical_seconds(lambda: explain(row))
+    return tuple(typical_seconds(partial(explain, each), effort=0.5) for each in (batch, row))
 
 
 def against_peers(table, folder, names, threads):
@@ -90,7 +91,7 @@ def _table(title, results, which):
         rows.append([table, *(number(1e3 * times[name][which]) for name in names)])
         if peers:
             fastest = np.nanmin([times[name][which] for name in peers])
-            rows[-1].append(f"{fastest / times[OURS][which]:.1f}×")
+            rows[-1].append(lead(fastest / times[OURS][which]))
     return markdown(title, ["Table", *names, *["Against the fastest"] * bool(peers)], rows)
 
 
@@ -103,7 +104,8 @@ def main():
     parser.add_argument("--threads", type=int, default=2)
     given = parser.parse_args()
     warnings.simplefilter("ignore")
-    measure, names = (at_defaults, FAMILIES) if given.defaults else (against_peers, EXPLAINERS)
+    peers = list(filter(is_installed, EXPLAINERS))
+    measure, names = (at_defaults, FAMILIES) if given.defaults else (against_peers, peers)
     results = {
         table: measure(table, given.data, given.only or names, given.threads)
         for table in given.tables or (TABLES if given.data else TABLES[:1])

@@ -1,6 +1,6 @@
 """Boosting on a cluster of two workers, beside one process with two threads.
 
-    python -m benchmarks.spread [--rows 10000000] [--only cluster one lightgbm]
+    python -m benchmarks.spread [--rows 10000000] [--only cluster hornbeam lightgbm bonsai]
     python -m benchmarks.spread --data FOLDER     # test losses at the defaults, on real tables
 
 Each measurement has a process to itself. The rows are in memory before the clock starts.
@@ -8,16 +8,16 @@ Each measurement has a process to itself. The rows are in memory before the cloc
 
 import argparse
 import logging
-import multiprocessing
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.metrics import log_loss
 
 from benchmarks import boosting, tables
+from benchmarks.isolation import apart
 from benchmarks.measure import _resident
+from benchmarks.report import NO_RESULT, markdown, number
 
 PARTITION_ROWS = 500_000
 WORKERS = 2
@@ -43,10 +43,10 @@ def _timed(model, X, y):
     busy = time.process_time() - busy
     X_test, y_test = tables._generate(200_000, 0)
     return {
-        "seconds": seconds,
+        "Seconds": seconds,
         "CPU seconds in this process": busy,
-        "loss": log_loss(y_test, model.predict_proba(X_test)),
-        "MB more memory": growth / 1e6,
+        "Test log loss": log_loss(y_test, model.predict_proba(X_test)),
+        "MB added to this process": growth / 1e6,
     }
 
 
@@ -84,42 +84,35 @@ def _on_cluster(n_rows, settings):
         found = _timed(model.set_params(n_estimators=plain.n_estimators), X, y)
     n_trees = model.n_estimators_
     return found | {
-        "round trips a tree": traffic.counts["rounds"] / n_trees,
+        "Round trips a tree": traffic.counts["rounds"] / n_trees,
         "kB out, a tree and worker": traffic.counts["sent"] / n_trees / WORKERS / 1e3,
         "kB in, a tree and worker": traffic.counts["received"] / n_trees / WORKERS / 1e3,
     }
 
 
 def _speeds(options):
-    settings = {"n_estimators": options.trees}
-    jobs = {
-        "cluster": (_on_cluster, options.rows, settings | {"max_leaf_nodes": options.leaves}),
-        "one": (
-            _on_one_machine,
-            "hornbeam",
-            options.rows,
-            settings | {"max_leaf_nodes": options.leaves},
-        ),
-        "lightgbm": (
-            _on_one_machine,
-            "lightgbm",
-            options.rows,
-            settings | {"num_leaves": options.leaves},
-        ),
+    trees, leaves = options.trees, options.leaves
+    settings = {
+        "hornbeam": {"n_estimators": trees, "max_leaf_nodes": leaves},
+        "lightgbm": {"n_estimators": trees, "num_leaves": leaves},
+        "bonsai": {"n_iters": trees, "max_leaves": leaves},
     }
-    for name in options.only:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            found = pool.submit(*jobs[name]).result()
-        print(
-            f"{name}:", ", ".join(f"{value:.5g} {key}" for key, value in found.items()), flush=True
-        )
+    results = [
+        apart(_on_cluster, options.rows, settings["hornbeam"])
+        if name == "cluster"
+        else apart(_on_one_machine, name, options.rows, settings[name])
+        for name in options.only
+    ]
+    rows = (
+        [figure, *(_figure(each.get(figure)) for each in results)]
+        for figure in max(results, key=len)
+    )
+    title = f"{trees} trees of {leaves} leaves, on {options.rows:,} rows"
+    print(markdown(title, ["", *options.only], rows))
 
 
-def _test_loss(model, split):
-    if split.is_regression:
-        return root_mean_squared_error(split.y_test, model.predict(split.X_test))
-    chances = model.predict_proba(split.X_test)[np.arange(len(split.y_test)), split.y_test]
-    return -np.log(np.maximum(chances, 1e-6)).mean()
+def _figure(value):
+    return NO_RESULT if value is None else f"{value:.4f}" if value < 1 else number(value)
 
 
 def _losses(options):
@@ -136,6 +129,7 @@ def _losses(options):
         "linear": ("LogisticRegression", "LinearRegression"),
     }
     cluster = hornbeam.dask.local_cluster(n_workers=WORKERS, threads_per_worker=1)
+    rows = []
     with cluster, Client(cluster):
         for table in options.tables:
             split = tables.load(table, options.data, as_frame=True)
@@ -143,17 +137,16 @@ def _losses(options):
             spread = dd.from_pandas(frame, npartitions=4)
             # Or the driver would have every row.
             sample.MAX_ROWS = sample.MAX_WHOLE_ROWS = len(frame) // 4
+            rows.append([table])
             for family in options.families:
                 name, start = families[family][split.is_regression], time.perf_counter()
                 there = getattr(hornbeam.dask, name)().fit(spread.drop(columns="_y"), spread["_y"])
                 seconds = time.perf_counter() - start
                 here = getattr(hornbeam, name)().fit(split.X, split.y)
-                losses = [_test_loss(each, split) for each in (there, here)]
-                print(
-                    f"{table}, {family}: {losses[0]:.5g} against {losses[1]:.5g} on one machine "
-                    f"({losses[0] / losses[1] - 1:+.1%}), in {seconds:.0f} s",
-                    flush=True,
-                )
+                gap = split.loss_of(there) / split.loss_of(here) - 1
+                rows[-1].append(f"{gap:+.1%} ({seconds:.0f} s)")
+    title = "Test loss against one machine's (time to fit on the cluster)"
+    print(markdown(title, ["Table", *options.families], rows))
 
 
 def main():
@@ -161,7 +154,7 @@ def main():
     parser.add_argument("--rows", type=int, default=10**7)
     parser.add_argument("--trees", type=int, default=boosting.ROUNDS)
     parser.add_argument("--leaves", type=int, default=31)
-    parser.add_argument("--only", nargs="+", default=["cluster", "one", "lightgbm"])
+    parser.add_argument("--only", nargs="+", default=["cluster", "hornbeam", "lightgbm", "bonsai"])
     parser.add_argument("--data", type=Path)
     parser.add_argument("--tables", nargs="+", default=["adult", "diamonds", "wildlife_strikes"])
     parser.add_argument("--families", nargs="+", default=["boosting", "forest", "linear"])

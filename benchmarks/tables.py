@@ -24,6 +24,13 @@ class Split:
     X_test: Any
     y_test: np.ndarray
 
+    def loss_of(self, model: Any) -> float:
+        """RMSE or log loss, on the test rows."""
+        if self.is_regression:
+            return np.sqrt(np.mean((model.predict(self.X_test) - self.y_test) ** 2))
+        shares = model.predict_proba(self.X_test)[np.arange(len(self.y_test)), self.y_test]
+        return -np.log(np.maximum(shares, 1e-6)).mean()
+
 
 def real_tables(folder: Path | None) -> dict[str, dict[str, Any]]:
     """The entries of `index.json`: name, file (Parquet), task, target and categorical."""

@@ -85,7 +85,7 @@ def _forests(family):
     return {
         "hornbeam": Contender(partial(_forest, "hornbeam", family), "hornbeam"),
         "intelex": Contender(partial(_forest, "sklearnex.ensemble", family), "sklearnex", 0),
-        "sklearn": Contender(partial(_forest, "sklearn.ensemble", family), "sklearn", 0),
+        "sklearn": Contender(partial(_forest, "sklearn.ensemble", family), "sklearn", 0, 10**5),
     }
 
 
@@ -97,7 +97,7 @@ def _trees(**settings):
 
 
 _OTHERS = {"fastforest": Contender(_fastforest, "fastforest", 0), "ydf": Contender(_Ydf, "ydf", 0)}
-_suite = partial(Suite, reference="sklearn", batch_rows=100_000, uses_brier=True)
+_suite = partial(Suite, batch_rows=100_000, uses_brier=True)
 SUITES = {
     "forest": _suite(_forests("RandomForest")),
     "other_forests": _suite(
@@ -111,6 +111,7 @@ SUITES = {
             "hornbeam": Contender(_our_adaboost, "hornbeam"),
             "sklearn": Contender(_their_adaboost, "sklearn", 0),
         },
+        generated="generated_10k",
         fills_gaps=True,
     ),
 }

@@ -15,7 +15,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.measure import typical_seconds
-from benchmarks.report import markdown, number
+from benchmarks.report import lead, markdown, number
 from benchmarks.sweep.shapes import Shape, generate
 
 _SHAPE = Shape(0, container="pandas", n_levels=10)
@@ -82,7 +82,7 @@ def main() -> None:
             csv.write_csv(table, Path(folder, "t.csv"))
             for verb, row in cells.items():
                 ours, theirs = _times(verb, folder)
-                row.append(f"{number(ours)} / {number(theirs)} ({theirs / ours:.1f}×)")
+                row.append(f"{number(ours)} / {number(theirs)} ({lead(theirs / ours)})")
     header = ["Verb", *(f"{each:,} rows" for each in sizes)]
     rows = ([f"`{verb}`", *row] for verb, row in cells.items())
     print(markdown("Seconds: ours / the script's, after `hornbeam warmup`", header, rows))

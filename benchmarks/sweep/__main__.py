@@ -5,8 +5,8 @@ import sys
 from math import inf, isfinite, nan
 from time import monotonic
 
-from benchmarks.report import OURS, markdown, number
-from benchmarks.sweep.families import FAMILIES
+from benchmarks.report import OURS, lead, markdown, number
+from benchmarks.sweep.families import FAMILIES, SKIPPED, TITLES
 from benchmarks.sweep.operations import OPERATIONS
 from benchmarks.sweep.runner import STOPPED, Runner
 from benchmarks.sweep.shapes import SHAPES
@@ -26,8 +26,8 @@ def _cell(operation, ours, peers):
     if operation not in best:
         return _duration(ours[operation])
     ratio = best[operation] / ours[operation]
-    text = f"{'>' * bool(best.get(STOPPED))}{ratio:.2g}×" if ratio < 99 else f"{ratio:.0f}×"
-    return f"{_duration(ours[operation])} " + (f"**{text}**" if ratio < 1 else text)
+    ratio = round(ratio, 1) if ratio >= 1 else ratio
+    return f"{_duration(ours[operation])} {'>' * bool(best.get(STOPPED))}{lead(ratio)}"
 
 
 def _row(shape, ours, peers):
@@ -44,7 +44,7 @@ def main() -> None:
     options = parser.parse_args()
     for family in options.families:
         runners, rows = {name: Runner(family, name) for name in FAMILIES[family]}, []
-        for name in options.shapes:
+        for name in (each for each in options.shapes if each not in SKIPPED.get(family, ())):
             start, ours = monotonic(), runners[OURS].measure(SHAPES[name], None)
             patience = max(LEAST_PATIENCE, PATIENCE * ours.get("fit", 0))
             others = (runner for each, runner in runners.items() if each != OURS)
@@ -54,7 +54,7 @@ def main() -> None:
             runner.close()
         header = ["Shape", "Loss", *(each.capitalize() for each in OPERATIONS)]
         peers = ", ".join(name for name in runners if name != OURS)
-        print(markdown(f"### {family}\n\nAgainst {peers}.", header, rows), flush=True)
+        print(markdown(TITLES[family], header, rows, f"Against {peers}."), flush=True)
 
 
 if __name__ == "__main__":

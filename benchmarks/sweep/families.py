@@ -10,6 +10,22 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 ROUNDS, TREES, STUMPS, EPOCHS = 30, 10, 10, 3
 _TEXT = ["text0", "text1", "text2"]
+TITLES = {
+    "boosting": "Boosting",
+    "forest": "Random forest",
+    "tree": "One tree",
+    "adaboost": "AdaBoost",
+    "linear": "Linear models",
+    "mixture": "Mixture of experts",
+    "kmeans": "k-means",
+    "pca": "PCA",
+    "eigenmap": "Eigenmap",
+}
+# Where a million rows take seconds to fit, the kind of frame that holds them makes no difference.
+# An eigenmap's search for neighbours takes too long on that many, or on thousands of indicators.
+SKIPPED = dict.fromkeys(["forest", "tree", "adaboost", "mixture"], ("1m_pandas", "1m_polars")) | {
+    "eigenmap": ("1k_number", "1m", "1m_pandas", "1m_polars", "many_levels")
+}
 
 
 def _named(module, name, shape, **settings):

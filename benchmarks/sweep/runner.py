@@ -1,11 +1,11 @@
 """A contender in a process of its own, which can be stopped."""
 
-import multiprocessing
 import sys
 import warnings
 from contextlib import suppress
 from dataclasses import replace
 
+from benchmarks.isolation import CONTEXT
 from benchmarks.sweep.families import FAMILIES
 from benchmarks.sweep.operations import operate
 from benchmarks.sweep.shapes import generate
@@ -40,9 +40,8 @@ class Runner:
     def measure(self, shape, patience):
         """Seconds by operation. One that outlasts `patience` has that, and ends the process."""
         if not self._process:
-            context = multiprocessing.get_context("spawn")
-            self._pipe, theirs = context.Pipe()
-            self._process = context.Process(target=_serve, args=(*self._job, theirs), daemon=True)
+            self._pipe, theirs = CONTEXT.Pipe()
+            self._process = CONTEXT.Process(target=_serve, args=(*self._job, theirs), daemon=True)
             self._process.start()
             theirs.close()
         self._pipe.send(shape)

@@ -4,19 +4,18 @@ A peer that takes a second longer than the fastest peer before it is stopped, an
 """
 
 import argparse
-import multiprocessing
 import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from importlib import import_module
-from importlib.util import find_spec
 from itertools import product
-from math import inf, nan
+from math import inf
 from pathlib import Path
 from types import SimpleNamespace
 
-from benchmarks.report import OURS, _speed
+from benchmarks.isolation import CONTEXT, is_installed, use_threads
+from benchmarks.report import OURS, speed_table
 from benchmarks.unsupervised import arrays
 from benchmarks.unsupervised.timing import measure
 
@@ -26,8 +25,8 @@ def _compare(suite, processes, X, size, as_frame):
     for name, process in processes.items():
         job = suite.CONTENDERS[name][0], X, setting, fastest + 1, as_frame
         seconds, result = process.submit(measure, *job).result()
-        loss = nan if result is None else suite.loss(X, result)
-        results[name] = SimpleNamespace(fit=seconds, loss=loss)
+        if result is not None:
+            results[name] = SimpleNamespace(fit=seconds, loss=suite.loss(X, result))
         fastest = fastest if name == OURS else min(fastest, seconds)
     return results
 
@@ -42,17 +41,15 @@ def main() -> None:
     parser.add_argument("--frames", action="store_true", help="pass pandas frames")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     options = parser.parse_args()
-    os.environ["OMP_NUM_THREADS"] = str(options.threads)
-    os.environ.pop("OPENBLAS_CORETYPE", None)  # a forced kernel would slow the peers
+    use_threads(options.threads)
 
     suite, results = import_module(f"benchmarks.unsupervised.{options.suite}"), {}
     names = [
-        each for each in options.only or suite.CONTENDERS if find_spec(suite.CONTENDERS[each][1])
+        each for each in options.only or suite.CONTENDERS if is_installed(suite.CONTENDERS[each][1])
     ]
     tables = [each for each in suite.TABLES if options.data or arrays.is_generated(each)]
     with ExitStack() as stack:
-        spawn = multiprocessing.get_context("spawn")
-        processes = {name: stack.enter_context(ProcessPoolExecutor(1, spawn)) for name in names}
+        processes = {name: stack.enter_context(ProcessPoolExecutor(1, CONTEXT)) for name in names}
         for table in options.tables or tables:
             X = arrays.load(table, options.data)
             for dtype, size in product(options.dtypes, suite.SIZES):
@@ -63,9 +60,7 @@ def main() -> None:
                         f"{case}, {name}: {each.fit * 1e3:.2f} ms, loss {each.loss:.6g}",
                         file=sys.stderr,
                     )
-    print(
-        _speed(results, "Fit in ms (loss)", "fit", 1e-3, with_loss=True).replace("inf (nan)", "–")
-    )
+    print(speed_table(results, "Fit, in ms (loss)", "fit", 1e-3, with_loss=True))
 
 
 if __name__ == "__main__":

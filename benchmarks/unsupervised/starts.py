@@ -1,4 +1,6 @@
-"""k-means from each library's own start, run to the end: one search against ten restarts."""
+"""k-means from each library's own start, run to the end: our search against one start and ten."""
+
+from functools import partial
 
 from benchmarks.unsupervised.kmeans import loss  # noqa: F401 (it is part of a suite)
 
@@ -16,10 +18,14 @@ def _hornbeam(X, k):
     return KMeans(k).fit(X).cluster_centers_
 
 
-def _scikit_learn(X, k):
+def _scikit_learn(n_starts, X, k):
     from sklearn.cluster import KMeans
 
-    return KMeans(k, n_init=10, random_state=0).fit(X).cluster_centers_
+    return KMeans(k, n_init=n_starts, random_state=0).fit(X).cluster_centers_
 
 
-CONTENDERS = {"hornbeam": (_hornbeam, "hornbeam"), "restarts": (_scikit_learn, "sklearn")}
+CONTENDERS = {
+    "hornbeam": (_hornbeam, "hornbeam"),
+    "ten starts": (partial(_scikit_learn, 10), "sklearn"),
+    "one start": (partial(_scikit_learn, 1), "sklearn"),
+}
