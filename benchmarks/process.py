@@ -1,5 +1,6 @@
 """What a user waits for besides the fit. Run `python -m benchmarks.process`."""
 
+import argparse
 import os
 import signal
 import statistics
@@ -72,6 +73,7 @@ def _seconds_to_interrupt(table: str) -> float:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     print("| Wait | Seconds |\n| --- | ---: |")
     with tempfile.TemporaryDirectory() as folder:
         load_breast_cancer(as_frame=True).frame.to_csv(Path(folder, "t.csv"), index=False)
