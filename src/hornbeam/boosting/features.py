@@ -86,9 +86,9 @@ def fit_statistics(
     objective, scores = goal.objective(new_board(1), held_out), goal.fresh_offsets()
     scores += objective.best_constant(scores)[:, None]
     objective.assess(scores)
-    counts = (
-        np.bincount(goal.targets.astype(np.intp), None, len(scores)) if len(scores) > 1 else None
-    )
+    counts = None
+    if goal.n_outputs > 1:
+        counts = np.bincount(goal.targets.astype(np.intp), minlength=goal.n_outputs)
     # Held-out rows add to no sum, and form a last fold, which sees all the others.
     folds, apart = np.resize(splitter.parts(N_FOLDS), matrix.n_rows), np.flatnonzero(held_out)
     folds[apart] = folds.max() + 1
@@ -126,10 +126,8 @@ def arrange_features(
     latest = kept[len(kept) - len(statistics) :]
     if len(latest) == len(statistics) and all(map(Statistic.equals, latest, statistics)):
         kept = kept[: len(kept) - len(statistics)]
-    feature_map, old = (
-        FeatureMap((*kept, *statistics), earlier.pairs),
-        FeatureMap(kept, earlier.pairs),
-    )
+    old = FeatureMap(kept, earlier.pairs)
+    feature_map = FeatureMap((*kept, *statistics), earlier.pairs)
     retired = range(matrix.n_columns, matrix.n_columns + old.n_derived)
     in_use = {j: count for j, count in feature_map.splittable(schema).items() if j not in retired}
     inner = old.apply(matrix).extended([values for _, values in fitted])

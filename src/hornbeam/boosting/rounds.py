@@ -29,12 +29,8 @@ class Round:
     held_out_loss: float
 
     def describe(self) -> str:
-        losses = f"loss {self.training_loss:.5g}"
-        return (
-            losses
-            if np.isnan(self.held_out_loss)
-            else f"{losses}, held out {self.held_out_loss:.5g}"
-        )
+        held_out = "" if np.isnan(self.held_out_loss) else f", held out {self.held_out_loss:.5g}"
+        return f"loss {self.training_loss:.5g}{held_out}"
 
 
 def as_stretch(rounds: list[Round]) -> Stretch:

@@ -52,10 +52,8 @@ def choose_pairs(
     schema: Schema, inner: Matrix, data: Dataset, goal: Goal, team: Team
 ) -> tuple[Pair, ...]:
     """`data` holds the bins of `inner`, whose first columns are the schema's."""
-    features = data.features
-    numbers = set(_pairable(schema, goal)) & set(
-        features["column"][features["n_bins"] > _FEW_BINS].tolist()
-    )
+    varied = data.features["column"][data.features["n_bins"] > _FEW_BINS]
+    numbers = set(_pairable(schema, goal)) & set(varied.tolist())
     if len(numbers) < 2:
         return ()
     gains = _pilot_gains(data, goal, inner.n_columns, 0.0, team)
@@ -72,9 +70,8 @@ def choose_pairs(
     if not candidates:
         return ()
 
-    sample = FeatureMap(pairs=tuple(candidates)).apply(
-        Matrix(len(rows), inner.n_columns, None, columns)
-    )
+    unpaired = Matrix(len(rows), inner.n_columns, None, columns)
+    sample = FeatureMap(pairs=tuple(candidates)).apply(unpaired)
     levels = FeatureMap().splittable(schema)
     in_use = {j: levels.get(j, 0) for j in sample.loose}
     data = build_dataset(sample, in_use, team, max_bins=PILOT_BINS)

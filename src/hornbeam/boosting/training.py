@@ -75,9 +75,8 @@ class Training(PlainTraining):
         if self.earlier is None:
             return self.goal.start(objective)
         by_row = np.ascontiguousarray(self.goal.fresh_offsets().T + self.earlier.baseline)
-        for matrix, part in zip(
-            self.matrices, np.split(by_row, [self.matrices[0].n_rows]), strict=False
-        ):
+        parts = np.split(by_row, [self.matrices[0].n_rows])
+        for matrix, part in zip(self.matrices, parts, strict=False):
             self.earlier.predictor.add_to(part, matrix)
         return self.earlier.baseline, np.ascontiguousarray(by_row.T)
 
@@ -95,6 +94,6 @@ class Training(PlainTraining):
             return None
         (training, validation), marks = self.matrices, self.feature_map.unknown_marks(self.schema)
         rows = rows_with_unknowns(validation, marks, (0, validation.n_rows))
-        return (
-            Strangers(training.n_rows + rows, validation.dense(rows), marks) if len(rows) else None
-        )
+        if not len(rows):
+            return None
+        return Strangers(training.n_rows + rows, validation.dense(rows), marks)

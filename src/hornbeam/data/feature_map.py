@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.edges import MAX_BINS
-from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import UNSEEN, Matrix
 from hornbeam.data.pairs import Pair, combine
 from hornbeam.data.schema import Schema
@@ -102,12 +101,12 @@ class FeatureMap:
 
     def splittable(self, schema: Schema) -> dict[int, int]:
         """The inner columns that trees may split, with their numbers of levels (0 for numbers)."""
-        native = {
-            index: len(field.levels)
-            for index, field in enumerate(schema.fields)
-            if field.kind is not Kind.CATEGORY or 0 < len(field.levels) <= MAX_BINS
-        }
-        return native | {len(schema.fields) + index: 0 for index in range(self.n_derived)}
+        counts = dict.fromkeys(range(len(schema.fields) + self.n_derived), 0)
+        for index in schema.categories:
+            counts[index] = len(schema.fields[index].levels)
+            if not 0 < counts[index] <= MAX_BINS:
+                del counts[index]
+        return counts
 
 
 def wide_categories(schema: Schema) -> list[int]:

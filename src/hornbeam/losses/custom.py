@@ -49,9 +49,8 @@ class Custom(Objective):
             raise InputError(
                 "The loss function gave a negative hessian. Return the gradient alone."
             )
-        return np.atleast_2d(np.array(gradients, float).T), np.atleast_2d(
-            np.array(hessians, float).T
-        )
+        gradients, hessians = np.array(gradients, float), np.array(hessians, float)
+        return np.atleast_2d(gradients.T), np.atleast_2d(hessians.T)
 
     def best_constant(self, offsets: Floats) -> Floats:
         if self.link is not Link.IDENTITY:

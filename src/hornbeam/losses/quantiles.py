@@ -97,10 +97,7 @@ def group_quantiles(
 ) -> Floats:
     """The weighted quantile of each group; 0 for a group with no weight."""
     groups = np.zeros(len(values), np.uint32) if groups is None else groups
-    out, scratch, starts = (
-        np.empty(n_groups),
-        np.empty((2, len(values))),
-        np.zeros(n_groups + 2, np.intp),
-    )
+    out, scratch = np.empty(n_groups), np.empty((2, len(values)))
+    starts = np.zeros(n_groups + 2, np.intp)
     _group_and_select(board, values, weights, groups, quantile, scratch, starts, out)
     return out

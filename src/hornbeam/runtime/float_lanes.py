@@ -24,6 +24,7 @@ from hornbeam.runtime.lanes import (
 SINGLE_LANES = REGISTER_BYTES // 4
 
 
+@inlined
 def padded(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 

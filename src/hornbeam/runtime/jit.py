@@ -24,7 +24,8 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 def _explain_the_wait() -> None:
     logging.getLogger("hornbeam").warning(
         "hornbeam is compiling for this processor, which takes some seconds. "
-        "The result is kept, so this happens once; `hornbeam warmup` does it ahead of time."
+        "The result is kept, so this happens once for each kind of model; "
+        "`hornbeam warmup` does it ahead of time."
     )
 
 

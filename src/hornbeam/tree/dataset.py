@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from hornbeam.data.binning import Binner, level_edges
 from hornbeam.data.edges import MAX_BINS, find_edges
 from hornbeam.data.matrix import Matrix
-from hornbeam.data.table import Table
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.jit import kernel
 from hornbeam.runtime.memory import require_memory, unsigned
 from hornbeam.runtime.team import Team
+
+if TYPE_CHECKING:
+    from hornbeam.data.table import Table
 
 CELL_ALIGNMENT = 8  # a feature's cells fill whole vectors
 # Dense features are a fixed distance apart in a tally, which spares looking it up for every bin.
@@ -155,7 +157,7 @@ def _pieces(n_rows: int, n_columns: int, team: Team) -> list[tuple[int, int]]:
     return spans(n_rows, -(-n_rows // count) or 1)
 
 
-def require_room_for_bins(table: Table) -> None:
+def require_room_for_bins(table: "Table") -> None:
     """A byte for each cell by column, and again by row, where a sparse entry takes four."""
     n_cells = table.n_rows * table.n_columns
     by_row = 4 * table.numbers.nnz if hasattr(table.numbers, "nnz") else n_cells

@@ -111,9 +111,8 @@ def divide_levels(
     split["left_gradient"] = split["left_hessian"] = 0
     for index in range(feature["n_bins"]):
         gradient, hessian = bin_sums(running, feature["first_cell"], index)
-        if hessian and (
-            rare_go_left if _is_rare(hessian, criterion) else contains(left, index) > 0
-        ):
+        goes_left = rare_go_left if _is_rare(hessian, criterion) else contains(left, index) > 0
+        if hessian and goes_left:
             include(left, index)
             split["left_gradient"] += gradient
             split["left_hessian"] += hessian

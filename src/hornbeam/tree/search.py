@@ -93,11 +93,9 @@ def propose_splits(
             if has_sibling:
                 subtract(parent, features[index], own, feature["first_cell"])
         else:  # all the tallied rows are in the common bin
-            words = (
-                repeat(-tallied["gradient"], WORD_LANES),
-                repeat(-tallied["hessian"], WORD_LANES),
-            )
-            add_to_common_bin(parent, features[index], *words)
+            gradients = repeat(-tallied["gradient"], WORD_LANES)
+            hessians = repeat(-tallied["hessian"], WORD_LANES)
+            add_to_common_bin(parent, features[index], gradients, hessians)
 
         for side in range(first_side, 1 + has_sibling):
             node, best = nodes[pair[side]], proposals[side]

@@ -62,10 +62,8 @@ def _random_bin(running: Running, feature: Any, criterion: Criterion, seed: int)
     Failing that it is the last bin with a value, whose cut parts the values from the missing.
     """
     first, n_bins, bits = feature["first_cell"], feature["n_bins"], criterion.count_bits
-    n_missing, n_rows = (
-        count_in(running[1, first], bits),
-        count_in(running[1, first + n_bins - 1], bits),
-    )
+    n_missing = count_in(running[1, first], bits)
+    n_rows = count_in(running[1, first + n_bins - 1], bits)
     start = stop = 0
     for cell in range(first, first + n_bins, WORD_LANES):
         counts = count_in(load(running, running.shape[1] + cell, WORD_LANES), bits)

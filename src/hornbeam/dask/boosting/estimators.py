@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from hornbeam.boosting import estimators as local
+from hornbeam.boosting.base import GradientBoosting
 from hornbeam.boosting.folds import AutomaticTraining
 from hornbeam.boosting.plain import Fit
 from hornbeam.boosting.settings import BoostingSettings, resolve
@@ -20,7 +21,7 @@ from hornbeam.losses.choice import NewObjective, choose_loss
 from hornbeam.runtime.team import Team, count_threads
 
 
-class _Boosting(OnCluster, local._GradientBoosting):
+class _Boosting(OnCluster, GradientBoosting):
     def fit(
         self,
         X: Any,
