@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import classes_of, classifier, mixed, numbers, regressor, rmse, same_trees
 from scipy import special
 from sklearn import ensemble
+from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hornbeam import GradientBoostingClassifier, GradientBoostingRegressor
@@ -113,6 +114,20 @@ def test_a_class_for_each_thread_is_the_same_model(monkeypatch):
     X, y = numbers(3000)
     first, *others = (classifier(n_jobs=n).fit(X, classes_of(y, 7)) for n in (1, 2, 5))
     assert all(same_trees(first, other) for other in others)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_classes_in_one_kernel_are_those_steered_from_python(any_thread_count, monkeypatch, n_jobs):
+    X, y = numbers(1500)
+    X[:, 0], y = np.digitize(y + X[:, 1], np.linspace(-2, 2, 9)), classes_of(y, 5)
+    model = classifier(n_estimators=6, n_jobs=n_jobs, categorical_features=[0], subsample=0.8)
+    compiled = clone(model).fit(X, y)
+    monkeypatch.setattr("hornbeam.losses.objectives.Objective.is_compiled", False)
+    steered = model.fit(X, y)
+    assert len(steered.model_.members[0].trees.level_sets) > 5
+    assert same_trees(compiled, steered)
+    assert_array_equal(compiled.train_score_, steered.train_score_)
+    assert_array_equal(compiled.feature_importances_, steered.feature_importances_)
 
 
 @pytest.mark.parametrize("quantile", [0.1, 0.9])

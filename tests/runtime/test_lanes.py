@@ -38,6 +38,19 @@ def test_bytes_wrap_and_compare_without_sign():
     assert count(data) == (data - np.uint8(1) > 200).sum()
 
 
+def test_compress_puts_the_chosen_lanes_first():
+    @numba.njit
+    def odd_first(data):
+        lanes = v.load(data, 0, 16)
+        v.store(data, 0, v.compress(lanes, lanes & 1 > 0))
+
+    data = np.random.default_rng(0).integers(0, 2**32, 16, np.uint32)
+    odd = data[data % 2 == 1]
+    expected = np.append(odd, data[len(odd) :])
+    odd_first(data)
+    assert_array_equal(data, expected)
+
+
 def test_a_vector_past_the_end_is_caught_when_bounds_are_checked():
     read = numba.njit(boundscheck=True)(lambda data, at: v.sum_lanes(v.load(data, at, 4)))
     assert read(np.ones(6), 2) == 4

@@ -35,6 +35,12 @@ class StepRules(NamedTuple):
     rate: float
 
 
+@inlined
+def limited(step: float, rules: StepRules) -> float:
+    """The part of a Newton step that is taken."""
+    return rules.rate * min(max(step, -rules.max_step), rules.max_step)
+
+
 def new_joint(
     objective: Objective,
     scores: Floats,
@@ -71,10 +77,8 @@ def project(joint: Joint, seed: int) -> None:
         square += (uniform(seed, output) - mean) ** 2 / n_outputs
     out[:] = 0.0
     for output in range(n_outputs):
-        part, pairs = (
-            (uniform(seed, output) - mean) / (2 * np.sqrt(square)),
-            joint.derivatives[output],
-        )
+        part = (uniform(seed, output) - mean) / (2 * np.sqrt(square))
+        pairs = joint.derivatives[output]
         for row in range(len(out) // 2):
             out[2 * row] += part * pairs[2 * row]
             out[2 * row + 1] += part * part * pairs[2 * row + 1]
@@ -99,7 +103,7 @@ def write_steps(sums: Floats, rules: StepRules, steps: Floats) -> None:
     for leaf in range(len(steps)):
         for output in range(steps.shape[1]):
             step = -sums[leaf, output, 0] / (sums[leaf, output, 1] + rules.penalty)
-            steps[leaf, output] = rules.rate * min(max(step, -rules.max_step), rules.max_step)
+            steps[leaf, output] = limited(step, rules)
 
 
 @kernel

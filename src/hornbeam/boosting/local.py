@@ -9,9 +9,18 @@ from numpy.typing import NDArray
 from hornbeam.boosting.joint import derive_jointly, new_joint, take_joint_steps
 from hornbeam.boosting.rounds import Booster
 from hornbeam.boosting.settings import BoostingSettings
-from hornbeam.boosting.sprint import Calls, Stretch, room_for, sprint, sprint_jointly, used_part
+from hornbeam.boosting.sprint import (
+    Seats,
+    Stretch,
+    Tools,
+    room_for,
+    sprint,
+    sprint_jointly,
+    used_part,
+)
 from hornbeam.losses.evaluation import Floats
 from hornbeam.losses.objectives import Objective
+from hornbeam.runtime.calls import Call, prepare, stow
 from hornbeam.runtime.team import Team, new_board
 from hornbeam.tree.bands import most_seats
 from hornbeam.tree.dataset import Dataset
@@ -67,7 +76,7 @@ class LocalBooster(Booster):
     ) -> None:
         super().__init__(objective, len(scores), settings)
         self.scores, self.strangers = scores, strangers
-        n_trees = 1 if self.is_joint else len(scores)
+        self._trees_per_round = n_trees = 1 if self.is_joint else len(scores)
         n_shards = threads_per_tree(data, settings, n_trees, team.size)
         if n_shards == 1 and n_trees > 1:
             boards, self._output_team = [new_board(1) for _ in range(team.size)], team
@@ -82,12 +91,15 @@ class LocalBooster(Booster):
         if self.is_joint:
             grower = self._growers[0]
             self._joint = new_joint(
-                objective, scores, grower.derivatives, grower.leaf_of_row, len(grower.out.values)
+                objective, scores, grower.derivatives, grower.leaf_of_row, len(grower.steps)
             )
         self.training_weight, self.held_out_weight = objective.total_weights()
         n_leaves = settings.tree.max_leaves or data.n_rows
-        cells = data.by_column.size + n_leaves * data.n_cells + 8 * scores.size
-        self.longest_stretch = max(_STRETCH_CELLS // cells, 1)  # so that Ctrl-C is heard
+        cells = n_trees * (data.by_column.size + n_leaves * data.n_cells) + 8 * scores.size
+        # A kernel does not hear Ctrl-C, so a round of many large trees is left to Python.
+        self.longest_stretch = max(_STRETCH_CELLS // cells, 1)
+        is_brief = n_trees == 1 or cells <= _STRETCH_CELLS
+        self._can_sprint = is_brief and objective.is_compiled and not strangers
 
     def held_out_scores(self) -> Floats:
         return self.scores[:, self.objective.rows.held_out]
@@ -122,20 +134,28 @@ class LocalBooster(Booster):
         return tree, gains
 
     @cached_property
-    def _calls(self) -> Calls:
-        derive, assess = self.objective.as_calls(self.scores, self._growers[0].derivatives)
-        return Calls(derive, *self._growers[0].as_calls(self.scores[0]), assess)
+    def _seats(self) -> Seats:
+        tools = []
+        for each in self._growers:
+            job = self.objective.deriver(each.board, self.scores)
+            derive = prepare(*job, (0, each.derivatives), None)
+            tools.append(Tools(derive, *each.as_calls(), each.derivatives, each.steps))
+        sizes = np.zeros((self._trees_per_round, 2), np.int64)
+        return Seats(self._output_team.board, tools[0], stow(tools[1:]), sizes)
+
+    @cached_property
+    def _assess(self) -> Call:
+        return prepare(*self.objective.assessor(self.scores), (), (0.0, 0.0))
 
     def add_rounds(self, numbers: range) -> Stretch:
         """The same as `add_round` for each, and faster where that needs no Python."""
-        has_one_tree = self.is_joint or self.n_outputs == 1
-        if self.strangers or not (self.objective.is_compiled and has_one_tree):
+        if not self._can_sprint:
             return super().add_rounds(numbers)
-        out, start = self._growers[0].out, (self._calls, self._first_seed + numbers.start)
-        room, rules = room_for(len(numbers), len(out.values), self.n_outputs), self._step_rules
+        seats, seed = self._seats, self._first_seed + numbers.start * self._trees_per_round
+        room, rules = room_for(len(numbers), seats, self.n_outputs), self._step_rules
         if self.is_joint:
-            sizes = sprint_jointly(*start, rules, self._joint, self.objective.is_newton, out, room)
+            used = sprint_jointly(seats.leader, self._assess, self._joint, seed, rules, room)
         else:
-            sizes = sprint(*start, rules, out, room)
+            used = sprint(seats, self._assess, self.scores, seed, rules, room)
         room.losses[:] /= self.training_weight, self.held_out_weight
-        return used_part(room, *sizes)
+        return used_part(room, used)

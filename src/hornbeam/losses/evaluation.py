@@ -160,12 +160,13 @@ def derive(
     formula: int,
     parameter: float,
     rows: Rows,
-    scores: Floats,
+    scores: Floats,  # (n_outputs, n_rows)
     is_newton: bool,
+    output: int,
     out: Floats,
 ) -> None:
     """Write each row's weighted gradient and hessian. Without Newton's method the hessian is 1."""
-    job = len(board), formula, parameter, rows, scores, is_newton, out
+    job = len(board), formula, parameter, rows, scores[output], is_newton, out
     in_parallel(board, _derive_share, job)
 
 
@@ -230,8 +231,8 @@ def derive_softmax(
     rows: Rows,
     scores: Floats,
     log_totals: Floats,
-    output: int,
     is_newton: bool,
+    output: int,
     out: Floats,
 ) -> None:
     """As `derive`, for one class. It reads no other class's score, so those may be changing."""

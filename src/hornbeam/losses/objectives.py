@@ -4,7 +4,9 @@ Scores have shape (n_outputs, n_rows). Each round calls `assess` once, with all 
 and then `derive` for each output.
 """
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +23,9 @@ from hornbeam.losses.evaluation import (
 )
 from hornbeam.losses.links import Link, probabilities
 from hornbeam.losses.quantiles import group_quantiles
-from hornbeam.runtime.calls import Call, prepare
 from hornbeam.runtime.team import Board
+
+Job = tuple[Callable[..., Any], tuple[Any, ...]]  # a kernel, and its first arguments
 
 
 class Objective:
@@ -62,18 +65,28 @@ class Objective:
         """What to add to each output's offsets for the lowest loss."""
         return np.array([self.mean(self.rows.targets - offsets[0])])
 
+    def assessor(self, scores: Floats) -> Job:
+        return sum_loss, (
+            self.board,
+            self.formula,
+            self.parameter,
+            self.rows,
+            scores[0],
+            self.totals,
+        )
+
+    def deriver(self, board: Board, scores: Floats) -> Job:
+        """Its kernel is still to be given an output, and where to write."""
+        return derive, (board, self.formula, self.parameter, self.rows, scores, self.is_newton)
+
     def assess(self, scores: Floats) -> tuple[float, float]:
         """The weighted sum of the loss over the training rows, and over the held-out rows."""
-        return sum_loss(self.board, self.formula, self.parameter, self.rows, scores[0], self.totals)
+        kernel, arguments = self.assessor(scores)
+        return kernel(*arguments)
 
     def derive(self, board: Board, scores: Floats, output: int, out: Floats) -> None:
-        derive(board, self.formula, self.parameter, self.rows, scores[0], self.is_newton, out)
-
-    def as_calls(self, scores: Floats, out: Floats) -> tuple[Call, Call]:
-        """`derive` and `assess` for a kernel, where `is_compiled`."""
-        job = self.board, self.formula, self.parameter, self.rows, scores[0]
-        deriving = prepare(derive, (*job, self.is_newton, out), (), None)
-        return deriving, prepare(sum_loss, (*job, self.totals), (), (0.0, 0.0))
+        kernel, arguments = self.deriver(board, scores)
+        kernel(*arguments, output, out)
 
     def leaf_values(self, scores: Floats, leaf_of_row: NDArray[np.uint32], n_leaves: int) -> Floats:
         """The best step for each leaf, where `refits_leaves`."""
@@ -185,9 +198,8 @@ class Logistic(Objective):
             return logs[1:] - logs[0] if n_outputs == 1 else logs - logs.mean()
 
         for _ in range(100 * offsets.any()):
-            predicted = (probabilities(offsets.T + as_scores()).T * self.training_weights()).sum(
-                axis=1
-            )
+            shares = probabilities(offsets.T + as_scores()).T
+            predicted = (shares * self.training_weights()).sum(axis=1)
             logs += (correction := wanted - np.log(predicted))
             if np.abs(correction).max() < 1e-9:
                 break
@@ -201,14 +213,8 @@ class Softmax(Logistic):
     def log_totals(self) -> Floats:
         return np.empty(len(self.rows.targets))
 
-    def assess(self, scores: Floats) -> tuple[float, float]:
-        return sum_softmax_loss(self.board, self.rows, scores, self.log_totals, self.totals)
+    def assessor(self, scores: Floats) -> Job:
+        return sum_softmax_loss, (self.board, self.rows, scores, self.log_totals, self.totals)
 
-    def derive(self, board: Board, scores: Floats, output: int, out: Floats) -> None:
-        derive_softmax(board, self.rows, scores, self.log_totals, output, self.is_newton, out)
-
-    def as_calls(self, scores: Floats, out: Floats) -> tuple[Call, Call]:
-        """Here `derive` is still to be given the class, `is_newton` and where to write."""
-        job = self.board, self.rows, scores, self.log_totals
-        deriving = prepare(derive_softmax, job, (0, self.is_newton, out), None)
-        return deriving, prepare(sum_softmax_loss, (*job, self.totals), (), (0.0, 0.0))
+    def deriver(self, board: Board, scores: Floats) -> Job:
+        return derive_softmax, (board, self.rows, scores, self.log_totals, self.is_newton)

@@ -1,11 +1,17 @@
 """One kernel calling another by its address, so that the other is not compiled a second time."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from hornbeam.runtime.jit import kernel
 
 
 class Call(NamedTuple):
@@ -24,13 +30,13 @@ def _kind_of(value: Any) -> Any:
     return (type(value), *map(_kind_of, value)) if isinstance(value, tuple) else type(value)
 
 
-def prepare(kernel: Any, arguments: tuple[Any, ...], rest: tuple[Any, ...], result: Any) -> Call:
+def prepare(callee: Any, arguments: tuple[Any, ...], rest: tuple[Any, ...], result: Any) -> Call:
     """`rest` has examples of the remaining arguments. `call` must be given the very same types."""
-    key = kernel, _kind_of((*arguments, *rest))
+    key = callee, _kind_of((*arguments, *rest))
     if key not in _addresses:
         signature = tuple(map(numba.typeof, (*arguments, *rest)))
-        kernel.compile(signature)
-        compiled = kernel.overloads[signature]
+        callee.compile(signature)
+        compiled = callee.overloads[signature]
         assert compiled.signature.return_type == numba.typeof(result)
         _addresses[key] = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
     return Call(_addresses[key], arguments, result)
@@ -52,3 +58,43 @@ def call(_: Any, prepared: Any, rest: Any) -> Any:
         return returned
 
     return result(prepared, rest), emit
+
+
+def _place(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    words = context.make_array(signature.args[0])(context, builder, values[0])
+    return builder.bitcast(words.data, values[1].type.as_pointer())
+
+
+@intrinsic
+def _put(_: Any, words: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[1], _place(context, builder, signature, values))
+
+    return types.none(words, value), emit
+
+
+@kernel
+def _stow_one(words: NDArray[np.int64], value: Any) -> None:
+    _put(words, value)
+
+
+def stow(values: Sequence[Any]) -> NDArray[np.int64]:
+    """Tuples of one type, a row for each, so that one compilation serves any number of them.
+
+    A row only points to its tuple's arrays, which the caller must keep alive.
+    """
+    if not values:
+        return np.zeros((0, 0), np.int64)
+    kind, context = numba.typeof(values[0]), cpu_target.target_context
+    rows = np.zeros(
+        (len(values), context.get_abi_sizeof(context.get_value_type(kind)) // 8), np.int64
+    )
+    for words, value in zip(rows, values, strict=True):
+        _stow_one(words, value)
+    return rows
+
+
+@intrinsic
+def unstow(_: Any, words: Any, like: Any) -> Any:
+    """In a kernel: the tuple in one row of `stow`, which has the very type of `like`."""
+    return like(words, like), lambda *job: job[1].load(_place(*job))

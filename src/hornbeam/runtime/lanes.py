@@ -20,6 +20,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 REGISTER_BYTES = 64 if "+avx512bw" in _FEATURES else 32
 WORD_LANES = REGISTER_BYTES // 8
+HAS_COMPRESS = "+avx512f" in _FEATURES
 
 Lanes = Any  # how annotations spell a vector, which exists only in compiled code
 
@@ -250,6 +251,22 @@ def _sum(builder: Any, dtype: Any, a: Any, b: Any) -> Any:
 
 largest_lane = _reducer(_larger)
 sum_lanes = _reducer(_sum)
+
+
+@intrinsic
+def compress(_: Any, lanes: Any, condition: Any) -> Any:
+    """The integers for which a comparison holds, then those of `lanes` from there on.
+
+    It is one instruction only where `HAS_COMPRESS`.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        given = *values, values[0]
+        shape = ir.FunctionType(values[0].type, [each.type for each in given])
+        name = f"llvm.experimental.vector.compress.v{lanes.count}i{lanes.dtype.bitwidth}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), given)
+
+    return lanes(lanes, condition), emit
 
 
 @intrinsic

@@ -48,20 +48,26 @@ def require_memory(n_bytes: int, what: str) -> None:
         )
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to fetch `array.flat[index]` into the cache. Any index is harmless."""
+def _prefetcher(nearness: int) -> Any:
+    def fetch(_: Any, array: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            data = context.make_array(array)(context, builder, values[0]).data
+            offset = context.cast(builder, values[1], index, types.intp)
+            address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
+            flag = ir.IntType(32)
+            shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+            function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+            builder.call(function, [address, flag(0), flag(nearness), flag(1)])  # to read, as data
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        data = context.make_array(array)(context, builder, values[0]).data
-        offset = context.cast(builder, values[1], index, types.intp)
-        address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
-        flag = ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        builder.call(function, [address, flag(0), flag(3), flag(1)])  # read, keep, data
+        return types.none(array, index), emit
 
-    return types.none(array, index), emit
+    return intrinsic(fetch)
+
+
+# Start to fetch `array.flat[index]` into the first-level cache. Any index is harmless.
+prefetch = _prefetcher(3)
+# Only as far as the second level, so that the first level's own misses do not queue behind it.
+prefetch_far = _prefetcher(2)
 
 
 @intrinsic(prefer_literal=True)

@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.runtime.jit import inlined, routine
-from hornbeam.runtime.lanes import load
-from hornbeam.runtime.memory import CACHE_LINE, prefetch, stack_integers, unsigned
+from hornbeam.runtime.memory import CACHE_LINE, prefetch, prefetch_far, stack_integers, unsigned
 from hornbeam.tree.cells import WORDS
 from hornbeam.tree.dataset import NOT_SPARSE, TALLY_STRIDE, Dataset
 from hornbeam.tree.growth import NO_LIMIT, Limits
-from hornbeam.tree.histogram import add_words, clear
+from hornbeam.tree.histogram import add_dense, add_words, clear, four_rows, with_words
 from hornbeam.tree.shards import ACTIVE, range_of
 from hornbeam.tree.workshop import GRAIN, Bands, Search, Shards
 
@@ -57,6 +56,14 @@ def is_in_use(bands: Bands) -> bool:
     return len(bands.feature_at) > 0
 
 
+@inlined
+def _fetch_band(shards: Shards, rows: NDArray[np.uint32], i: int, first: int, last: int) -> None:
+    dense, ahead = shards.by_row.dense, rows[unsigned(min(i + _PREFETCH_ROWS, len(rows) - 1))]
+    prefetch_far(shards.cells, WORDS * ahead)
+    for place in range(first, last + CACHE_LINE, CACHE_LINE):
+        prefetch_far(dense, ahead * dense.shape[1] + place)
+
+
 @routine
 def tally_band(
     shards: Shards,
@@ -79,19 +86,16 @@ def tally_band(
     first, last = places[0], places[width - 1]
     for shard in range(len(lists.rows)):
         rows = lists.rows[shard, range_of(lists, shard, node, ACTIVE)]
-        for i in range(len(rows)):
-            ahead = rows[unsigned(min(i + _PREFETCH_ROWS, len(rows) - 1))]
-            prefetch(cells, WORDS * ahead)
-            for place in range(first, last + CACHE_LINE, CACHE_LINE):
-                prefetch(dense, ahead * dense.shape[1] + place)
-            row = rows[i]
-            words = load(cells, WORDS * row, WORDS)
-            if last - first < width:  # they are adjacent, which spares looking them up
-                for j in range(width):
-                    add_words(tally, TALLY_STRIDE * j + dense[row, unsigned(first + j)], words)
-            else:
-                for j in range(width):
-                    add_words(tally, TALLY_STRIDE * j + dense[row, unsigned(places[j])], words)
+        n_abreast = len(rows) & -4 if last - first < width else 0  # if the features are adjacent
+        for i in range(0, n_abreast, 4):
+            for ahead in range(4):
+                _fetch_band(shards, rows, i + ahead, first, last)
+            add_dense(tally, dense, first, width, four_rows(cells, rows, i))
+        for i in range(n_abreast, len(rows)):
+            _fetch_band(shards, rows, i, first, last)
+            row, words = with_words(cells, rows[i])
+            for j in range(width):
+                add_words(tally, TALLY_STRIDE * j + dense[row, unsigned(places[j])], words)
 
 
 @routine
@@ -114,8 +118,7 @@ def tally_sparse(
         rows = lists.rows[shard, range_of(lists, shard, node, ACTIVE)]
         for i in range(len(rows)):
             prefetch(listed, starts[rows[unsigned(min(i + _PREFETCH_ROWS, len(rows) - 1))]])
-            row = rows[i]
-            words = load(cells, WORDS * row, WORDS)
+            row, words = with_words(cells, rows[i])
             for entry in range(unsigned(starts[row]), unsigned(starts[row + unsigned(1)])):
                 cell = listed[entry]  # ascending
                 if cell >= stop:

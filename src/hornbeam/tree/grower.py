@@ -156,7 +156,8 @@ class Grower:
         self.derivatives = shards.cells[: WORDS * n_rows].view(np.float64)
         self.leaf_of_row = np.empty(n_rows, np.uint32)
         self.board = board
-        self.out, self._gains = room_for_tree(max_leaves), np.zeros(max_nodes)
+        self.steps = np.zeros(max_leaves)
+        self._out, self._gains = room_for_tree(max_leaves), np.zeros(max_nodes)
         self._arguments = (
             workshop,
             _PerRow(
@@ -175,17 +176,17 @@ class Grower:
 
     def grow(self, seed: int, output: int = 0) -> tuple[Trees, NDArray[np.float64]]:
         """A tree whose leaves hold Newton steps, and each node's gain. It fills `leaf_of_row`."""
-        n_nodes, n_sets = _grow(*self._arguments, self.out, self._gains, seed)
+        n_nodes, n_sets = _grow(*self._arguments, self._out, self._gains, seed)
         if n_nodes == 0:
             raise InputError(NOT_FINITE)
-        return copy_tree(self.out, n_nodes, n_sets, output), self._gains[:n_nodes].copy()
+        return copy_tree(self._out, n_nodes, n_sets, output), self._gains[:n_nodes].copy()
 
     def add_to(self, scores: NDArray[np.float64], leaf_values: NDArray[np.float64]) -> None:
         """Add to each row's score the value of its leaf in the last tree grown."""
         add_leaf_values(self.board, leaf_values, self.leaf_of_row, scores)
 
-    def as_calls(self, scores: NDArray[np.float64]) -> tuple[Call, Call]:
-        """For a kernel: `grow`, yet to be given a tree, gains and a seed; and `add_to` of `out`."""
-        to_add = self.board, self.out.values.ravel(), self.leaf_of_row, scores
-        grow = prepare(_grow, self._arguments, (self.out, self._gains, 0), (0, 0))
-        return grow, prepare(add_leaf_values, to_add, (), None)
+    def as_calls(self) -> tuple[Call, Call]:
+        """For a kernel: `grow`, to be given a tree, gains and a seed; and `add_to` of `steps`."""
+        grow = prepare(_grow, self._arguments, (self._out, self._gains, 0), (0, 0))
+        to_add = self.board, self.steps, self.leaf_of_row
+        return grow, prepare(add_leaf_values, to_add, (self.steps,), None)

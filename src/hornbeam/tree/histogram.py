@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from hornbeam.runtime.jit import inlined, routine
 from hornbeam.runtime.lanes import (
     WORD_LANES,
+    Lanes,
     lane_numbers,
     load,
     repeat,
@@ -22,12 +23,14 @@ from hornbeam.runtime.lanes import (
     unzip,
     where,
 )
-from hornbeam.runtime.memory import prefetch, unsigned
+from hornbeam.runtime.memory import prefetch, prefetch_far, unsigned
+from hornbeam.runtime.packed import read_four
 from hornbeam.tree.cells import WORDS
 from hornbeam.tree.dataset import NOT_SPARSE, TALLY_STRIDE, RowBins
 
 Tallies = NDArray[np.int64]  # (n_shards, WORDS * n_cells)
 Running = NDArray[np.int64]  # (WORDS, n_cells)
+RowWords = tuple[int, Lanes]  # a row, and what it adds to a cell
 
 PREFETCH_ROWS = 32
 _CACHE_BYTES = 2**20
@@ -35,7 +38,7 @@ _VECTOR_WORDS = WORDS * WORD_LANES
 
 
 @inlined
-def add_words(tally: NDArray[np.int64], cell: int, words: Any) -> None:
+def add_words(tally: NDArray[np.int64], cell: int, words: Lanes) -> None:
     store(tally, WORDS * cell, load(tally, WORDS * cell, WORDS) + words)
 
 
@@ -43,6 +46,65 @@ def add_words(tally: NDArray[np.int64], cell: int, words: Any) -> None:
 def clear(tally: NDArray[np.int64], first: int, n_cells: int) -> None:
     for cell in range(first, first + n_cells, WORD_LANES):
         store(tally, WORDS * cell, repeat(0, _VECTOR_WORDS))
+
+
+@inlined
+def _fetch(bins: RowBins, cells: NDArray[np.int64], rows: NDArray[np.uint32], i: int) -> None:
+    """The processor cannot guess which of a few scattered rows we will read next, so tell it."""
+    dense, starts, listed, _ = bins
+    row, width = rows[unsigned(i)], dense.shape[1]
+    prefetch_far(cells, WORDS * row)
+    prefetch_far(dense, row * width)
+    prefetch_far(dense, row * width + width - 1)
+    if len(starts):
+        prefetch(starts, row)
+        prefetch(listed, starts[rows[unsigned(i - PREFETCH_ROWS // 2)]])
+
+
+@inlined
+def with_words(cells: NDArray[np.int64], row: int) -> RowWords:
+    return row, load(cells, WORDS * row, WORDS)
+
+
+@inlined
+def four_rows(cells: NDArray[np.int64], rows: NDArray[np.uint32], i: int) -> tuple[RowWords, ...]:
+    a, b, c, d = (
+        rows[unsigned(i)],
+        rows[unsigned(i + 1)],
+        rows[unsigned(i + 2)],
+        rows[unsigned(i + 3)],
+    )
+    return with_words(cells, a), with_words(cells, b), with_words(cells, c), with_words(cells, d)
+
+
+@inlined
+def add_dense(
+    tally: NDArray[np.int64],
+    dense: NDArray[np.uint8],
+    first: int,
+    count: int,
+    rows: tuple[RowWords, ...],
+) -> None:
+    """Add a few rows to `count` adjacent features. Four by four, there is little else to do."""
+    for place in range(0, count & -4, 4):
+        of_four = tally[unsigned(WORDS * TALLY_STRIDE * place) :]
+        for row, words in rows:
+            four_bins = read_four(dense, row * dense.shape[1] + first + place)
+            for i in range(4):
+                add_words(of_four, TALLY_STRIDE * i + ((four_bins >> 8 * i) & 255), words)
+    for place in range(count & -4, count):
+        for row, words in rows:
+            add_words(tally, TALLY_STRIDE * place + dense[row, unsigned(first + place)], words)
+
+
+@inlined
+def _add_rows(tally: NDArray[np.int64], bins: RowBins, rows: tuple[RowWords, ...]) -> None:
+    dense, starts, listed, _ = bins
+    add_dense(tally, dense, 0, dense.shape[1], rows)
+    if len(starts):
+        for row, words in rows:
+            for entry in range(unsigned(starts[row]), unsigned(starts[row + unsigned(1)])):
+                add_words(tally, listed[entry], words)
 
 
 @routine
@@ -53,27 +115,18 @@ def tally_rows(
     tally: NDArray[np.int64],  # (WORDS * n_cells,), overwritten
 ) -> None:
     """Sum rows by feature and bin, leaving out the common bin of each sparse feature."""
-    dense, starts, listed, runs = bins
+    dense, _, _, runs = bins
     for run in range(len(runs)):
         clear(tally, runs[run, 0], runs[run, 1] - runs[run, 0])
-    n_rows, width = dense.shape
-    is_scattered = dense.size + cells.nbytes > _CACHE_BYTES and 4 * len(rows) < n_rows
-    for i in range(len(rows)):
-        if is_scattered:  # the processor cannot guess where we will read next, so tell it
-            ahead = rows[unsigned(min(i + PREFETCH_ROWS, len(rows) - 1))]
-            prefetch(cells, WORDS * ahead)
-            prefetch(dense, ahead * width)
-            prefetch(dense, ahead * width + width - 1)
-            if len(starts):
-                prefetch(starts, ahead)
-                prefetch(listed, starts[rows[unsigned(min(i + PREFETCH_ROWS // 2, len(rows) - 1))]])
-        row = rows[i]
-        words = load(cells, WORDS * row, WORDS)
-        for feature in range(width):
-            add_words(tally, TALLY_STRIDE * feature + dense[row, feature], words)
-        if len(starts):
-            for entry in range(unsigned(starts[row]), unsigned(starts[row + unsigned(1)])):
-                add_words(tally, listed[entry], words)
+    is_scattered = dense.size + cells.nbytes > _CACHE_BYTES and 4 * len(rows) < len(dense)
+    n_abreast = len(rows) & -4
+    for i in range(0, n_abreast, 4):
+        if is_scattered and i + PREFETCH_ROWS < n_abreast:
+            for ahead in range(4):
+                _fetch(bins, cells, rows, i + PREFETCH_ROWS + ahead)
+        _add_rows(tally, bins, four_rows(cells, rows, i))
+    for i in range(n_abreast, len(rows)):
+        _add_rows(tally, bins, (with_words(cells, rows[i]),))
 
 
 @inlined

@@ -12,7 +12,19 @@ from numpy.typing import NDArray
 
 from hornbeam.runtime.blocks import block_bounds, block_rows, count_blocks
 from hornbeam.runtime.jit import inlined, routine
-from hornbeam.runtime.lanes import bits_of, float_from_bits, load, repeat, sum_lanes, unzip
+from hornbeam.runtime.lanes import (
+    HAS_COMPRESS,
+    bits_of,
+    compress,
+    count_true,
+    float_from_bits,
+    lane_numbers,
+    load,
+    repeat,
+    store,
+    sum_lanes,
+    unzip,
+)
 from hornbeam.runtime.memory import aligned_zeros, unsigned
 from hornbeam.runtime.random import uniform
 from hornbeam.tree.bin_sets import contains
@@ -23,6 +35,7 @@ from hornbeam.tree.partition import partition_rows
 ACTIVE, IDLE = 0, 1
 WEIGHT_STEPS = 2.0**30  # weights have mean 1, and are summed as integers
 _SUM_WORDS = 16  # fixed, because the order of a float sum must not depend on the processor
+_ROW_LANES = 16
 _WITHOUT_SIGN = np.iinfo(np.int64).max
 
 
@@ -114,10 +127,8 @@ def start_tree(
     gradient = hessian = 0
     for block in range(shard, count_blocks(n_rows), len(totals)):
         start, stop = block_bounds(block, n_rows)
-        words, is_drawn = (
-            cells[WORDS * start : WORDS * stop],
-            rows[n_active : n_active + stop - start],
-        )
+        words = cells[WORDS * start : WORDS * stop]
+        is_drawn = rows[n_active : n_active + stop - start]
         takes_all = draw.share == 1 and len(draw.held_out) == 0 and not draw.by_size[0]
         if not takes_all:  # the list is written no faster than it is read
             _draw_rows(words, start, draw, is_drawn)
@@ -149,6 +160,28 @@ def _bin_goes_left(split: tuple[NDArray[np.uint8], NDArray[np.uint8]], place: in
     return goes_left[bins[row]]
 
 
+@inlined
+def _partition_in_lanes(rows: NDArray[np.uint32], spare: NDArray[np.uint32], split: Any) -> int:
+    """As `partition_rows`, a vector of rows at a time."""
+    n_left, n_whole = 0, len(rows) & -_ROW_LANES
+    for i in range(0, n_whole, _ROW_LANES):
+        flags = 0
+        for lane in range(_ROW_LANES - 1, -1, -1):
+            flags = 2 * flags + _bin_goes_left(split, 0, rows[unsigned(i + lane)])
+        lanes = load(rows, i, _ROW_LANES)
+        is_left = (1 << lane_numbers(lanes)) & flags
+        store(rows, n_left, compress(lanes, is_left > 0))
+        store(spare, i - n_left, compress(lanes, is_left == 0))
+        n_left += count_true(is_left > 0)
+    for i in range(n_whole, len(rows)):
+        row = rows[unsigned(i)]
+        rows[unsigned(n_left)] = spare[unsigned(i - n_left)] = row
+        n_left += _bin_goes_left(split, i, row)
+    for i in range(len(rows) - n_left):
+        rows[unsigned(n_left + i)] = spare[i]
+    return n_left
+
+
 @routine
 def partition(
     lists: RowLists, shard: int, kind: int, node: int, left_child: int, split: Any
@@ -157,11 +190,12 @@ def partition(
     goes_left, left_bins = lists.goes_left[shard], split["left"]
     for index in range(256):
         goes_left[index] = contains(left_bins, index)
-    rows, bins = (
-        lists.rows[shard, range_of(lists, shard, node, kind)],
-        lists.by_column[split["feature"]],
-    )
-    n_left = partition_rows(rows, lists.spare[shard], _bin_goes_left, (goes_left, bins))
+    rows, spare = lists.rows[shard, range_of(lists, shard, node, kind)], lists.spare[shard]
+    test = goes_left, lists.by_column[split["feature"]]
+    if HAS_COMPRESS:
+        n_left = _partition_in_lanes(rows, spare, test)
+    else:
+        n_left = partition_rows(rows, spare, _bin_goes_left, test)
     start = lists.ranges[shard, node, kind, 0]
     _set_range(lists, shard, left_child, kind, start, start + n_left)
     _set_range(lists, shard, left_child + 1, kind, start + n_left, start + len(rows))
