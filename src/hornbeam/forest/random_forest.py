@@ -20,8 +20,8 @@ from hornbeam.losses.links import Link
 from hornbeam.model.model import Model
 from hornbeam.model.pooling import LEVELS, Average
 from hornbeam.runtime.team import Team
-from hornbeam.validation.intervals import Pending, Unseen, enough_rows
-from hornbeam.validation.stacking import keeping_copies_together
+from hornbeam.validation.intervals import Pending, Unseen
+from hornbeam.validation.stacking import keeping_copies_together, places_to_calibrate
 
 MAX_BUCKETS = 256
 ROWS_PER_LEVEL = 50
@@ -169,7 +169,7 @@ def _intervals(bagger: Bagger) -> Pending | None:
     judged = np.flatnonzero(~np.isnan(predicted))
     if not len(judged):
         return None
-    rows = judged[enough_rows(len(judged))]
+    rows = judged[places_to_calibrate(judged, examples.table, examples.targets)]
     known = examples.targets, examples.weights, problem.splitter.groups
     unseen = Unseen(problem.matrix, predicted, *known).take(rows)
     return Pending(problem.schema, lambda: unseen)

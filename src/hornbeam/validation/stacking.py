@@ -1,34 +1,75 @@
-"""Tables that are mostly copies, as a join or an export run twice leaves them.
+"""What an estimator's own `fit` does about copies of a row, as a join or a second export leaves.
 
-Where only some rows repeat, new rows may well repeat them too, and a random split is the fair
-test. Where most do, a held-out row would nearly always have been seen, and teach nothing.
+Where most rows have a copy, a held-out row would nearly always have been seen, and teach nothing,
+so copies are held out together. Where only some have, new rows may well repeat them too, and a
+random split is the fair way to tune a model. But intervals must hold also for rows that repeat
+nothing, so their widths come from the rows that have no copy.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.data.columns import Numbers
+from hornbeam.data.columns import Column, Numbers
+from hornbeam.data.matrix import Matrix
 from hornbeam.data.table import Table
 from hornbeam.validation.duplicates import find_copies
-from hornbeam.validation.findings import Floats
+from hornbeam.validation.findings import Floats, Rows
+from hornbeam.validation.intervals import enough_rows
 from hornbeam.validation.ranked import Ranked
 from hornbeam.validation.splits import Splitter
 
 _MIN_ROWS = 50
+_MOST = 0.5
+_HARMLESS = 0.03  # so few rows with no error take a coverage of 90% down by 0.3 points
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
-def _mostly_repeats(values: NDArray[np.generic]) -> bool:
-    return 2 * int(np.sum(np.unique_counts(values).counts == 1)) < len(values)
+def keeping_copies_together(splitter: Splitter, table: Table, targets: Floats) -> Splitter:
+    """The same splitter, unless nothing else governs it and most rows have a copy."""
+    copies = copies_in(table, targets, _MOST) if splitter.is_free else None
+    return splitter if copies is None else replace(splitter, groups=copies)
 
 
-def _columns(table: Table) -> list[Ranked]:
-    if table.given is None or isinstance(table.given, np.ndarray):
-        return [Ranked.of("", table.column(index)) for index in range(table.n_columns)]
-    mixture = np.random.default_rng(0).random(table.n_columns)  # it parts any two sparse rows
-    return [Ranked.of("", Numbers(table.numbers_by_row @ mixture))]
+def places_to_calibrate(held_out: Rows, table: Table, targets: Floats) -> Rows:
+    """Among a table's held-out rows, enough of those whose errors are like a new row's."""
+    places, copies = np.arange(len(held_out)), copies_in(table, targets)
+    if copies is not None and _share_repeated(copies) <= _MOST:
+        is_alone = np.bincount(copies)[copies[held_out]] == 1
+        places = places[is_alone] if is_alone.any() else places
+    return places[enough_rows(len(places))]
+
+
+def copies_in(table: Table | Matrix, targets: Floats, share: float = _HARMLESS) -> Rows | None:
+    """As `find_copies`, if more than this share of the rows have one. Quick tests come first."""
+    if len(targets) < _MIN_ROWS or _share_repeated(targets) <= share:
+        return None
+    columns = [Ranked.of("", each) for each in _columns(table)]
+    if _share_repeated(_hashes(columns, targets)) <= share:
+        return None
+    copies = find_copies(columns, targets)
+    return None if copies is None or _share_repeated(copies) <= share else copies
+
+
+def _share_repeated(values: NDArray[np.generic]) -> float:
+    return 1 - int(np.count_nonzero(np.unique_counts(values).counts == 1)) / len(values)
+
+
+def _columns(table: Table | Matrix) -> list[Column]:
+    if isinstance(table, Table):
+        if table.given is None or isinstance(table.given, np.ndarray):
+            return list(map(table.column, range(table.n_columns)))
+        return [_mixed(table.numbers_by_row)]
+    if table.is_sparse:
+        return [_mixed(table.base), *map(Numbers, table.loose.values())]
+    return [Numbers(table.column(index)) for index in range(table.n_columns)]
+
+
+def _mixed(sparse: Any) -> Numbers:
+    """One column, which parts any two rows that differ."""
+    return Numbers(sparse @ np.random.default_rng(0).random(sparse.shape[1]))
 
 
 def _hashes(columns: list[Ranked], targets: Floats) -> NDArray[np.uint64]:
@@ -36,14 +77,3 @@ def _hashes(columns: list[Ranked], targets: Floats) -> NDArray[np.uint64]:
     for values in targets, *(each.values for each in columns):
         hashes = (hashes ^ (hashes >> 32) ^ values.astype(np.float64).view(np.uint64)) * _ODD
     return hashes
-
-
-def keeping_copies_together(splitter: Splitter, table: Table, targets: Floats) -> Splitter:
-    """The same splitter, unless nothing else governs it and most rows are copies."""
-    if not (splitter.is_free and len(targets) >= _MIN_ROWS and _mostly_repeats(targets)):
-        return splitter
-    columns = _columns(table)
-    copies = find_copies(columns, targets) if _mostly_repeats(_hashes(columns, targets)) else None
-    if copies is None or not _mostly_repeats(copies):
-        return splitter
-    return replace(splitter, groups=copies)

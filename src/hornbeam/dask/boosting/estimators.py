@@ -19,6 +19,7 @@ from hornbeam.dask.table import SpreadTable, survey
 from hornbeam.errors import InputError
 from hornbeam.losses.choice import NewObjective, choose_loss
 from hornbeam.runtime.team import Team, count_threads
+from hornbeam.validation.stacking import keeping_copies_together
 
 
 class _Boosting(OnCluster, GradientBoosting):
@@ -78,6 +79,8 @@ def _train(
         # The driver has every row already, and thousands of trees would be all round trips.
         parts = [each.examples(sample.slab) for each, sample in zip(tables, samples, strict=True)]
         splitter = parts[0].splitter(samples[0].slab.groups, samples[0].slab.times, settings.seed)
+        if len(parts) == 1:
+            splitter = keeping_copies_together(splitter, parts[0].table, parts[0].targets)
         with Team(count_threads(n_jobs)) as team:
             job = tables[0].schema, parts, objective, settings, splitter, team
             return AutomaticTraining(*job).run()
