@@ -90,9 +90,17 @@ def test_a_few_hits_prove_little_and_a_class_never_chosen_has_no_precision():
     _, found, missed = scores.classes
     assert found.recall.value == 1
     assert found.recall.margin > 0.5
+    assert found.auc.margin > 0.5
     assert missed.recall.value == 0
     assert np.isnan(missed.precision.value)
     assert scores.is_imbalanced
+
+
+def test_few_rows_give_a_share_neither_certainty_nor_a_margin_past_its_range():
+    y = np.repeat([0, 1], [20, 3])
+    assert score(predictions(y, np.eye(2)[y]), np.arange(2)).margins["auc"] > 0.5
+    recall = score(predictions(y, np.eye(2)[np.roll(y, 1)]), np.arange(2)).classes[1].recall
+    assert recall.value == recall.margin == pytest.approx(2 / 3)
 
 
 @pytest.mark.parametrize(

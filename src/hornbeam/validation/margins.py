@@ -14,6 +14,7 @@ from scipy.special import stdtrit
 from hornbeam.validation.findings import Estimate, Floats, Rows
 
 CONFIDENCE = 0.95
+ROUNDING = 1e-12
 UNDEFINED = Estimate(math.nan, math.nan)
 
 
@@ -49,9 +50,17 @@ def root_of(square: Estimate) -> Estimate:
 
 
 def share_of(is_hit: NDArray[np.bool_], weights: Floats, units: Rows) -> Estimate:
-    """Three hits in three tries have no spread, and yet prove little: the margin says so."""
     is_tried = weights > 0
     share = mean_of(is_hit[is_tried], weights[is_tried], units[is_tried])
-    if share.value not in (0, 1):
-        return share
-    return Estimate(share.value, 1 - (1 - CONFIDENCE) ** (1 / count_in_effect(units[is_tried])))
+    return as_share(share, units[is_tried])
+
+
+def as_share(found: Estimate, units: Rows) -> Estimate:
+    """A margin that suits a share, where the rows are too few for their spread to give one.
+
+    Three hits in three tries have no spread, and yet prove little. Nor can a share be further off
+    than the further end of its range.
+    """
+    if min(found.value, 1 - found.value) < ROUNDING:
+        return Estimate(found.value, 1 - (1 - CONFIDENCE) ** (1 / count_in_effect(units)))
+    return Estimate(found.value, min(found.margin, max(found.value, 1 - found.value)))

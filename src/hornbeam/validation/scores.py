@@ -7,7 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.validation.findings import ClassScore, Estimate, Floats, Predictions, Scorecard
-from hornbeam.validation.margins import UNDEFINED, margin_of, mean_of, ratio_of, root_of, share_of
+from hornbeam.validation.margins import (
+    ROUNDING,
+    UNDEFINED,
+    as_share,
+    margin_of,
+    mean_of,
+    ratio_of,
+    root_of,
+    share_of,
+)
 
 UNKNOWN_CLASS = -1
 PROBABILITY_FLOOR = 1e-6  # so that one confident mistake cannot make the log loss infinite
@@ -68,7 +77,7 @@ def score(predictions: Predictions, classes: NDArray[Any] | None) -> Scorecard:
     else:
         model, constant = _class_scores(predictions), _class_scores(guessed)
         by_class, model["auc"] = _each_class(predictions, classes)
-        constant["auc"] = Estimate(0.5, 0.0)
+        constant["auc"] = UNDEFINED if model["auc"] is UNDEFINED else Estimate(0.5, 0.0)
     own, base = (row_losses(targets, each.predicted) * weights for each in (predictions, guessed))
     kept = ratio_of(own, base, units)
     kept = root_of(kept) if classes is None else kept
@@ -115,7 +124,8 @@ def _each_class(
         is_true, is_chosen, auc = predictions.targets == place, likeliest == place, UNDEFINED
         if 0 < is_true.sum() < len(is_true):
             area, influence = _area_under_roc(predictions.predicted[:, place], is_true, weights)
-            auc = Estimate(area, margin_of(influence, units))
+            fewer = min(units[is_true], units[~is_true], key=len)
+            auc = as_share(Estimate(area, margin_of(influence, units)), fewer)
             areas.append(area)
             influences += influence
         precision = share_of(is_true, weights * is_chosen, units)
@@ -123,7 +133,10 @@ def _each_class(
         scores.append(ClassScore(label, int(is_true.sum()), precision, recall, auc))
     if not areas:
         return tuple(scores), UNDEFINED
-    return tuple(scores), Estimate(float(np.mean(areas)), margin_of(influences / len(areas), units))
+    margin = margin_of(influences / len(areas), units)
+    if margin < ROUNDING:  # every class is ranked without a fault, so the least sure one tells
+        margin = float(np.nanmax([each.auc.margin for each in scores]))
+    return tuple(scores), Estimate(float(np.mean(areas)), margin)
 
 
 def _area_under_roc(
