@@ -52,6 +52,33 @@ def test_an_id_in_a_sorted_file_is_left_out_unless_asked_for(ask, rng, run):
     assert ask(frame, f"{QUICK} --use ticket")["held_out"]["model"]["auc"] > 0.99
 
 
+def test_evaluate_warns_of_the_training_table(ask, rng, run):
+    ask(noise(rng, 300).assign(y=rng.normal(size=300)))
+    assert "rows that the model learned from" in run("evaluate t.hornbeam t.csv")[1]
+    noise(rng, 300).assign(y=rng.normal(size=300)).to_csv("new.csv", index=False)
+    assert json.loads(run("evaluate t.hornbeam new.csv --json")[0])["advice"] == []
+
+
+def test_a_far_out_number_is_named_where_it_sways_the_result(ask, rng, run):
+    frame = noise(rng, 3000).assign(y=rng.lognormal(size=3000))
+    assert "far from" not in ask(frame, "--model linear")["errors"]
+    frame.loc[[7, 11], "a"] = -999
+    words = "'a' is -999 in 2 rows, first at line 9"
+    assert words in ask(frame, "--model linear")["errors"]
+    assert words in run("embed t.csv -o out.csv")[1]
+    assert words not in ask(frame)["errors"]
+    assert words not in ask(frame, "--model linear --missing -999")["errors"]
+    assert "'y' is -999" in ask(frame.rename(columns={"a": "y", "y": "a"}))["errors"]
+
+
+def test_a_slip_in_a_command_gets_its_cure(ask, rng, run):
+    ask(noise(rng, 60).assign(y=rng.normal(size=60)))
+    assert "Repeat it" in run("fit t.csv --target y --ignore a,b", 2)[1]
+    for verb in "predict", "evaluate":
+        assert "model comes first" in run(f"{verb} t.csv t.hornbeam", 2)[1]
+    assert "names the table" in run("predict t.hornbeam t.csv -o other.hornbeam", 2)[1]
+
+
 def test_a_copy_of_the_target_is_named(ask, rng, run):
     frame = noise(rng, 300).assign(y=lambda t: t.a * t.b, cents=lambda t: 100 * t.y)
     found = ask(frame)

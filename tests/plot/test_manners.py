@@ -18,7 +18,7 @@ from tools import lacking
 
 import hornbeam
 from hornbeam import plot
-from hornbeam.plot.text import fitted, width_of
+from hornbeam.plot.text import abridged, width_of
 
 
 def _plots_of(names):
@@ -56,7 +56,7 @@ def test_control_characters_are_spelled_out_and_long_names_stay_inside():
 
 def test_shortened_names_fit_and_keep_their_ends():
     for stem in "question about the service ", "顾客对于本店服务的满意程度评分", "\u0301" * 10**4:
-        first, second = (fitted(stem * 3 + end, 12) for end in "12")
+        first, second = (abridged(stem * 3 + end, 12) for end in "12")
         assert first != second
         assert width_of(first) <= 12
 

@@ -19,6 +19,7 @@ from hornbeam.cli.warmup import warmup
 from hornbeam.errors import InputError
 
 MISTAKE = 2  # the exit status for something that the user can cure
+_OBJECTS_PER_COLLECTION = 200_000  # imports make many and free none; Python's 700 costs 0.2 s
 
 app = typer.Typer(
     add_completion=False,
@@ -47,6 +48,7 @@ def _common(
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)  # a last collection would take a tenth of a short command
     try:
         app(prog_name="hornbeam")

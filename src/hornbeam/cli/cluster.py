@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from hornbeam.cli import distributed, options
-from hornbeam.cli.reporting import ReportPath
 from hornbeam.data.phrases import counted
 from hornbeam.errors import InputError
 
@@ -27,7 +26,7 @@ def cluster(
     categorical: options.Categorical = None,
     standardize: options.Standardize = True,
     as_json: options.AsJson = False,
-    report: ReportPath = None,
+    report: options.ReportPath = None,
     scheduler: options.Scheduler = None,
     *,
     reading: "ReadOptions",

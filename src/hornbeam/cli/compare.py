@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from hornbeam.cli import asking, options, reporting
-from hornbeam.cli.families import Family, new_estimator
+from hornbeam.cli.families import Family, new_estimator, note_strays_for
 from hornbeam.cli.output import print_json
+from hornbeam.cli.paths import check_report
 
 if TYPE_CHECKING:
     from hornbeam.data.files import ReadOptions
@@ -26,13 +27,13 @@ def compare(
     use: options.Use = None,
     group: asking.Group = None,
     time: asking.Time = None,
-    report: reporting.ReportPath = None,
+    report: options.ReportPath = None,
     as_json: options.AsJson = False,
     *,
     reading: "ReadOptions",
 ) -> None:
     """Score every kind of model on the same held-out rows, and say which differences are real."""
-    reporting.check_report(report, [table])
+    check_report(report, [table])
     lists = categorical or [], ignore or [], use or []
     request = asking.Request(target, task, weight, group, time, *lists)
 
@@ -42,6 +43,7 @@ def compare(
 
     job = fitting.read_job(table, reading, request)
     estimators = {str(family): new_estimator(family, job, {}) for family in model or Family}
+    note_strays_for(model or list(Family), job)
     with fitting.working_on(job, len(job.problem.plan.splits) * len(estimators)) as show:
         comparison = judging.compare(estimators, job.problem, show)
     if report:

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from hornbeam.cli import options
-from hornbeam.cli.reporting import ReportPath
 from hornbeam.data.phrases import counted
 from hornbeam.errors import InputError
 
 if TYPE_CHECKING:
     from hornbeam.data.files import ReadOptions
 
-_SHOWN_WEIGHTS = 4
+_SHOWN_COMPONENTS, _SHOWN_WEIGHTS = 10, 4
 
 
 class Method(StrEnum):
@@ -37,7 +36,7 @@ def embed(
     categorical: options.Categorical = None,
     standardize: options.Standardize = True,
     as_json: options.AsJson = False,
-    report: ReportPath = None,
+    report: options.ReportPath = None,
     *,
     reading: "ReadOptions",
 ) -> None:
@@ -71,7 +70,8 @@ def embed(
 def _about_pca(fitted: Any) -> tuple[dict[str, Any], list[str]]:
     shares, names = fitted.explained_variance_ratio_.tolist(), fitted.encoded_names_
     lines = [f"PCA: {sum(shares):.1%} of the variance in {counted(len(shares), 'component')}."]
-    for number, (share, weights) in enumerate(zip(shares, fitted.components_, strict=True), 1):
+    shown = zip(shares[:_SHOWN_COMPONENTS], fitted.components_, strict=False)
+    for number, (share, weights) in enumerate(shown, 1):
         largest = (-abs(weights)).argsort()[:_SHOWN_WEIGHTS]
         terms = ", ".join(f"{weights[place]:+.2f} {names[place]}" for place in largest)
         lines.append(f"  component_{number} ({share:.1%}): {terms}")
@@ -82,7 +82,6 @@ def _about_pca(fitted: Any) -> tuple[dict[str, Any], list[str]]:
 def _about_eigenmap(fitted: Any) -> tuple[dict[str, Any], list[str]]:
     n_pieces, count = int(fitted.pieces_.max()) + 1, fitted.n_neighbors_
     summary = {"neighbors": count, "sigma": fitted.sigma_, "pieces": n_pieces}
+    summary["eigenvalues"] = fitted.eigenvalues_.tolist()
     graph = counted(count, "neighbour"), f"sigma {fitted.sigma_:.3g}", counted(n_pieces, "piece")
-    return summary | {"eigenvalues": fitted.eigenvalues_.tolist()}, [
-        f"Eigenmap: {', '.join(graph)}."
-    ]
+    return summary, [f"Eigenmap: {', '.join(graph)}."]

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from hornbeam.cli import asking, options, reporting
-from hornbeam.cli.output import note, print_json
+from hornbeam.cli.output import note, print_json, warn
+from hornbeam.cli.paths import check_order, check_report
 from hornbeam.data.kinds import Kind
 from hornbeam.data.phrases import counted
 from hornbeam.errors import InputError
@@ -23,28 +24,24 @@ def evaluate(
     ] = None,
     weight: options.Weight = None,
     group: asking.Group = None,
-    report: reporting.ReportPath = None,
+    report: options.ReportPath = None,
     as_json: options.AsJson = False,
     *,
     reading: "ReadOptions",
 ) -> None:
     """Score a saved model on a table that has the true values."""
     from hornbeam.cli import summary
-    from hornbeam.cli.fitting import read_groups
-    from hornbeam.cli.reading import (
-        encode_column,
-        read_for_model,
-        read_weights,
-        require_columns,
-        rows_to_use,
-    )
+    from hornbeam.cli.labels import read_groups
+    from hornbeam.cli.matching import open_for_model
+    from hornbeam.cli.reading import encode_column, read_weights, require_columns, rows_to_use
     from hornbeam.cli.saved import has_target, open_model
     from hornbeam.cli.target import known_classes
     from hornbeam.data.fields import Field
     from hornbeam.validation.evaluation import COVERAGE, coverage_of, evaluate_on
     from hornbeam.validation.findings import Subject
 
-    reporting.check_report(report, [model_path, table])
+    check_order(model_path, table)
+    check_report(report, [model_path, table])
     model = open_model(model_path)
     if not has_target(model):
         raise InputError(f"{model_path} has no target to be scored on. Apply it with predict.")
@@ -58,7 +55,8 @@ def evaluate(
     kinds = {group: Kind.CATEGORY} if group else {}
     kinds |= {target: Kind.NUMBER if model.classes is None else Kind.CATEGORY}
     kinds |= {weight: Kind.NUMBER} if weight else {}
-    file, matrix = read_for_model(table, reading, model, kinds)
+    with open_for_model(table, reading, model, kinds, is_streamed=False) as source:
+        file, matrix = source.read()
     require_columns(file, [target], "should hold the true values")
     require_columns(file, [weight], "--weight names")
     require_columns(file, [group], "--group names")
@@ -76,13 +74,16 @@ def evaluate(
             file.name, target, model.classes, matrix, "", n_unused_rows=len(targets) - len(rows)
         ),
         model.schema,
+        model.profile,
         targets[rows],
         model.prediction(scores) if model.classes is None else model.probabilities(scores),
         None if weights is None else weights[rows],
         read_groups(file, group, rows),
     )
-    duplicates, coverage = finding.subject.audit.duplicates, None
-    if duplicates:
+    audit, coverage = finding.subject.audit, None
+    for text in audit.advice:
+        warn(text)
+    if duplicates := audit.duplicates:
         note(f"Found {counted(duplicates, 'duplicate row')}. They do not narrow the margins.")
     if model.intervals and finding.predictions:
         coverage = coverage_of(model.intervals.settled(), matrix, finding.predictions)
@@ -90,7 +91,7 @@ def evaluate(
         reporting.write_evaluation(finding, model_path, report)
 
     if as_json:
-        facts = {"duplicates": duplicates, "interval_coverage": coverage}
+        facts = {"duplicates": duplicates, "advice": audit.advice, "interval_coverage": coverage}
         verdict = summary.verdict_on(finding)
         print_json({"target": target, **vars(finding.scores), **facts, "verdict": verdict})
         return

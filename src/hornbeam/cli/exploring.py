@@ -1,25 +1,23 @@
 """What `hornbeam cluster` and `hornbeam embed` share: choosing columns, fitting and reporting."""
 
-import json
 import sys
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
 
-from hornbeam.cli.output import check_destination, check_model_name, note
+from hornbeam.cli.output import note, note_left_out, print_json, warnings_as_notes
+from hornbeam.cli.paths import check_model_path, check_report, checked_rows_path
 from hornbeam.cli.reading import blaming, read_and_note, refuse_rows, require_columns
-from hornbeam.cli.reporting import check_report
-from hornbeam.cli.results import cluster_column, write_results
+from hornbeam.cli.results import Results, cluster_column, with_kept, write_blocks
+from hornbeam.cli.strays import note_strays
 from hornbeam.data.columns import Column, Numbers, read_column
 from hornbeam.data.files import ReadOptions, TableFile
 from hornbeam.data.kinds import Kind
 from hornbeam.data.phrases import counted
-from hornbeam.data.schema import listed
+from hornbeam.data.spelling import listed
 from hornbeam.data.table import Table, as_table
 from hornbeam.errors import InputError
 from hornbeam.validation.findings import Flag
@@ -43,13 +41,20 @@ class Request:
     standardize: bool
     as_json: bool
 
+    def checked(self) -> "Request":
+        cure = f"For the model, use --save {self.output}."
+        output = checked_rows_path(self.output, self.table, cure=cure)
+        if self.model_path:
+            check_model_path(self.model_path, self.table, "--save")
+            if output and output.resolve() == self.model_path.resolve():
+                raise InputError(f"-o and --save both name {output}.")
+        check_report(self.report, [self.table], [output, self.model_path])
+        return replace(self, output=output)
+
 
 class Exploration:
     def __init__(self, request: Request) -> None:
-        self.request = request = replace(
-            request, output=None if request.output == Path("-") else request.output
-        )
-        self._check_destinations()
+        self.request = request = request.checked()
         kinds = dict.fromkeys([*request.categorical, *request.ignore], Kind.CATEGORY)
         self.file: TableFile = self._read(kinds)
         for option in "keep", "ignore", "use", "categorical":
@@ -61,21 +66,6 @@ class Exploration:
     def _read(self, kinds: dict[str, Kind]) -> TableFile:
         return read_and_note(self.request.table, self.request.reading, kinds)
 
-    def _check_destinations(self) -> None:
-        output, model_path = self.request.output, self.request.model_path
-        if output:
-            check_destination(output, self.request.table)
-            if output.suffix == ".hornbeam":
-                raise InputError(
-                    f"-o names the table to write. For the model, use --save {output}."
-                )
-        if model_path:
-            check_destination(model_path, self.request.table, option="--save")
-            check_model_name(model_path, "--save")
-        if output and model_path and output.resolve() == model_path.resolve():
-            raise InputError(f"-o and --save both name {output}.")
-        check_report(self.request.report, [self.request.table], [output, model_path])
-
     def _chosen_columns(self) -> Table:
         file, request = self.file, self.request
         offered = file.table.drop_columns(list(set(request.ignore)))
@@ -86,7 +76,7 @@ class Exploration:
             if name not in request.use + request.categorical and (
                 reason := why_an_id(name, column)
             ):
-                note(f"Left out {name!r}: {reason}. --use takes it anyway.")
+                note_left_out(name, reason)
                 self.ids.append(Flag(name, reason))
                 continue
             if isinstance(column, Numbers) and name not in request.categorical:
@@ -94,6 +84,7 @@ class Exploration:
             chosen.append(name)
         if not chosen:
             raise InputError(f"{file.name} has no column left to go by.")
+        note_strays(file, chosen)
         return as_table(offered.select(chosen))
 
     def fit(self, estimator: Any) -> Any:
@@ -101,11 +92,8 @@ class Exploration:
         estimator.set_params(
             standardize=self.request.standardize, categorical_features=declared or None
         )
-        with warnings.catch_warnings(record=True) as caught, blaming(self.file):
-            warnings.simplefilter("always", UserWarning)
+        with warnings_as_notes(), blaming(self.file):
             self._learn(estimator)
-        for warning in caught:
-            note(str(warning.message))
         model = estimator.model_
         encoding = replace(
             model.encoding, blanks=self.file.blanks, conventions=self.file.conventions
@@ -122,15 +110,15 @@ class Exploration:
     def _learn(self, estimator: Any) -> None:
         estimator.fit(self.X)
 
-    def write_clusters(self, estimator: Any) -> tuple[dict[str, pa.Array], list[int]]:
+    def write_clusters(self, estimator: Any) -> tuple[Results, list[int]]:
         """The results, and the size of each cluster."""
         self.write(estimator, results := cluster_column(estimator.labels_))
         return results, np.bincount(estimator.labels_, minlength=estimator.n_clusters_).tolist()
 
-    def write(self, estimator: Any, results: dict[str, pa.Array]) -> None:
+    def write(self, estimator: Any, results: Results) -> None:
         request = self.request
         if request.output or not request.as_json:
-            write_results(self.file, request.keep, results, request.output)
+            write_blocks([with_kept(self.file, request.keep, results)], request.output)
         if request.model_path:
             estimator.save(request.model_path)
 
@@ -146,11 +134,7 @@ class Exploration:
         return Explored(self.file.name, self.X, estimator, self.ids, kept)
 
     def tell(
-        self,
-        estimator: Any,
-        results: dict[str, pa.Array],
-        summary: dict[str, Any],
-        lines: list[str],
+        self, estimator: Any, results: Results, summary: dict[str, Any], lines: list[str]
     ) -> None:
         """The rows have standard output if they have no file, and the summary then makes way."""
         request, fields = self.request, estimator.model_.schema.fields
@@ -160,7 +144,7 @@ class Exploration:
             facts |= {"standardized": request.standardize, **summary}
             if not request.output:
                 facts["results"] = {name: each.to_pylist() for name, each in results.items()}
-            print(json.dumps(facts, indent=2))
+            print_json(facts)
             return
         scaling = (
             "Numbers are standardised, so all count alike (--no-standardize keeps their units)."

@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+from collections.abc import Collection
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
@@ -66,7 +67,7 @@ def _needs_a_penalty(job: "Job") -> bool:
 
 
 def new_estimator(family: Family, job: "Job", parameters: dict[str, Any]) -> Any:
-    from hornbeam.data.schema import listed
+    from hornbeam.data.spelling import listed
 
     kind = getattr(hornbeam, _ESTIMATORS[family][job.is_classification])
     if kind.__name__ == "Ridge" and "alpha" not in parameters and not _needs_a_penalty(job):
@@ -82,6 +83,17 @@ def new_estimator(family: Family, job: "Job", parameters: dict[str, Any]) -> Any
     if job.categorical:
         estimator.categorical_features = [*(estimator.categorical_features or ()), *job.categorical]
     return estimator
+
+
+def note_strays_for(families: Collection[Family], job: "Job") -> None:
+    """A stray target sways any model. A stray in a column sways no tree, which goes by order."""
+    from hornbeam.cli.strays import note_strays
+
+    subject = job.problem.subject
+    names = [] if job.is_classification else [subject.target]
+    if {Family.LINEAR, Family.MIXTURE} & set(families):
+        names += getattr(subject.table, "names", ())
+    note_strays(job.file, names)
 
 
 def size_of(family: Family, fitted: Any) -> tuple[str, int]:

@@ -8,7 +8,8 @@ from typer import Option
 
 from hornbeam.cli import asking, distributed, families, options, reporting
 from hornbeam.cli.families import Family
-from hornbeam.cli.output import check_destination, check_model_name, print_json
+from hornbeam.cli.output import print_json
+from hornbeam.cli.paths import MODEL_SUFFIX, check_model_path, check_report, stem_of
 from hornbeam.data.phrases import by_kind, counted
 
 if TYPE_CHECKING:
@@ -35,21 +36,20 @@ def fit(
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="A parameter of the model. Repeatable."),
     ] = None,
-    report: reporting.ReportPath = None,
+    report: options.ReportPath = None,
     as_json: options.AsJson = False,
     scheduler: options.Scheduler = None,
     *,
     reading: "ReadOptions",
 ) -> None:
     """Score a model on held-out rows, then fit it on all rows and save it."""
-    name = "model" if table == "-" else Path(Path(table).name.removesuffix(".gz")).stem
-    name = name if scheduler is None else distributed.stem_of(table)
-    output = output or Path(f"{name}.hornbeam")
-    check_destination(output, table)
-    check_model_name(output, "-o", name)
-    reporting.check_report(report, [table], [output])
+    source = table if scheduler is None else distributed.home_of(table)
+    name = "model" if table == "-" else stem_of(source)
+    output = output or Path(name + MODEL_SUFFIX)
+    check_model_path(output, table, "-o", name)
+    check_report(report, [table], [output])
     parameters = families.parse_settings(settings or [])
-    is_implied = task is None and families.is_only_for_numbers(parameters)
+    is_implied = task is None and bool(parameters) and families.is_only_for_numbers(parameters)
     task = asking.Task.REGRESS if is_implied else task
     lists = categorical or [], ignore or [], use or []
     request = asking.Request(target, task, weight, group, time, *lists)
@@ -67,6 +67,7 @@ def fit(
         job, finding = distributed.fit_on_cluster(
             scheduler, table, reading, request, model, parameters, output
         )
+    families.note_strays_for([model], job)
     fitted, subject = finding.model, finding.subject
     fields = fitted.model_.schema.fields
     fitting.note_numbers_read_as_text(fitted.model_.schema, fitted.categorical_features or [])

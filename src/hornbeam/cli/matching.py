@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from hornbeam.cli.novelty import Novelty
 from hornbeam.cli.output import note
+from hornbeam.cli.reading import blaming
 from hornbeam.data.files import (
     OpenTable,
     ReadOptions,
@@ -59,10 +60,8 @@ class ModelInput:
 
     def _encoded(self, file: TableFile) -> tuple[TableFile, Matrix]:
         columns = file.table.select(self._names).rename_columns(self._schema.names)
-        try:
+        with blaming(file):
             matrix = self._schema.encode(as_table(columns))
-        except InputError as error:
-            raise InputError(f"{file.name}: {error}") from None
         self.novelty.add(file, matrix)
         return file, matrix
 

@@ -1,19 +1,16 @@
 """What new rows have that the training rows did not, counted over all the blocks of a file."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 import numpy as np
 
-from hornbeam.cli.output import note
+from hornbeam.cli.output import note, note_some
 from hornbeam.data.drift import DriftWatch
 from hornbeam.data.files import TableFile
 from hornbeam.data.matrix import UNSEEN, Matrix
 from hornbeam.data.phrases import counted
 from hornbeam.data.profile import Profile
 from hornbeam.data.schema import Schema
-
-_MOST_NOTES = 10  # of one kind
 
 
 class Novelty:
@@ -50,28 +47,20 @@ class Novelty:
         return self
 
     def show(self) -> None:
-        _note_some(
+        note_some(
             f"{self._names[index]!r} has a level that training never saw in "
             f"{counted(n_rows, 'row')}, such as {self._examples[index]}."
             for index, n_rows in sorted(self._n_unseen.items())
         )
-        _note_some(
+        note_some(
             f"{self._names[index]!r} is missing in {counted(n_rows, 'row')}, "
             "as it never was in training."
             for index, n_rows in sorted(self._n_missing.items())
         )
         if drifts := self._watch and self._watch.drifts():
             note(f"{counted(len(drifts), 'column')} drifted far from training:")
-            _note_some(
+            note_some(
                 f"{each.column!r} is {each.region} in {each.share:.0%} of the rows, "
                 f"against {each.share_in_training:.0%} in training."
                 for each in drifts
             )
-
-
-def _note_some(sentences: Iterable[str]) -> None:
-    texts = list(sentences)
-    for text in texts[:_MOST_NOTES]:
-        note(text)
-    if len(texts) > _MOST_NOTES:
-        note(f"The same goes for {counted(len(texts) - _MOST_NOTES, 'more column')}.")

@@ -28,6 +28,9 @@ RowsPath = Annotated[
     Option("-o", "--output", metavar="OUT", help="CSV, or .parquet. Default: standard output."),
 ]
 SavePath = Annotated[Path | None, Option(metavar="MODEL", help="Keep the model, for predict.")]
+ReportPath = Annotated[
+    Path | None, Option(metavar="FILE.html", help="Also write the result as a page with plots.")
+]
 Keep = Annotated[
     list[str] | None, Option(metavar="COL", help="A column to copy to the output. Repeatable.")
 ]

@@ -2,21 +2,43 @@
 
 import json
 import math
-import os
 import sys
-from contextlib import suppress
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import is_dataclass
 from itertools import zip_longest
-from pathlib import Path
 from typing import Any
 
-from hornbeam.errors import InputError
+from hornbeam.data.phrases import counted
 
-_TABLE_SUFFIXES = ".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".xlsx"
+_MOST_NOTES = 10  # of one kind
 
 
 def note(text: str) -> None:
     print(f"Note: {text}", file=sys.stderr)
+
+
+def note_some(sentences: Iterable[str]) -> None:
+    """Notes of one kind, of which there may be hundreds."""
+    texts = list(sentences)
+    for text in texts[:_MOST_NOTES]:
+        note(text)
+    if len(texts) > _MOST_NOTES:
+        note(f"Not shown: {counted(len(texts) - _MOST_NOTES, 'more note')} like these.")
+
+
+def note_left_out(column: str, reason: str) -> None:
+    note(f"Left out {column!r}: {reason}. --use takes it anyway.")
+
+
+@contextmanager
+def warnings_as_notes() -> Iterator[None]:
+    """Each once, however many fits gave it."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    note_some(dict.fromkeys(str(each.message) for each in caught))
 
 
 def warn(text: str) -> None:
@@ -48,25 +70,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _is_read_from(output: Path, source: str | Path) -> bool:
-    with suppress(OSError):
-        status = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat()
-        return output.is_file() and os.path.samestat(output.stat(), status)
-    return False
-
-
-def check_destination(output: Path, *inputs: str | Path, option: str = "-o") -> None:
-    """Fail before the work, not after it."""
-    if output.is_dir():
-        raise InputError(f"{output} is a folder. Give {option} the name of a file.")
-    if not output.parent.is_dir():
-        raise InputError(f"{output} cannot be written: there is no folder {output.parent}.")
-    if any(_is_read_from(output, source) for source in inputs):
-        raise InputError(f"{output} is one of the inputs. Give {option} another name.")
-
-
-def check_model_name(output: Path, option: str, stem: str = "model") -> None:
-    if output.suffix.lower() in _TABLE_SUFFIXES or output == Path("-"):
-        raise InputError(f"{option} names the model to save, not a table. Try {stem}.hornbeam.")

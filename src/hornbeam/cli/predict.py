@@ -1,12 +1,11 @@
 """`hornbeam predict`"""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from hornbeam.cli import options
-from hornbeam.cli.output import check_destination
+from hornbeam.cli import distributed, options
+from hornbeam.cli.paths import check_order, checked_rows_path
 from hornbeam.data.kinds import Kind
 
 if TYPE_CHECKING:
@@ -36,14 +35,12 @@ def predict(
     from hornbeam.cli.saved import open_model
     from hornbeam.data.files import is_parquet
 
-    output, keep = None if output == Path("-") else output, keep or []
-    if output:
-        check_destination(output, model_path, table)
+    check_order(model_path, table)
+    output = checked_rows_path(output, model_path, table, cure="Try predictions.csv.")
+    keep = keep or []
     applier = Applier(open_model(model_path), is_parquet(output), interval, explain)
     if scheduler is not None:
-        from hornbeam.cli.distributed import predict_on_cluster
-
-        predict_on_cluster(scheduler, table, reading, applier, keep, output)
+        distributed.predict_on_cluster(scheduler, table, reading, applier, keep, output)
         return
     also = dict.fromkeys(keep, Kind.CATEGORY)
     with open_for_model(table, reading, applier.reader, also) as source:

@@ -2,25 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.cli.matching import open_for_model
 from hornbeam.cli.output import note
 from hornbeam.data.columns import read_column
 from hornbeam.data.fields import Field
 from hornbeam.data.files import ReadOptions, TableFile, read_file
 from hornbeam.data.kinds import Kind
-from hornbeam.data.matrix import Matrix
 from hornbeam.data.phrases import counted
 from hornbeam.data.spelling import absent_columns
 from hornbeam.errors import InputError
-
-if TYPE_CHECKING:  # each imports kernels that the other has no use for
-    from hornbeam.data.encoding import Encoding
-    from hornbeam.model.model import Model
 
 
 class Named(Protocol):
@@ -45,7 +39,9 @@ def read_and_note(
 def require_columns(file: Named, names: Iterable[str | None], reason: str) -> None:
     present = file.names
     if absent := [name for name in names if name is not None and name not in present]:
-        raise InputError(absent_columns(file.name, present, absent, reason))
+        is_list = all(each.strip() in present for each in absent[0].split(","))
+        cure = "\nAn option takes one column. Repeat it for several." * is_list
+        raise InputError(absent_columns(file.name, present, absent, reason) + cure)
 
 
 @contextmanager
@@ -96,11 +92,3 @@ def rows_to_use(
     if not is_used.any():
         raise InputError(f"{file.name} has no row with a value of {target!r} to go by.")
     return np.flatnonzero(is_used)
-
-
-def read_for_model(
-    path: str, options: ReadOptions, model: "Model | Encoding", also: dict[str, Kind]
-) -> tuple[TableFile, Matrix]:
-    """A file read through a model's schema. `also` are other columns that the verb will use."""
-    with open_for_model(path, options, model, also, is_streamed=False) as source:
-        return source.read()

@@ -1,34 +1,11 @@
 """`--report`. Its libraries take a second to import, so that waits until one is written."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Option
-
-from hornbeam.cli.output import check_destination
-from hornbeam.errors import InputError
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from hornbeam.validation.findings import Comparison, Finding
-
-ReportPath = Annotated[
-    Path | None, Option(metavar="FILE.html", help="Also write the result as a page with plots.")
-]
-
-
-def check_report(
-    report: Path | None, inputs: Sequence[str | Path], outputs: Sequence[Path | None] = ()
-) -> None:
-    """Fail before the work, and let no slip of the hand put a page over a table or a model."""
-    if report is None:
-        return
-    check_destination(report, *inputs, option="--report")
-    if report.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--report names an HTML file, such as report.html; got {report}.")
-    if any(output and output.resolve() == report.resolve() for output in outputs):
-        raise InputError(f"{report} is named for two outputs. Give --report another name.")
 
 
 def write_finding(finding: "Finding", path: Path) -> None:

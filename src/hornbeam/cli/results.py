@@ -137,7 +137,3 @@ def write_blocks(blocks: Iterable[pa.Table], output: Path | None) -> None:
             writer.write(block)
     if n_cells := writer.n_escaped:
         note(f"Put an apostrophe before {counted(n_cells, 'cell')} that could run as a formula.")
-
-
-def write_results(file: TableFile, keep: list[str], results: Results, output: Path | None) -> None:
-    write_blocks([with_kept(file, keep, results)], output)

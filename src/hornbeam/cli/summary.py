@@ -6,10 +6,17 @@ from typing import Any
 
 from hornbeam.cli.asking import Task
 from hornbeam.cli.output import note, print_table
-from hornbeam.data.phrases import counted, decimals_for, duration, file_size, rounded, with_margin
+from hornbeam.data.phrases import counted, decimals_for, rounded, with_margin
 from hornbeam.validation.findings import Comparison, Estimate, Finding, Scorecard, Subject
 from hornbeam.validation.scores import TITLES, share_between
-from hornbeam.validation.verdict import doubts, has_skill, verdict, verdict_among
+from hornbeam.validation.verdict import (
+    doubts,
+    has_skill,
+    lesser_scores,
+    standings,
+    verdict,
+    verdict_among,
+)
 
 _MOST_CLASSES = 10
 _MOST_COLUMNS = 5
@@ -85,25 +92,10 @@ def _print_classes(scores: Scorecard) -> None:
 def print_comparison(comparison: Comparison) -> None:
     subject, best = comparison.subject, comparison.entries[0].scores
     print(f"\nScores on {counted(best.rows, 'held-out row')} ({subject.method}):")
-    others = ["r2"] if subject.classes is None else ["accuracy", "auc"]
-    titles = [TITLES[name] for name in others]
-    rows = [["", TITLES[best.loss], "behind the best", *titles, "fit", "size"]]
-    for place, entry in enumerate(comparison.entries):
-        scores, behind = entry.scores, entry.behind
-        rows.append(
-            [
-                entry.family,
-                with_margin(scores.model[best.loss], scores.margins[best.loss]),
-                with_margin(behind.value, behind.margin) if place else "",
-                *(rounded(scores.model[name], 3) for name in others),
-                duration(entry.seconds),
-                file_size(entry.n_bytes),
-            ]
-        )
     decimals = decimals_for(best.model[best.loss], best.margins[best.loss])
-    guesses = (rounded(best.constant[name], 3) for name in others)
-    rows.append(["constant guess", rounded(best.constant[best.loss], decimals), "", *guesses])
-    print_table(rows)
+    guesses = (rounded(best.constant[name], 3) for name in lesser_scores(best))
+    constant = ["constant guess", rounded(best.constant[best.loss], decimals), "", *guesses]
+    print_table([*standings(comparison), constant])
     for family, reason in comparison.refusals.items():
         print(f"  {family} has no score. {reason}")
     print(f"\n{verdict_among(comparison)}")

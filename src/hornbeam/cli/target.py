@@ -104,6 +104,7 @@ def known_classes(file: TableFile, name: str, classes: NDArray[Any]) -> NDArray[
     spelled = read_column(file.table[name], name).coded()
     places = np.array([*map(place, spelled.cells), np.nan])[spelled.codes]
     if n_new := (places == UNSEEN).sum():
-        first = file.place(int((places == UNSEEN).argmax()))
+        row = int((places == UNSEEN).argmax())
+        first = f"{file.place(row)} ({spelled.cells[spelled.codes[row]]!r:.40})"
         note(f"Counted as wrong {counted(n_new, 'row')} of an unknown class, first at {first}.")
     return places

@@ -1,4 +1,8 @@
-"""The same estimators, fitted on a `dask.distributed` cluster. See `docs/dask.md`."""
+"""The same estimators, fitted on a `dask.distributed` cluster.
+
+Open a `Client`, then pass a Dask frame or array to `fit`. The result is an ordinary model, which
+saves, pickles and predicts where there is no Dask.
+"""
 
 try:
     import distributed  # noqa: F401

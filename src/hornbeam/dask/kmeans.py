@@ -144,7 +144,7 @@ class KMeans(OnCluster, local.KMeans):
 
         row_bytes = design.dtype.itemsize * n_entries / table.n_rows + _ROW_BYTES
         pieces = table.tasks(_cut_piece, encoding, design.dtype)
-        n_bytes = [math.ceil(size * row_bytes) for size in table.sizes]
+        n_bytes = table.bytes_by_partition(row_bytes)
         with Holders(table.client, pieces, n_bytes, partial(_Share, grid)) as holders:
             shards, size = _AllShards(holders), sample_size(table.n_rows, self._most_clusters())
             seed = seed_for(seed_from(self.random_state), "sample")

@@ -1,6 +1,5 @@
 """Linear models. Their solvers ask only for sums, which here come from every partition."""
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
@@ -85,7 +84,7 @@ class _Linear(OnCluster, LinearEstimator):
 
         pieces = table.tasks(_cut_piece, filling(table, layout))
         row_bytes = census.n_bytes / census.n_rows + _ROW_BYTES
-        n_bytes = [math.ceil(size * row_bytes) for size in table.sizes]
+        n_bytes = table.bytes_by_partition(row_bytes)
         with (
             Holders(table.client, pieces, n_bytes, _Share) as holders,
             np.errstate(all="ignore"),

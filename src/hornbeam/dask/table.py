@@ -1,5 +1,6 @@
 """A table on a cluster, once its partitions have agreed on a schema and on classes."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -51,9 +52,8 @@ class SpreadTable:
         starts = np.cumsum([self.first_row, *sizes]).tolist()
         return {number: (starts[number], size) for number, size in enumerate(sizes) if size}
 
-    @property
-    def sizes(self) -> list[int]:
-        return [size for _, size in self._spans.values()]
+    def bytes_by_partition(self, row_bytes: float) -> list[int]:
+        return [math.ceil(size * row_bytes) for _, size in self._spans.values()]
 
     def tasks(self, work: Callable[..., Any], *shared: Any) -> list[Any]:
         """A delayed `work(slab, *shared)` for each partition that has rows, read anew."""
@@ -96,7 +96,7 @@ def survey(
     after: SpreadTable | None = None,  # a training table, whose schema and classes these rows take
 ) -> SpreadTable:
     """One pass; or two, for `class_weight` or a column that is text in only some partitions."""
-    declared = None if isinstance(categorical_features, str) or after else categorical_features
+    declared = None if after else categorical_features
     taker, known = CensusTaker(is_classifier, declared), after.reader.classes if after else None
     census, factors = _take_census(partitions, taker), None
     if census.classes and class_weight is not None:

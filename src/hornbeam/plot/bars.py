@@ -20,7 +20,7 @@ from hornbeam.plot.canvas import (
     write,
 )
 from hornbeam.plot.fonts import literal
-from hornbeam.plot.text import fitted, width_of
+from hornbeam.plot.text import abridged, width_of
 
 MOST_BARS = 10
 _ROW = 29  # points
@@ -35,10 +35,10 @@ class Bar:
     colour: str | None = None  # by default, one for each sign
 
 
-def alike(values: Iterable[float], spread: float = 0.0) -> Callable[[float], str]:
+def spelling_for(values: Iterable[float], spread: float = 0.0) -> Callable[[float], str]:
     """A way to write these to the same place: the third digit of `spread`, or of the largest.
 
-    >>> list(map(alike([1.23456, -0.02]), [1.23456, -0.02, -0.0001]))
+    >>> list(map(spelling_for([1.23456, -0.02]), [1.23456, -0.02, -0.0001]))
     ['1.23', '-0.02', '0.00']
     """
     size = spread or max((abs(each) for each in values if math.isfinite(each)), default=0) or 1
@@ -61,7 +61,7 @@ def draw_bars(
     high = min(max([reach, *(bar.value + bar.error for bar in bars)]), most)
     ax.set(xlim=(low, high if high > low else 1), ylim=(max(len(bars), 1), 0), xticks=[], yticks=[])
     ax.spines[:].set_visible(False)
-    measure = fitted(measure, WIDTH / FONT_SIZE - 1)
+    measure = abridged(measure, WIDTH / FONT_SIZE - 1)
     ax.set_xlabel(measure, size=FONT_SIZE - 0.5, color=MUTED, **literal(measure))
 
     middles = [row + 0.72 for row in range(len(bars))]
@@ -79,7 +79,7 @@ def draw_bars(
     for row, bar in enumerate(bars):
         if bar.value > high:
             ax.plot(high, middles[row], ">", color=colours[row], markersize=12, clip_on=False)
-        name = fitted(bar.name, width / size - width_of(bar.caption) - 1.5)
+        name = abridged(bar.name, width / size - width_of(bar.caption) - 1.5)
         write(ax, 0, row + 0.3, name, transform=by_row, size=size)
         write(ax, 1, row + 0.3, bar.caption, transform=by_row, size=size, ha="right", color=MUTED)
     return ax

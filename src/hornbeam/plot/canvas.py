@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from hornbeam.plot.fonts import literal
-from hornbeam.plot.text import fitted, width_of
+from hornbeam.plot.text import abridged, width_of
 
 POINTS_PER_INCH = 72
 # In points. A plot is as narrow as a phone, so that its text need not shrink to fit one.
@@ -83,7 +83,7 @@ def graph(ax: Axes | None, across: str, up: str, height: float = HEIGHT) -> Axes
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(_Compact())
         axis.get_offset_text().set(color=MUTED, size=FONT_SIZE - 1)
-        label = fitted(label, room / FONT_SIZE)
+        label = abridged(label, room / FONT_SIZE)
         axis.set_label_text(label, size=FONT_SIZE, color=INK, **literal(label))
     return ax
 
@@ -111,11 +111,11 @@ def reference(ax: Axes, x: Sequence[float], y: Sequence[float]) -> Artist:
 def legend(ax: Axes, marks: Sequence[Any], names: Sequence[object]) -> None:
     """Above the plot, where it hides nothing."""
     room = (WIDTH - 60) / FONT_SIZE
-    texts = [fitted(name, room - 2) for name in names]
+    texts = [abridged(name, room - 2) for name in names]
     widest = max(map(width_of, texts)) + 2.6
     n_columns = min(max(int(room // widest), 1), len(texts))
     if len(texts) > 3 and n_columns == 1:
-        texts, n_columns = [fitted(name, room / 2 - 2.6) for name in names], 2
+        texts, n_columns = [abridged(name, room / 2 - 2.6) for name in names], 2
     box = ax.legend(
         marks,
         ["-"] * len(marks),  # matplotlib would drop a name that starts with an underscore

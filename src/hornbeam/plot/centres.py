@@ -23,7 +23,7 @@ from hornbeam.plot.canvas import (
     legend,
 )
 from hornbeam.plot.outcomes import Floats, fitted_part
-from hornbeam.plot.text import fitted
+from hornbeam.plot.text import abridged
 
 
 def inertia(estimator: Any, *, ax: Axes | None = None) -> Axes:
@@ -66,7 +66,7 @@ def draw_profile(profile: Profile, ax: Axes | None = None, reach: float = 0.0) -
     for trait in profile.traits:
         name, (own, overall) = trait.column, means_of(trait, 3)
         if trait.kind is Kind.CATEGORY:
-            name = f"{fitted(name, 9)}: {trait.level}"
+            name = f"{abridged(name, 9)}: {trait.level}"
         caption = own if trait.kind is Kind.DATE else f"{own} vs {overall}"
         bars.append(Bar(name, trait.deviation, caption, colour=colour(profile.cluster)))
     measure = "These rows vs all rows" if bars else "Near the average throughout"

@@ -14,10 +14,10 @@ from hornbeam.errors import InputError
 from hornbeam.estimator.inspection import partial_dependence, permutation_importance
 from hornbeam.estimator.parameters import check, whole
 from hornbeam.explain.dependence import Dependence
-from hornbeam.plot.bars import MOST_BARS, Bar, alike, draw_bars
+from hornbeam.plot.bars import MOST_BARS, Bar, draw_bars, spelling_for
 from hornbeam.plot.canvas import FAINT, MUTED, Z_95, class_colours, graph, in_percent, legend
 from hornbeam.plot.outcomes import Floats, fitted_part, place_of, supervised_model
-from hornbeam.plot.text import fitted
+from hornbeam.plot.text import abridged
 from hornbeam.validation.findings import Estimate, Importance
 
 MOST_LEVELS = 8  # besides the empty cell
@@ -52,7 +52,7 @@ def importance(
 
 
 def draw_importance(found: Sequence[Importance], loss: str, ax: Axes | None = None) -> Axes:
-    bars, spell = [], alike([each.rise.value for each in found])
+    bars, spell = [], spelling_for([each.rise.value for each in found])
     for each in found:
         rise, hue = each.rise, None if each.rise.is_positive else FAINT
         bars.append(
@@ -125,10 +125,10 @@ def draw_effect(
     limits: tuple[float, float] | None = None,  # of the prediction, for plots to share
 ) -> Axes:
     lines = effect_lines(found, place)
-    measure = f"Predicted {fitted(target, 11)}"
+    measure = f"Predicted {abridged(target, 11)}"
     if found.classes is not None:
         name = found.classes[next(iter(lines))]
-        measure = f"Probability of {fitted(name, 9)}" if len(lines) == 1 else "Probability"
+        measure = f"Probability of {abridged(name, 9)}" if len(lines) == 1 else "Probability"
     if not has_order(found):
         return _draw_levels(found, next(iter(lines.values())), measure, ax, limits)
     ax, n_values = graph(ax, found.name, measure), len(found.values)
@@ -170,7 +170,11 @@ def _draw_levels(
         np.argsort(-shares, kind="stable")[: MOST_LEVELS + (found.missing is not None)],
         key=lambda at: -means[at],
     )
-    spell = alike(means[shown], np.ptp(means[shown])) if found.classes is None else "{:.1%}".format
+    spell = (
+        spelling_for(means[shown], np.ptp(means[shown]))
+        if found.classes is None
+        else "{:.1%}".format
+    )
     bars = [Bar(names[at], means[at] - usual, spell(means[at])) for at in shown]
     reach = (limits[1] - limits[0]) / 2 if limits else 0.0
     return draw_bars(bars, f"{measure}, by {found.name}", ax, reach)

@@ -11,8 +11,9 @@ from hornbeam.errors import InputError
 from hornbeam.plot.bars import Bar, draw_bars
 from hornbeam.plot.canvas import FAINT, GUESS, MAIN
 from hornbeam.plot.outcomes import outcomes_of
-from hornbeam.validation.findings import Entry, Predictions
-from hornbeam.validation.scores import TITLES, constant_guess, rise_in_loss, row_losses, score
+from hornbeam.validation.evaluation import on_new_rows
+from hornbeam.validation.findings import Entry
+from hornbeam.validation.scores import TITLES, rise_in_loss, row_losses, score
 
 _LONGEST = 1.3  # times the constant guess's loss; a longer bar would hide the others' differences
 
@@ -37,13 +38,8 @@ def comparison(
     first = outcomes[0]
     if any(each.classes != first.classes for each in outcomes):
         raise InputError("comparison needs regressors, or classifiers of the same classes.")
-    rows, targets = np.arange(len(first.targets)), first.targets.astype(np.float64)
-    guess = constant_guess(targets, first.weights, len(first.classes))
-    constant = np.broadcast_to(guess, first.predicted.shape)
-    trials = [
-        Predictions(rows, targets, each.predicted, constant, first.weights, rows)
-        for each in outcomes
-    ]
+    targets = first.targets.astype(np.float64)
+    trials = [on_new_rows(targets, each.predicted, first.weights) for each in outcomes]
     losses = [row_losses(targets, each.predicted) for each in trials]
     order = np.argsort([each @ first.weights for each in losses], kind="stable")
     names, classes = list(estimators), np.array(first.classes) if first.classes else None

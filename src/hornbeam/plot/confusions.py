@@ -10,7 +10,7 @@ from hornbeam.plot.bars import Bar, draw_bars
 from hornbeam.plot.canvas import FONT_SIZE, INK, MAIN, MUTED, SECOND, blank, write
 from hornbeam.plot.fonts import literal
 from hornbeam.plot.outcomes import Floats, Outcomes, outcomes_of
-from hornbeam.plot.text import fitted, width_of
+from hornbeam.plot.text import abridged, width_of
 
 MOST_CLASSES = 16
 _MOST_WITH_FIGURES = 7
@@ -57,7 +57,7 @@ def confusion_shares(seen: Outcomes) -> tuple[list[Any], Floats]:
 
 def draw_confusion(seen: Outcomes, ax: Axes | None = None) -> Axes:
     names, shares = confusion_shares(seen)
-    n_shown, labels = len(names), [fitted(name, 7) for name in names]
+    n_shown, labels = len(names), [abridged(name, 7) for name in names]
     widest = FONT_SIZE * max(map(width_of, labels))
     is_upright = widest < _SIDE / n_shown
     ax = blank(ax, min(70 * n_shown, _SIDE + 10) + 35 + (12 if is_upright else widest))
@@ -89,7 +89,7 @@ def draw_mistakes(seen: Outcomes, ax: Axes | None = None) -> Axes:
     pairs, codes = np.unique(cells, return_inverse=True)
     totals, bars = np.bincount(codes, seen.weights[is_wrong]), []
     for at in np.argsort(-totals, kind="stable")[:_MOST_MISTAKES]:
-        true, guess = (fitted(names[place], 9) for place in divmod(pairs[at], len(names)))
+        true, guess = (abridged(names[place], 9) for place in divmod(pairs[at], len(names)))
         share = totals[at] / totals.sum()
         bars.append(Bar(f"{true} taken for {guess}", share, f"{share:.1%}", colour=SECOND))
     return draw_bars(bars, "Share of all mistakes" if bars else "No mistakes", ax)

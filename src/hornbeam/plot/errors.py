@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from hornbeam.plot.canvas import MAIN, SECOND, SQUARE, graph, in_percent, legend, reference
 from hornbeam.plot.dots import draw_dots, some_rows, usual_range
 from hornbeam.plot.outcomes import Outcomes, outcomes_of
-from hornbeam.plot.text import fitted
+from hornbeam.plot.text import abridged
 
 _N_GROUPS, _ROWS_PER_GROUP = 12, 40
 _ERROR = "Error: true − predicted"
@@ -42,7 +42,7 @@ def error_sizes(
 
 
 def draw_predicted(seen: Outcomes, ax: Axes | None = None) -> Axes:
-    name, rows = fitted(seen.target, 13), some_rows(len(seen.targets))
+    name, rows = abridged(seen.target, 13), some_rows(len(seen.targets))
     ax = graph(ax, f"Predicted {name}", f"True {name}", SQUARE)
     limits = usual_range(np.append(seen.predicted[rows], seen.targets[rows]))
     reference(ax, limits, limits)
@@ -51,7 +51,7 @@ def draw_predicted(seen: Outcomes, ax: Axes | None = None) -> Axes:
 
 
 def draw_residuals(seen: Outcomes, ax: Axes | None = None) -> Axes:
-    ax = graph(ax, f"Predicted {fitted(seen.target, 16)}", _ERROR, SQUARE)
+    ax = graph(ax, f"Predicted {abridged(seen.target, 16)}", _ERROR, SQUARE)
     errors, rows = seen.targets - seen.predicted, some_rows(len(seen.targets))
     draw_dots(ax, seen.predicted[rows], errors[rows])
     reference(ax, ax.get_xlim(), [0, 0])

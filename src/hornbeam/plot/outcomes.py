@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.data.schema import listed
+from hornbeam.data.spelling import listed
 from hornbeam.errors import InputError
 from hornbeam.estimator.examples import read_examples
 from hornbeam.model.model import Model

@@ -18,7 +18,7 @@ from hornbeam.plot.canvas import (
     reference,
 )
 from hornbeam.plot.outcomes import Floats, Outcomes, outcomes_of, place_of
-from hornbeam.plot.text import fitted
+from hornbeam.plot.text import abridged
 
 _MOST_CURVES = 6
 _RESOLUTION = 500  # points kept for each unit of a curve's length
@@ -103,8 +103,8 @@ def draw_roc(seen: Outcomes, place: int | None, ax: Axes | None = None) -> Axes:
         alarms, found, _ = roc_curve(is_in, chances, sample_weight=seen.weights)
         lines += ax.plot(*_thinned(alarms, found), color=hue, linewidth=2)
         area, name = np.trapezoid(found, alarms), seen.classes[at]
-        alone = f"{fitted(name, 14)}: AUC {area:.3f}"
-        names.append(alone if len(places) == 1 else f"{fitted(name, 5.4)}: {area:.3f}")
+        alone = f"{abridged(name, 14)}: AUC {area:.3f}"
+        names.append(alone if len(places) == 1 else f"{abridged(name, 5.4)}: {area:.3f}")
     return _as_shares(ax, lines, names)
 
 
@@ -117,8 +117,8 @@ def draw_precision_recall(seen: Outcomes, place: int | None, ax: Axes | None = N
         style: Any = {"color": hue, "linewidth": 2, "drawstyle": "steps-post"}
         lines += ax.plot(*_thinned(found, right), **style)
         mean, name = average_precision_score(*given, sample_weight=seen.weights), seen.classes[at]
-        alone = f"{fitted(name, 8)}: mean precision {mean:.2f}"
-        names.append(alone if len(places) == 1 else f"{fitted(name, 5.4)}: {mean:.2f}")
+        alone = f"{abridged(name, 8)}: mean precision {mean:.2f}"
+        names.append(alone if len(places) == 1 else f"{abridged(name, 5.4)}: {mean:.2f}")
         if len(places) == 1:
             reference(ax, [0, 1], [right[0], right[0]])
     return _as_shares(ax, lines, names)
@@ -161,7 +161,7 @@ def draw_calibration(seen: Outcomes, place: int | None, ax: Axes | None = None) 
 
     across = "Probability of the likeliest class"
     if place is not None:
-        across = f"Probability given to {fitted(seen.classes[place], 12)}"
+        across = f"Probability given to {abridged(seen.classes[place], 12)}"
     ax = graph(
         ax, across, "How often it was right" if place is None else "How often it happened", SQUARE
     )

@@ -46,7 +46,7 @@ def _character_width(character: str) -> float:
     return 0.75 if character.isupper() or character in "<=>+#&≤" else 0.63
 
 
-def fitted(text: object, ems: float) -> str:
+def abridged(text: object, ems: float) -> str:
     """Printable, and no wider than this."""
     whole = printable(shortened(text, _LONGEST))
     text, most = whole, min(len(whole), int(3 * ems))
@@ -67,4 +67,4 @@ def wrapped(text: str, ems: float) -> list[str]:
     end = sum(width <= ems for width in accumulate(map(_character_width, text)))
     space = text.rfind(" ", end // 2, end + 1)
     end = space if space > 0 else end
-    return [text[:end], fitted(text[end:].lstrip(), ems)]
+    return [text[:end], abridged(text[end:].lstrip(), ems)]

@@ -25,7 +25,7 @@ from hornbeam.plot.canvas import (
     write,
 )
 from hornbeam.plot.outcomes import Floats, fitted_part
-from hornbeam.plot.text import fitted, width_of, wrapped
+from hornbeam.plot.text import abridged, width_of, wrapped
 from hornbeam.tree.format import LEAF
 
 MAX_DEPTH = 6
@@ -167,5 +167,5 @@ def _draw_box(ax: Axes, box: _Box, answer: str, share: str, tint: Floats, size: 
         write(ax, left, y, line, size=size)
     rows = counted(round(box.rows), "row") + " …" * box.is_cut
     room = max(box.room - width_of(share + rows) - 0.6, 2.5) / _BOLD
-    write(ax, left, last, fitted(answer, room) + share, size=size, weight="bold")
+    write(ax, left, last, abridged(answer, room) + share, size=size, weight="bold")
     write(ax, box.left + box.width - _PADDING, last, rows, size=size * 10 / 11, ha="right")

@@ -9,9 +9,9 @@ from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
 from hornbeam.estimator.parameters import check, whole
 from hornbeam.model.model import Model
-from hornbeam.plot.bars import MOST_BARS, Bar, alike, draw_bars
+from hornbeam.plot.bars import MOST_BARS, Bar, draw_bars, spelling_for
 from hornbeam.plot.outcomes import place_of, supervised_model
-from hornbeam.plot.text import fitted
+from hornbeam.plot.text import abridged
 
 
 class Term(NamedTuple):
@@ -62,13 +62,12 @@ def largest_terms(model: Model[Any], place: int | None, top: int) -> list[Term]:
 def draw_coefficients(
     terms: list[Term], model: Model[Any], place: int | None, ax: Axes | None = None
 ) -> Axes:
-    spell, bars = alike([each.effect for each in terms]), []
+    spell, bars = spelling_for([each.effect for each in terms]), []
     for name, _, output, _, effect in terms:
-        name = f"{fitted(name, 15)} → {fitted(output, 7)}" if output else name
+        name = f"{abridged(name, 15)} → {abridged(output, 7)}" if output else name
         bars.append(Bar(name, effect, spell(effect)))
-    score = fitted(model.target or "y", 11) if model.classes is None else "Class score"
+    score = abridged(model.target or "y", 11) if model.classes is None else "Class score"
     if model.classes is not None and place is not None:
-        score = (
-            f"{'Score' if model.n_outputs > 1 else 'Log-odds'} of {fitted(model.classes[place], 6)}"
-        )
+        measure = "Score" if model.n_outputs > 1 else "Log-odds"
+        score = f"{measure} of {abridged(model.classes[place], 6)}"
     return draw_bars(bars, f"{score}, per standard deviation", ax)

@@ -27,7 +27,7 @@ def cautions_about(subject: Subject, scores: Scorecard | None) -> list[Caution]:
     if scores and not scores.gain.is_positive:
         text = f"{verdict(scores)} More rows, or more telling columns, might change that."
         cautions.append(Caution("No clear gain over guessing", text, is_grave=True))
-    cautions += [Caution("Rows may be related", each) for each in audit.advice]
+    cautions += [Caution("Perhaps too good", each) for each in audit.advice]
     if scores and scores.rows < _FEW_ROWS:
         text = f"The scores rest on {counted(scores.rows, 'row')}, so mind their margins."
         cautions.append(Caution("Few rows", text))

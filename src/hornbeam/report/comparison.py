@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from hornbeam.data.phrases import counted, duration, file_size, joined, rounded, with_margin
+from hornbeam.data.phrases import counted, joined, with_margin
 from hornbeam.plot.comparisons import draw_losses, draw_times
 from hornbeam.report.cautions import cautions_about
 from hornbeam.report.finding import MARGINS, headline_of
@@ -11,7 +11,7 @@ from hornbeam.report.quality import stats_of
 from hornbeam.report.words import capitalised, quoted
 from hornbeam.validation.findings import Comparison, Entry
 from hornbeam.validation.scores import TITLES
-from hornbeam.validation.verdict import doubts, verdict
+from hornbeam.validation.verdict import doubts, standings, verdict
 
 
 def comparison_page(comparison: Comparison) -> Page:
@@ -20,7 +20,7 @@ def comparison_page(comparison: Comparison) -> Page:
     cautions = cautions_about(subject, best.scores)
     target, leaders = quoted(subject.target), joined([each.family for each in (best, *tied)])
     headline = capitalised(f"{leaders} {'predict' if tied else 'predicts'} {target} best")
-    points = [*doubts(subject.audit), *_standings(best, tied, others)]
+    points = [*doubts(subject.audit), *_findings(best, tied, others)]
     is_sound = not any(each.is_grave for each in cautions)
     if is_sound:
         points.append(f"To keep it, run hornbeam fit with --model {best.family}.")
@@ -57,7 +57,7 @@ def comparison_page(comparison: Comparison) -> Page:
     )
 
 
-def _standings(best: Entry, tied: list[Entry], others: list[Entry]) -> list[str]:
+def _findings(best: Entry, tied: list[Entry], others: list[Entry]) -> list[str]:
     loss, points = TITLES[best.scores.loss], []
     winner = f"{capitalised(best.family)} has the lowest {loss}"
     if tied:
@@ -74,36 +74,19 @@ def _standings(best: Entry, tied: list[Entry], others: list[Entry]) -> list[str]
 
 def _listings(comparison: Comparison) -> list[Listing]:
     """Two tables, because one would be wider than a phone."""
-    loss, entries = comparison.entries[0].scores.loss, comparison.entries
-    others = [name for name in entries[0].scores.model if name not in (loss, "mae")]
-    losses = [
-        [
-            each.family,
-            with_margin(each.scores.model[loss], each.scores.margins[loss]),
-            with_margin(each.behind.value, each.behind.margin) if place else "",
-        ]
-        for place, each in enumerate(entries)
-    ]
-    rest = [
-        [
-            each.family,
-            *(rounded(each.scores.model[name], 3) for name in others),
-            duration(each.seconds),
-            file_size(each.n_bytes),
-        ]
-        for each in entries
-    ]
+    (_, *titles), *rows = standings(comparison)
+    titles = list(map(capitalised, titles))
     return [
         Listing(
             "Is the gap real?",
             "A model is really behind if its gap, taken row by row, is larger than its margin.",
-            ["Model", capitalised(TITLES[loss]), "Behind the best"],
-            losses,
+            ["Model", *titles[:2]],
+            [row[:3] for row in rows],
         ),
         Listing(
             "Other measures",
             "Higher scores are better. The size is that of a saved model.",
-            ["Model", *(capitalised(TITLES[name]) for name in others), "Fit", "Size"],
-            rest,
+            ["Model", *titles[2:]],
+            [[row[0], *row[3:]] for row in rows],
         ),
     ]

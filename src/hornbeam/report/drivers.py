@@ -6,7 +6,7 @@ import numpy as np
 
 from hornbeam.data.phrases import joined
 from hornbeam.explain.dependence import Dependence, partial_dependence
-from hornbeam.plot.bars import MOST_BARS, alike
+from hornbeam.plot.bars import MOST_BARS, spelling_for
 from hornbeam.plot.columns import (
     MOST_LEVELS,
     draw_effect,
@@ -59,7 +59,7 @@ def _effects(finding: Finding, predictions: Predictions) -> list[Dependence]:
 def _extremes(found: Dependence, place: int | None) -> str:
     at, means = next(iter(effect_lines(found, place).items()))
     names, ends = value_names(found), (int(means.argmin()), int(means.argmax()))
-    spell = alike(means, np.ptp(means)) if found.classes is None else percent
+    spell = spelling_for(means, np.ptp(means)) if found.classes is None else percent
     low, high = (f"{named(names[end])} ({spell(means[end])})" for end in ends)
     which = "It" if found.classes is None else f"For {quoted(found.classes[at])} it"
     return f"{which} is lowest at {low}, and highest at {high}."

@@ -66,7 +66,8 @@ def in_plain_words(seen: Outcomes, scores: Scorecard) -> list[str]:
             if precision == precision
             else f"It never rates {label} the likelier class, so go by its probabilities."
         )
-    elif len(known) > 2 and (hardest := min(known, key=lambda each: each.recall.value)):
+    elif len(known) > 2:
+        hardest = min(known, key=lambda each: each.recall.value)
         share = percent(hardest.recall.value)
         points.append(f"The hardest class is {quoted(hardest.label)}: it finds {share} of those.")
     return points
@@ -113,11 +114,7 @@ def _of_numbers(seen: Outcomes) -> list[Chart | Listing]:
 def _of_classes(seen: Outcomes, scores: Scorecard) -> list[Chart | Listing]:
     place, parts = focus_of(seen), list[Chart | Listing]()
     if ranking.rankable(seen, place):
-        which = (
-            ""
-            if place is not None
-            else "Each curve is one of the commonest classes, with its AUC. "
-        )
+        which = "Each curve is one of the commonest classes, with its AUC. " * (place is None)
         reading = (
             f"{which}Each point is a threshold on the probability. The nearer the top left corner, "
             "the better; the dashed line is guessing."

@@ -8,9 +8,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class HeldOut:
-    rows: NDArray[
-        np.intp
-    ]  # ascending positions in the `X` of `fit`, or in `X_val` if there was one
+    rows: NDArray[np.intp]  # ascending positions in the `X` of `fit`, or else in its `X_val`
     scores: NDArray[np.float64]  # (len(rows), n_outputs): raw, with any offset
     targets: NDArray[np.float64]  # for a classifier, places in `classes_`
     weights: NDArray[np.float64]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.data.schema import listed
+from hornbeam.data.spelling import listed
 from hornbeam.data.table import Table
 from hornbeam.errors import InputError
 from hornbeam.validation.audit import audit_table

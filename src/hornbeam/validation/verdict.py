@@ -1,9 +1,9 @@
-"""Findings in plain sentences."""
+"""Findings in plain words, which the terminal and the report both show."""
 
 import math
 
-from hornbeam.data.phrases import joined
-from hornbeam.data.schema import listed
+from hornbeam.data.phrases import duration, file_size, joined, rounded, with_margin
+from hornbeam.data.spelling import listed
 from hornbeam.validation.findings import Audit, Comparison, Scorecard
 from hornbeam.validation.scores import TITLES
 
@@ -51,6 +51,31 @@ def verdict_among(comparison: Comparison) -> str:
     else:
         sentence = verdict(best.scores)
     return " ".join([sentence, *doubts(comparison.subject.audit)])
+
+
+def standings(comparison: Comparison) -> list[list[str]]:
+    """A header and a row for each model: its name, loss and gap, other scores, time and size."""
+    loss = comparison.entries[0].scores.loss
+    others = lesser_scores(comparison.entries[0].scores)
+    rows = [["", TITLES[loss], "behind the best", *map(TITLES.__getitem__, others), "fit", "size"]]
+    for place, entry in enumerate(comparison.entries):
+        scores, behind = entry.scores, entry.behind
+        rows.append(
+            [
+                entry.family,
+                with_margin(scores.model[loss], scores.margins[loss]),
+                with_margin(behind.value, behind.margin) if place else "",
+                *(rounded(scores.model[name], 3) for name in others),
+                duration(entry.seconds),
+                file_size(entry.n_bytes),
+            ]
+        )
+    return rows
+
+
+def lesser_scores(scores: Scorecard) -> list[str]:
+    """Those that a comparison shows beside the loss. In each, higher is better."""
+    return [name for name in scores.model if name not in (scores.loss, "mae")]
 
 
 def _percent(share: float) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from hornbeam.cli.asking import Request
 from hornbeam.cli.distributed.connection import connected
-from hornbeam.cli.distributed.listing import list_files, stem_of
+from hornbeam.cli.distributed.listing import home_of, list_files
 from hornbeam.cli.families import Family, new_estimator
 from hornbeam.errors import InputError
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from hornbeam.data.files import ReadOptions
     from hornbeam.validation.findings import Finding
 
-__all__ = ["check_request", "explore_on_cluster", "fit_on_cluster", "predict_on_cluster", "stem_of"]
+__all__ = ["check_request", "explore_on_cluster", "fit_on_cluster", "home_of", "predict_on_cluster"]
 
 _FAMILIES = Family.BOOSTING, Family.FOREST, Family.LINEAR
 

@@ -14,6 +14,7 @@ import hornbeam.dask
 from hornbeam.cli import fitting
 from hornbeam.cli.asking import Request, Task
 from hornbeam.cli.distributed.folder import Excerpt, Folder, Sampler
+from hornbeam.cli.labels import require_times
 from hornbeam.cli.output import note
 from hornbeam.cli.reading import read_weights, refuse_rows
 from hornbeam.cli.target import read_target
@@ -58,9 +59,7 @@ class _Screened(NamedTuple):
 def _screen(request: Request, sampler: Sampler, file: TableFile, first_row: int) -> _Screened:
     values, _, used = _read_targets(file, request)
     if request.time:
-        is_undated = np.isnan(read_per_row(file.table[request.time], len(values), "time")[1])
-        is_bad = is_undated & np.isin(np.arange(len(values)), used)
-        refuse_rows(file, request.time, is_bad, "is empty, and --time must place every row")
+        require_times(file, request.time, used)
     witnesses = used[:0]
     if request.task is not Task.REGRESS:
         codes = read_column(file.spelled(request.target), request.target).coded().codes

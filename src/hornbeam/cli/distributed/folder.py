@@ -13,7 +13,7 @@ import pyarrow as pa
 from distributed import Client
 from numpy.typing import NDArray
 
-from hornbeam.cli.output import note
+from hornbeam.cli.output import note, note_some
 from hornbeam.dask.partitions import Part, Partitions, as_data
 from hornbeam.dask.sample import sample_size
 from hornbeam.dask.waiting import compute
@@ -26,7 +26,6 @@ from hornbeam.data.phrases import counted
 from hornbeam.data.spelling import listed
 from hornbeam.errors import InputError
 
-_MOST_NOTES = 10
 _ROW_LABELS = "__index_level_", "__null_dask_index__"  # as pandas and Dask store them
 
 
@@ -35,10 +34,10 @@ def note_by_file(notes: Iterable[tuple[str, str]]) -> None:
     files: dict[str, list[str]] = {}
     for path, text in notes:
         files.setdefault(text, []).append(path)
-    for text, paths in list(files.items())[:_MOST_NOTES]:
-        note(f"{paths[0] if len(paths) == 1 else counted(len(paths), 'file')}: {text}")
-    if len(files) > _MOST_NOTES:
-        note(f"The files gave {counted(len(files) - _MOST_NOTES, 'more note')} like these.")
+    note_some(
+        f"{paths[0] if len(paths) == 1 else counted(len(paths), 'file')}: {text}"
+        for text, paths in files.items()
+    )
 
 
 class _Look(NamedTuple):

@@ -4,7 +4,8 @@ import glob
 import re
 from pathlib import Path
 
-from hornbeam.cli.output import check_destination, note
+from hornbeam.cli.output import note
+from hornbeam.cli.paths import check_destination
 from hornbeam.data.phrases import counted
 from hornbeam.errors import InputError
 
@@ -46,9 +47,9 @@ def list_files(table: str, *outputs: Path | None) -> list[str]:
     return list(map(str, files))
 
 
-def stem_of(table: str) -> str:
-    """A name for what is made of these files: their folder's, or else a lone file's."""
+def home_of(table: str) -> Path:
+    """The folder that a glob searches, or else the folder or file itself."""
     path = Path(table).absolute()
     while not path.exists():
         path = path.parent
-    return Path(path.resolve().name.removesuffix(".gz")).stem or "model"
+    return path.resolve()

@@ -1,6 +1,5 @@
 """All that a fit on a cluster starts from, and how it sets boosters to work there."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -137,7 +136,7 @@ class Ground(ExitStack):
         holders = Holders(
             self.table.client,
             [task for each in tables for task in each.tasks(cut_piece, cutter)],
-            [math.ceil(size * row_bytes) for each in tables for size in each.sizes],
+            [size for each in tables for size in each.bytes_by_partition(row_bytes)],
             partial(BoostingShare, plan),
         )
         self.enter_context(holders)
