@@ -35,6 +35,7 @@ class Program(NamedTuple):
     values: NDArray[np.float64]  # (outputs of one tree, n_leaves), left to right
     leaf_starts: NDArray[np.int64]  # (n_trees + 1,)
     outputs: NDArray[np.int64]
+    order: NDArray[np.int64]  # of the trees: by output, and otherwise as they are
     bit_planes: NDArray[np.int64]  # (n, 2): the binned plane that each comes from, and which 8 bins
 
 
@@ -117,6 +118,7 @@ def plan_sweep(trees: Trees, n_levels: dict[int, int]) -> SweepPlan:
 
     step_starts = np.searchsorted(np.repeat(splits, repeats), trees.starts)
     bit_planes = np.column_stack(np.divmod(origins, masks.shape[1]))
-    program = Program(steps, step_starts, values, leaf_starts, trees.outputs, bit_planes)
+    order = np.argsort(trees.outputs, kind="stable")
+    program = Program(steps, step_starts, values, leaf_starts, trees.outputs, order, bit_planes)
     binner = Binner(columns, edges, [bool(n_levels.get(column)) for column in columns])
     return SweepPlan(binner, len(columns), program)
