@@ -1,4 +1,4 @@
-"""Tallies of a wide table, whose histogram does not fit in a core's cache.
+"""Tallies of a wide table, whose histogram is large beside its rows, or beside a core's cache.
 
 Seats then share the features, and each reads all of a node's rows. It tallies a *band* of dense
 features at a time, always into the same cells, and searches them while they are in its cache.
@@ -20,7 +20,8 @@ from hornbeam.tree.shards import ACTIVE, range_of
 from hornbeam.tree.workshop import GRAIN, Bands, Search, Shards
 
 BAND = 48  # features
-_SEAT_CELLS = 12_000  # with fewer, a seat reads each row for too little
+# A seat needs enough cells to repay reading every row, and on a short table, being called on.
+_SEAT_CELLS, _ROWS_PER_SEAT_CELL = (1_500, 12_000), 8
 _CACHE_CELLS = 48_000  # a lone seat is as quick without bands up to here
 _PREFETCH_ROWS = 12
 # In units of one row added to one dense feature:
@@ -33,7 +34,8 @@ def most_seats(data: Dataset) -> int:
     """How many can share the features. None if the work is mostly to read lists, as all would."""
     dense, _, listed, _ = data.by_row
     is_mostly_lists = listed.size > dense.size // 8 + 16 * data.n_cells
-    return 0 if is_mostly_lists else data.n_cells // _SEAT_CELLS
+    seat_cells = min(max(data.n_rows // _ROWS_PER_SEAT_CELL, _SEAT_CELLS[0]), _SEAT_CELLS[1])
+    return 0 if is_mostly_lists else data.n_cells // seat_cells
 
 
 def is_wide(data: Dataset, n_seats: int) -> bool:
