@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from hornbeam.data.matrix import Matrix
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.jit import inlined, kernel, routine
+from hornbeam.runtime.radix import sorted_numbers
 from hornbeam.runtime.random import uniforms
 from hornbeam.runtime.team import Team
 
@@ -101,11 +102,12 @@ def column_edges(
     array([2., 5.])
     """
     if weights is None:
-        ordered, weights = np.sort(values), np.ones(len(values))
+        ordered = sorted_numbers(values)
+        weights = np.ones(len(ordered))
     else:
         order = np.argsort(values)
         ordered, weights = values[order], weights[order]
-    return _edges_of_sorted(ordered, weights, [0, len(values)], max_bins)[0]
+    return _edges_of_sorted(ordered, weights, [0, len(ordered)], max_bins)[0]
 
 
 def _sparse_edges(

@@ -7,7 +7,6 @@ import numba
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -73,9 +72,20 @@ def _put(_: Any, words: Any, value: Any) -> Any:
     return types.none(words, value), emit
 
 
+@intrinsic
+def _count_words(_: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return cgutils.intp_t(-(-context.get_abi_sizeof(values[0].type) // 8))
+
+    return types.intp(value), emit
+
+
 @kernel
-def _stow_one(words: NDArray[np.int64], value: Any) -> None:
-    _put(words, value)
+def _stow_one(words: NDArray[np.int64], value: Any) -> int:
+    """Write the value if there is room, and return the words that it needs."""
+    if len(words) >= _count_words(value):
+        _put(words, value)
+    return _count_words(value)
 
 
 def stow(values: Sequence[Any]) -> NDArray[np.int64]:
@@ -83,12 +93,8 @@ def stow(values: Sequence[Any]) -> NDArray[np.int64]:
 
     A row only points to its tuple's arrays, which the caller must keep alive.
     """
-    if not values:
-        return np.zeros((0, 0), np.int64)
-    kind, context = numba.typeof(values[0]), cpu_target.target_context
-    rows = np.zeros(
-        (len(values), context.get_abi_sizeof(context.get_value_type(kind)) // 8), np.int64
-    )
+    n_words = _stow_one(np.zeros(0, np.int64), values[0]) if values else 0
+    rows = np.zeros((len(values), n_words), np.int64)
     for words, value in zip(rows, values, strict=True):
         _stow_one(words, value)
     return rows
@@ -97,4 +103,8 @@ def stow(values: Sequence[Any]) -> NDArray[np.int64]:
 @intrinsic
 def unstow(_: Any, words: Any, like: Any) -> Any:
     """In a kernel: the tuple in one row of `stow`, which has the very type of `like`."""
-    return like(words, like), lambda *job: job[1].load(_place(*job))
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_place(context, builder, signature, values))
+
+    return like(words, like), emit
