@@ -137,7 +137,8 @@ def test_sparse_at_fit_and_dense_at_predict(n_columns):
     expected = model.predict(sparse.coo_array(X[:50]))
     assert_array_equal(model.predict(X[:50]), expected)
     assert_array_equal(model.predict(pd.DataFrame(X[:50])), expected)
-    assert_array_equal(model.predict(X[:1]), expected[:1])
+    for row in X[:1], sparse.csr_array(X[:1]):
+        assert_array_equal(model.predict(row), expected[:1])
 
 
 def test_only_the_ratios_of_weights_matter_and_0_is_absence():

@@ -16,7 +16,6 @@ from hornbeam.model.mixture.matmul import (
     add_product,
     read,
     read_below,
-    rounded_up,
     transposed,
     write,
 )
@@ -33,7 +32,7 @@ from hornbeam.model.mixture.networks import (
     sparse_rows,
     units_at,
 )
-from hornbeam.runtime.float_lanes import load_like, square_root, width
+from hornbeam.runtime.float_lanes import load_like, padded, square_root, width
 from hornbeam.runtime.fused import multiply_add
 from hornbeam.runtime.jit import inlined, routine
 from hornbeam.runtime.lanes import Lanes, load, repeat, store, where
@@ -61,7 +60,7 @@ class Learner(NamedTuple):
 
 
 def new_learner(networks: Networks, units: Singles, n_seats: int) -> Learner:
-    by_input = n_seats, rounded_up(count_sparse(networks) + 1, 128)  # no cache line is shared
+    by_input = n_seats, padded(count_sparse(networks) + 1, 128)  # no cache line is shared
     shape, largest = networks.weights.shape, int(np.diff(networks.starts)[1:].max(initial=0))
     return Learner(
         networks,
@@ -117,7 +116,7 @@ def backward(
         matrix = layer_of(networks, networks.weights[which], layer)[1]
         turned = _transpose(matrix, padded_width(networks, layer), learner.turned[seat])
         earlier = units_at(networks, learner.slopes, first, layer)
-        for i in range(rounded_up(len(rows), HEIGHT)):
+        for i in range(padded(len(rows), HEIGHT)):
             for j in range(0, widths[layer], LANES):
                 write(earlier, i, j, zeros)
         add_product(earlier, slopes, turned, len(rows), widths[layer + 1], widths[layer])

@@ -95,9 +95,8 @@ class Descent:
 
     def _new_job(self, n_rows: int) -> Job:
         (gate, experts), n_seats, settings = self.networks, self.team.size, self.settings
-        batch_size = math.ceil(
-            n_rows / math.ceil(n_rows / settings.batch_size)
-        )  # no short last one
+        n_batches = math.ceil(n_rows / settings.batch_size)
+        batch_size = math.ceil(n_rows / n_batches)  # so that the last is not short
         n_choices = max(settings.top_k, 2) if self.recipe.tolerance else settings.top_k
         batch = new_batch(gate, experts, n_choices, batch_size)
         return Job(

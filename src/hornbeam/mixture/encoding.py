@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.feature_map import FeatureMap
-from hornbeam.data.matrix import Matrix
+from hornbeam.data.matrix import LARGEST, Matrix
 from hornbeam.data.schema import Schema
-from hornbeam.data.targets import LARGEST
 from hornbeam.mixture.levels import common_levels, count_levels
 from hornbeam.mixture.survey import Survey
 from hornbeam.model.mixture.codebook import KNOT_LANES, NONE, Codebook, Floats

@@ -6,8 +6,8 @@ fₑ is the share of the batch's slots that expert e has, and Pₑ its mean prob
 of all the gate's logits. The sum is least when both are even (as in Switch Transformers).
 
 Mixed like that, experts help each other. As *rivals* each tries to be right alone, and a row's loss
-is −log Σ gₖ exp(−L(target, Eₖ) / noise), the mixture's likelihood. That is how a
-gate learns where `top_k` is 1, and g would be constant: each row then tries two experts.
+is −log Σ gₖ exp(−L(target, Eₖ) / noise), the mixture's likelihood. That is how a gate learns where
+`top_k` is 1, and g would be constant: each row then tries two experts.
 """
 
 from typing import NamedTuple

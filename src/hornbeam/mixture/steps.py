@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from hornbeam.mixture.backward import MEMORY, MOMENTUM, Learner, backward, update
 from hornbeam.mixture.objective import Goal, Scratch, derive_rows
-from hornbeam.model.mixture.matmul import HEIGHT, LANES, rounded_up
+from hornbeam.model.mixture.matmul import HEIGHT, LANES
 from hornbeam.model.mixture.networks import Indices, Inputs
 from hornbeam.model.mixture.routing import Batch, choose_experts, run_experts, sort_by_expert
+from hornbeam.runtime.float_lanes import padded
 from hornbeam.runtime.jit import bound_at_first_call, inlined, kernel, routine
 from hornbeam.runtime.memory import prefetch
 from hornbeam.runtime.team import Board, in_parallel
@@ -36,7 +37,7 @@ class Pace(NamedTuple):
 
 @inlined
 def _span(seat: int, n_seats: int, n_rows: int) -> tuple[int, int]:
-    size = rounded_up((n_rows - 1) // n_seats + 1, HEIGHT)
+    size = padded((n_rows - 1) // n_seats + 1, HEIGHT)
     return min(seat * size, n_rows), min((seat + 1) * size, n_rows)
 
 

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.data.targets import LARGEST
+from hornbeam.data.matrix import LARGEST
 from hornbeam.model.mixture.codebook import Floats
 from hornbeam.model.mixture.networks import Indices
+from hornbeam.runtime.radix import sorted_numbers
 
 _SAMPLE_ROWS = 20_000
 _QUARTILES = np.linspace(0, 1, 5)
@@ -24,7 +25,7 @@ class Survey:
         if len(values) > _SAMPLE_ROWS:
             rows = np.random.default_rng(0).integers(len(values), size=_SAMPLE_ROWS)
             values = np.append(values[rows], self.range)
-        self.ordered = np.sort(values)
+        self.ordered = sorted_numbers(values)
         self.n_values = 1 + np.count_nonzero(self.ordered[1:] > self.ordered[:-1])
 
     def _quantiles(self, shares: Floats) -> Floats:

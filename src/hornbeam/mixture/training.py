@@ -105,7 +105,7 @@ def _require_room(encoder: Encoder, n_rows: int, n_outputs: int, settings: Setti
     n_weights = settings.n_experts * (widths[:-1] @ widths[1:])
     n_slots = (settings.top_k + 1) * min(settings.batch_size, n_rows)
     n_units = n_slots * (encoder.n_dense + widths[1:].sum())
-    per_row = encoder.n_dense + 2 * encoder.most_entries + 2 * n_outputs + 4 * settings.top_k
+    per_row = encoder.n_dense + 2 * encoder.book.most_entries + 2 * n_outputs + 4 * settings.top_k
     require_memory(int(4 * (_COPIES * n_weights + 2 * n_units + n_rows * per_row)), "This mixture")
 
 

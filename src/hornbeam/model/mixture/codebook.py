@@ -15,9 +15,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.data.targets import LARGEST
+from hornbeam.data.matrix import LARGEST
+from hornbeam.model.mixture.matmul import Singles
 from hornbeam.model.mixture.networks import Indices, Inputs
-from hornbeam.runtime.jit import inlined, kernel
+from hornbeam.runtime.jit import bound_at_first_call, inlined, kernel
 from hornbeam.runtime.lanes import count_true, load
 from hornbeam.runtime.memory import unsigned
 
@@ -50,14 +51,14 @@ class Codebook(NamedTuple):
         return int(2 * np.count_nonzero(self.n_knots) + n_gaps) + len(self.categories)
 
 
-def new_inputs(n_rows: int, n_dense: int, most_entries: int) -> Inputs:
-    n_entries = n_rows * most_entries + 1  # `_append` writes one more
-    dense, starts = np.empty((n_rows, n_dense), np.float32), np.zeros(n_rows + 1, np.int64)
-    return Inputs(dense, starts, np.empty(n_entries, np.uint32), np.empty(n_entries, np.float32))
+def new_inputs(dense: Singles, most_entries: int) -> Inputs:
+    """With room for so many entries in all, and the one more that `append` writes."""
+    starts, room = np.zeros(len(dense) + 1, np.int64), most_entries + 1
+    return Inputs(dense, starts, np.empty(room, np.uint32), np.empty(room, np.float32))
 
 
 @inlined
-def _append(out: Inputs, n_entries: int, column: int, value: float) -> int:
+def append(out: Inputs, n_entries: int, column: int, value: float) -> int:
     """An entry that says nothing is written too, but not counted: a branch would cost more."""
     out.columns[unsigned(n_entries)], out.values[unsigned(n_entries)] = column, value
     return n_entries + ((column != NONE) & (value != 0))
@@ -73,6 +74,7 @@ def _between_knots(knots: Floats, n_knots: int, x: float) -> tuple[int, float]:
     return below, min(max((x - knots[below]) / (knots[below + 1] - knots[below]), 0.0), 1.0)
 
 
+@bound_at_first_call
 @kernel
 def encode_cells(book: Codebook, cells: Floats, out: Inputs, first: int) -> None:
     """Write rows of `out` from `first` on. It must have room for `most_entries` in each."""
@@ -83,14 +85,14 @@ def encode_cells(book: Codebook, cells: Floats, out: Inputs, first: int) -> None
             x = cells[row, unsigned(book.numbers[j])]
             if not abs(x) < LARGEST:
                 if x != x:
-                    n_entries = _append(out, n_entries, book.gap_inputs[j], 1.0)
+                    n_entries = append(out, n_entries, book.gap_inputs[j], 1.0)
                 x = book.centres[j] if x != x else book.ranges[j, int(x > 0)]
             dense[j] = min(max((x - book.centres[j]) * book.scales[j], -_FURTHEST), _FURTHEST)
             if book.n_knots[j]:
                 below, share = _between_knots(book.knots[j], book.n_knots[j], x)
                 lower, upper = book.knot_inputs[j, below], book.knot_inputs[j, below + 1]
-                n_entries = _append(out, n_entries, lower, KNOT_SIZE * (1 - share))
-                n_entries = _append(out, n_entries, upper, KNOT_SIZE * share)
+                n_entries = append(out, n_entries, lower, KNOT_SIZE * (1 - share))
+                n_entries = append(out, n_entries, upper, KNOT_SIZE * share)
 
         for j in range(len(dense)):  # a loop of its own, so that it vectorises
             dense[j] /= np.sqrt(np.float32(1) + bend * dense[j] * bend * dense[j])
@@ -99,5 +101,5 @@ def encode_cells(book: Codebook, cells: Floats, out: Inputs, first: int) -> None
             levels = book.level_inputs[book.level_starts[j] : book.level_starts[j + 1]]
             slot = cells[row, book.categories[j]] + 2
             column = levels[int(slot) if 0 < slot < len(levels) else 0]
-            n_entries = _append(out, n_entries, column, 1.0)
+            n_entries = append(out, n_entries, column, 1.0)
         out.starts[first + row + 1] = n_entries

@@ -2,23 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hornbeam.data.feature_map import FeatureMap
 from hornbeam.data.matrix import ALL, Matrix
 from hornbeam.data.weaving import rows_per_block, weave
-from hornbeam.model.mixture.codebook import Codebook, Floats, encode_cells, new_inputs
+from hornbeam.model.mixture.codebook import NONE, Codebook, Floats, encode_cells, new_inputs
 from hornbeam.model.mixture.networks import Indices, Inputs
+from hornbeam.model.mixture.scattered import Entries, entries_of_row, entries_of_rows, join_entries
 from hornbeam.runtime.blocks import spans
-from hornbeam.runtime.jit import bound_at_first_call
-
-_BLOCK_CELLS = 2**20
-_MOST_SIZES = 10.0  # an entry of a sparse matrix counts as at most so many times its usual size
-
-encode = bound_at_first_call(encode_cells)
 
 
 @dataclass(frozen=True)
@@ -43,24 +37,44 @@ class Encoder:
     def n_sparse(self) -> int:
         return self.n_booked + len(self.scattered)
 
-    @cached_property
-    def most_entries(self) -> int:
-        return self.book.most_entries
+    def owners(self, n_columns: int) -> Indices:
+        """Which of the user's columns each input comes from: dense inputs, then sparse ones."""
+        book, statistics = self.book, [each.source for each in self.feature_map.statistics]
+        columns = np.array([*range(n_columns), *statistics])[self.sources]
+        numbers, categories = columns[book.numbers], columns[book.categories]
+        booked = np.zeros(self.n_booked + 1, np.int64)  # NONE leads to the spare one
+        booked[book.knot_inputs], booked[book.gap_inputs] = numbers[:, None], numbers
+        levels = book.level_inputs[book.level_starts[0] : book.level_starts[-1]]
+        booked[levels] = categories.repeat(np.diff(book.level_starts))
+        return np.concatenate([numbers, booked[:-1], self.scattered])
+
+    def new_inputs(self, n_rows: int) -> Inputs:
+        """Room for what the codebook makes of so many rows."""
+        dense = np.empty((n_rows, self.n_dense), np.float32)
+        return new_inputs(dense, n_rows * self.book.most_entries)
 
     def inputs(self, matrix: Matrix, start: int, stop: int) -> Inputs:
         """Some rows of a matrix that the feature map has extended."""
-        n_rows = stop - start
-        inputs = new_inputs(n_rows, self.n_dense, self.most_entries)
-        for first, last in spans(n_rows, rows_per_block(len(self.sources))):
+        booked = self.new_inputs(stop - start)
+        for first, last in spans(stop - start, rows_per_block(len(self.sources))):
             cells = self._cells(matrix, slice(start + first, start + last))
-            encode(self.book, cells, inputs, first)
+            encode_cells(self.book, cells, booked, first)
         if not len(self.scattered):
-            return inputs
-        return _joined(inputs, self.n_booked, self._scattered(matrix, slice(start, stop)))
+            return booked
+        return self._joined(booked, entries_of_rows(matrix, start, stop, self.scattered))
+
+    def inputs_of_row(self, row: Floats, booked: Inputs) -> Inputs:
+        """Of a row that has not been extended. `booked` is room from `new_inputs(1)`."""
+        cells = self.feature_map.apply_to_row(row) if self.feature_map.statistics else row
+        if not len(self.scattered):
+            encode_cells(self.book, cells, booked, 0)
+            return booked
+        encode_cells(self.book, cells.take(self.sources, axis=1), booked, 0)
+        return self._joined(booked, entries_of_row(row[0]))
 
     def _cells(self, matrix: Matrix, rows: slice) -> Floats:
         if len(self.sources) == matrix.n_columns:
-            if matrix.base is not None:
+            if matrix.given is not None:
                 return matrix.dense(rows)
             columns = [matrix.loose[source][rows] for source in range(matrix.n_columns)]
             return cast(Floats, weave(columns, rows.stop - rows.start, np.dtype(np.float64), None))
@@ -71,28 +85,16 @@ class Encoder:
             cells[:, place] = matrix.column(source)[rows]
         return cells
 
-    def _scattered(self, matrix: Matrix, rows: slice) -> Any:
-        """In compressed rows. A gap counts as 0."""
-        from scipy import sparse  # slow to import, and most tables have no use for it
+    @cached_property
+    def _by_column(self) -> tuple[Indices, Floats]:
+        """Each column's input and scale, as far as the last that is scattered."""
+        n_columns = self.scattered.max() + 1
+        inputs, scales = np.full(n_columns, NONE), np.zeros(n_columns)
+        inputs[self.scattered] = np.arange(self.n_booked, self.n_sparse)
+        scales[self.scattered] = self.scattered_scales
+        return inputs, scales
 
-        if matrix.is_sparse and not np.isin(self.scattered, list(matrix.loose)).any():
-            taken = matrix.take(np.arange(rows.start, rows.stop)).base
-            entries = sparse.csr_array(taken[:, self.scattered], dtype=np.float64)
-        else:
-            blocks = spans(rows.stop - rows.start, _BLOCK_CELLS // matrix.n_columns + 1)
-            parts = (matrix.dense(slice(rows.start + a, rows.start + b)) for a, b in blocks)
-            entries = sparse.vstack([sparse.csr_array(each[:, self.scattered]) for each in parts])
-        entries.sort_indices()
-        sizes = np.nan_to_num(entries.data * self.scattered_scales[entries.indices])
-        entries.data = sizes.clip(-_MOST_SIZES, _MOST_SIZES)
-        return entries
-
-
-def _joined(inputs: Inputs, n_booked: int, scattered: Any) -> Inputs:
-    from scipy import sparse
-
-    used, n_rows = slice(inputs.starts[-1]), len(inputs.dense)
-    parts: tuple[NDArray[Any], ...] = inputs.values[used], inputs.columns[used], inputs.starts
-    both = sparse.hstack([sparse.csr_array(parts, (n_rows, n_booked)), scattered], format="csr")
-    starts, columns = both.indptr.astype(np.int64), both.indices.astype(np.uint32)
-    return Inputs(inputs.dense, starts, columns, both.data.astype(np.float32))
+    def _joined(self, booked: Inputs, entries: Entries) -> Inputs:
+        out = new_inputs(booked.dense, booked.starts[-1] + len(entries.values))
+        join_entries(booked, entries, *self._by_column, out)
+        return out

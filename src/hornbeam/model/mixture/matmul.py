@@ -34,11 +34,6 @@ def transposed(view: View) -> View:
 
 
 @inlined
-def rounded_up(count: int, multiple: int) -> int:
-    return (count + multiple - 1) // multiple * multiple
-
-
-@inlined
 def read(view: View, row: int, column: int) -> Lanes:
     """`LANES` cells of a row. Here and in `write`, `view.across` must be 1."""
     return load(view.cells, view.first + row * view.down + column, LANES)

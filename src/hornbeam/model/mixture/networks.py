@@ -25,10 +25,9 @@ from hornbeam.model.mixture.matmul import (
     View,
     add_product,
     read,
-    rounded_up,
     write,
 )
-from hornbeam.runtime.float_lanes import load_cells, load_like
+from hornbeam.runtime.float_lanes import load_cells, load_like, padded
 from hornbeam.runtime.float_lanes import width as width_of
 from hornbeam.runtime.fused import multiply_add
 from hornbeam.runtime.jit import inlined, routine
@@ -56,10 +55,10 @@ class Networks(NamedTuple):
 
 def new_networks(count: int, n_sparse: int, widths: list[int]) -> Networks:
     """With every weight 0."""
-    padded = np.array([rounded_up(width, LANES) for width in widths])
-    places = np.cumsum([0, *padded])
-    starts = np.cumsum([0, *(1 + padded[:-1]) * padded[1:]])
-    weights = aligned_zeros((count, int(starts[-1] + n_sparse * padded[1])), np.float32)
+    rounded = np.array([padded(width, LANES) for width in widths])
+    places = np.cumsum([0, *rounded])
+    starts = np.cumsum([0, *(1 + rounded[:-1]) * rounded[1:]])
+    weights = aligned_zeros((count, int(starts[-1] + n_sparse * rounded[1])), np.float32)
     return Networks(weights, np.array(widths), places, starts)
 
 
@@ -77,13 +76,13 @@ def count_sparse(networks: Networks) -> int:
 def named_weights(networks: Networks) -> Iterator[tuple[str, Singles]]:
     """Views of all weights but the padding, each with a leading axis for the networks."""
     weights, widths, places, starts = networks
-    padded = np.diff(places)
+    rounded = np.diff(places)
     for layer, n_outputs in enumerate(widths[1:]):
         rows = weights[:, starts[layer] : starts[layer + 1]]
-        rows = rows.reshape(len(weights), -1, padded[layer + 1])[..., :n_outputs]
+        rows = rows.reshape(len(weights), -1, rounded[layer + 1])[..., :n_outputs]
         yield f"biases.{layer}", rows[:, 0]
         yield f"weights.{layer}", rows[:, 1 : 1 + widths[layer]]
-    yield "sparse", weights[:, starts[-1] :].reshape(len(weights), -1, padded[1])[..., : widths[1]]
+    yield "sparse", weights[:, starts[-1] :].reshape(len(weights), -1, rounded[1])[..., : widths[1]]
 
 
 @inlined
@@ -134,7 +133,7 @@ def forward(
     for layer in range(count_layers(networks)):
         above, width = units_at(networks, units, first, layer + 1), networks.widths[layer + 1]
         biases, matrix = layer_of(networks, weights, layer)
-        for i in range(rounded_up(len(rows), HEIGHT)):
+        for i in range(padded(len(rows), HEIGHT)):
             for j in range(0, width, LANES):
                 write(above, i, j, read(biases, 0, j))
         if layer == 0:

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.model.mixture.matmul import HEIGHT, LANES, Singles, View, read, rounded_up
+from hornbeam.model.mixture.matmul import HEIGHT, LANES, Singles, View, read
 from hornbeam.model.mixture.networks import Indices, Inputs, Networks, forward, outputs_of
 from hornbeam.runtime.elementary import exp
-from hornbeam.runtime.float_lanes import lowest_bit, true_bits
+from hornbeam.runtime.float_lanes import lowest_bit, padded, true_bits
 from hornbeam.runtime.jit import bound_at_first_call, inlined, kernel, routine
 from hornbeam.runtime.lanes import lane_numbers, largest_lane, where
 from hornbeam.runtime.memory import aligned_zeros, signed
@@ -46,7 +46,7 @@ def new_batch(gate: Networks, experts: Networks, top_k: int, n_rows: int) -> Bat
     n_experts = len(experts.weights)
     n_slots = n_rows * top_k + HEIGHT * min(n_experts, n_rows * top_k)
     return Batch(
-        gate_units=aligned_zeros((rounded_up(n_rows, HEIGHT) * int(gate.places[-1]),), np.float32),
+        gate_units=aligned_zeros((padded(n_rows, HEIGHT) * int(gate.places[-1]),), np.float32),
         chosen=np.zeros((n_rows, top_k), np.int64),
         shares=np.zeros((n_rows, top_k)),
         slots=np.zeros((n_rows, top_k), np.int64),
@@ -103,7 +103,7 @@ def sort_by_expert(rows: Indices, batch: Batch) -> None:
     first = 0
     for expert in range(len(counts)):
         batch.firsts[expert] = first
-        first += rounded_up(counts[expert], HEIGHT)
+        first += padded(counts[expert], HEIGHT)
     for row in range(len(rows)):
         for choice in range(chosen.shape[1]):
             batch.slots[row, choice] += batch.firsts[chosen[row, choice]]

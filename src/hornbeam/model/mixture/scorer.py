@@ -11,8 +11,8 @@ import numpy as np
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.schema import Schema
 from hornbeam.model.mixture import saving
-from hornbeam.model.mixture.codebook import Floats, new_inputs
-from hornbeam.model.mixture.encoder import Encoder, encode
+from hornbeam.model.mixture.codebook import Floats
+from hornbeam.model.mixture.encoder import Encoder
 from hornbeam.model.mixture.networks import Networks, copied, named_weights
 from hornbeam.model.mixture.readout import Readout
 from hornbeam.model.mixture.routing import Routed, new_batch, new_routed, rows_at_once, score_rows
@@ -80,27 +80,21 @@ class Mixture:
 
     @cached_property
     def score_row(self) -> Callable[[Floats], Floats]:
-        encoder, first_row, mine = self.encoder, np.zeros(1, np.int64), threading.local()
-        derive = encoder.feature_map.apply_to_row if encoder.feature_map.n_derived else None
-
-        def score_wide_row(row: Floats) -> Floats:
-            sources = (each.source for each in encoder.feature_map.statistics)
-            codes: dict[int, Any] = {source: row[:, source] for source in sources}
-            return self.scores(Matrix(1, row.shape[1], row, codes), None, 1)
+        first_row, mine = np.zeros(1, np.int64), threading.local()
 
         def score_row(row: Floats) -> Floats:
             if not hasattr(mine, "room"):  # to make it takes longer than to use it
                 mine.room = (
-                    new_inputs(1, encoder.n_dense, encoder.most_entries),
+                    self.encoder.new_inputs(1),
                     new_batch(self.gate, self.experts, self.top_k, 1),
                     new_routed(1, self.n_outputs, self.top_k),
                 )
-            inputs, batch, out = mine.room
-            encode(encoder.book, derive(row) if derive else row, inputs, 0)
+            booked, batch, out = mine.room
+            inputs = self.encoder.inputs_of_row(row, booked)
             score_rows(self.gate, self.experts, inputs, first_row, batch, out)
             return self.readout.of(out.scores)
 
-        return score_wide_row if len(encoder.scattered) else score_row
+        return score_row
 
     def to_parts(self) -> tuple[Header, Arrays]:
         return saving.to_parts(self.encoder, self.gate, self.experts, self.top_k, self.readout)
