@@ -4,7 +4,8 @@ from itertools import permutations
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from samples import mixed, numbers
+from samples import classes_of, mixed, numbers
+from scipy import sparse
 
 import hornbeam
 from hornbeam.explain import sampled
@@ -57,3 +58,27 @@ def test_a_model_without_a_profile_says_so():
     model = replace(hornbeam.AdaBoostRegressor(n_estimators=2).fit(X, y).model_, profile=None)
     with pytest.raises(hornbeam.InputError, match="Fit it again"):
         shap_values(model, model.encode(X))
+
+
+def _frame():
+    X, y = mixed(n_shops=200)
+    model = hornbeam.MixtureOfExpertsClassifier(n_experts=3, hidden_units=[20, 5], max_iter=3)
+    return model.fit(X, classes_of(y, 3)), mixed(12, seed=1, n_shops=400)[0]
+
+
+def _wide(expert):
+    X = sparse.random_array((300, 400), density=0.05, rng=0).toarray()
+    X[:, 7], X[::9, 7], X[:, 9] = np.arange(300), np.nan, np.arange(300) % 3
+    model = hornbeam.MixtureOfExpertsRegressor(expert=expert, categorical_features=[9], max_iter=3)
+    return model.fit(sparse.csr_array(X), np.nansum(X[:, 9:], axis=1)), X[:3]
+
+
+@pytest.mark.parametrize("fit", [_frame, lambda: _wide("mlp"), lambda: _wide("linear")])
+def test_a_mixtures_running_sums_give_the_values_of_whole_rows(fit, monkeypatch):
+    model, rows = fit()
+    values = model.shap_values(rows)
+    assert_array_equal(model.shap_values(rows[2:3]), values[2:3])
+    monkeypatch.setattr(sampled, "Mixture", type(None))
+    expected = model.shap_values(rows)
+    assert (values != expected).any()
+    assert_allclose(values, expected, atol=1e-5 * np.abs(expected).max())

@@ -8,6 +8,9 @@ Each reference is walked in a random order and in its reverse, which is exact fo
 column or two. Every row gets the same walks, so its values do not depend on the other rows.
 """
 
+import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,67 +19,18 @@ from numpy.typing import NDArray
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.profile import Profile
 from hornbeam.data.schema import Schema
+from hornbeam.explain.running import RunningSums
+from hornbeam.explain.steps import STEP, Steps, credit, list_steps, visit
+from hornbeam.model.mixture import Mixture
 from hornbeam.model.scorer import Floats, Scorer
-from hornbeam.runtime.jit import kernel
-
-Integers = NDArray[np.int64]
+from hornbeam.runtime.blocks import spans
+from hornbeam.runtime.staffing import team_for
 
 _SEED = 0
 _STEPS = 1_024  # for one row, within these limits:
 _LEAST_REFERENCES, _MOST_REFERENCES = 16, 64
-_BATCH_CELLS = 2**20
-
-
-@kernel
-def _take_steps(
-    rows: Floats,
-    references: Floats,
-    orders: Integers,  # (n_walks, n_steps): columns. Walks 2i and 2i + 1 start from reference i
-    place: Integers,  # the row, walk and step to go on from, which this moves
-    current: Floats,  # where the walk has come to
-    visited: Floats,  # (most, n_columns): filled with the row after each step
-    labels: Integers,  # (most, 3): filled with the step's row, walk and column
-) -> int:
-    """Return how many steps were taken. One that would change nothing is skipped."""
-    row, walk, step, count = place[0], place[1], place[2], 0
-    while row < len(rows) and count < len(labels):
-        if step == 0:
-            for column in range(len(current)):
-                current[column] = references[walk // 2, column]
-        column = orders[walk, step]
-        old, new = current[column], rows[row, column]
-        if old != new and (old == old or new == new):
-            current[column] = new
-            for each in range(len(current)):
-                visited[count, each] = current[each]
-            labels[count, 0], labels[count, 1], labels[count, 2] = row, walk, column
-            count += 1
-        step += 1
-        if step == orders.shape[1]:
-            step, walk = 0, walk + 1
-        if walk == len(orders):
-            walk, row = 0, row + 1
-    place[0], place[1], place[2] = row, walk, step
-    return count
-
-
-@kernel
-def _credit(
-    scores: Floats,  # after each step
-    labels: Integers,
-    starts: Floats,  # the references' scores
-    last_label: Integers,  # of the step before these, with its scores; both are moved on
-    last_scores: Floats,
-    out: Floats,  # (n_rows, n_columns, n_outputs), added to
-) -> None:
-    for step in range(len(scores)):
-        row, walk, column = labels[step, 0], labels[step, 1], labels[step, 2]
-        is_first = row != last_label[0] or walk != last_label[1]
-        for output in range(scores.shape[1]):
-            before = starts[walk // 2, output] if is_first else last_scores[output]
-            out[row, column, output] += scores[step, output] - before
-            last_scores[output] = scores[step, output]
-        last_label[0], last_label[1] = row, walk
+_BATCH_CELLS = 2**18
+_STEP_COST, _JOB_COST = 200, 2e8  # nanoseconds. Ctrl-C is heard between jobs
 
 
 class Walks:
@@ -89,25 +43,45 @@ class Walks:
         self._references = np.ascontiguousarray(profile.made_up_rows(count, _SEED))
         orders = np.random.default_rng(_SEED).permuted(np.tile(columns, (count, 1)), axis=1)
         self._orders = np.hstack([orders, orders[:, ::-1]]).reshape(2 * count, len(columns))
-        self._starts = self._scores(self._references, 1)
+        # Running sums are kept for every expert, so they pay only where columns are more.
+        is_wide = isinstance(member, Mixture) and len(columns) > member.n_experts
+        self._mixture: Any = member if is_wide else None
 
     @property
     def expected_scores(self) -> Floats:
-        return self._starts.mean(axis=0)
-
-    def _scores(self, rows: Floats, n_jobs: int | None) -> Floats:
-        codes: dict[int, Any] = {each: rows[:, each].copy() for each in self._schema.categories}
-        matrix = Matrix(len(rows), rows.shape[1], rows, codes)
-        return np.ascontiguousarray(self._member.scores(matrix, None, n_jobs))
+        return self._scores(self._references).mean(axis=0)
 
     def values(self, rows: Floats, n_jobs: int | None) -> Floats:
-        (n_rows, n_columns), n_outputs = rows.shape, self._member.n_outputs
-        out = np.zeros((n_rows, n_columns, n_outputs))
-        most = min(max(_BATCH_CELLS // max(n_columns, n_outputs), 1), n_rows * self._orders.size)
-        visited, labels = np.empty((most, n_columns)), np.empty((most, 3), np.int64)
-        place, current = np.zeros(3, np.int64), np.empty(n_columns)
-        last = np.full(2, -1, np.int64), np.empty(n_outputs)
-        walks = rows, self._references, self._orders, place, current
-        while count := _take_steps(*walks, visited, labels):
-            _credit(self._scores(visited[:count], n_jobs), labels, self._starts, *last, out)
-        return out / len(self._orders)
+        row_cost = self._orders.size * (_STEP_COST + (0 if self._mixture else rows.shape[1])) + 1
+        with team_for(n_jobs, len(rows) * row_cost) as team:
+            size = math.ceil(min(len(rows) / team.size, _JOB_COST / row_cost))
+            parts = team.map(lambda span, _: self._walk(rows[slice(*span)]), spans(len(rows), size))
+        return np.concatenate(parts)
+
+    def _walk(self, rows: Floats) -> Floats:
+        table, (n_walks, n_steps) = np.vstack([self._references, rows]), self._orders.shape
+        ends, out = self._scores(table), np.zeros((*table.shape, self._member.n_outputs))
+        follow: Callable[[Steps], Floats] = partial(self._scores_of_whole_rows, table)
+        if self._mixture:
+            follow = RunningSums(self._mixture, self._matrix(table)).scores
+        at_once = _BATCH_CELLS // ((n_steps + 1) * (ends.shape[1] + 4)) + 1
+        room = np.empty(at_once * n_steps, STEP)
+        for walks in spans(len(rows) * n_walks, at_once):
+            steps = room[: list_steps(table, self._orders, walks, room)]
+            credit(steps, follow(steps), ends, out)
+        return out[len(self._references) :] / n_walks
+
+    def _scores_of_whole_rows(self, table: Floats, steps: Steps) -> Floats:
+        scores = np.empty((len(steps), self._member.n_outputs))
+        visited = np.empty((_BATCH_CELLS // table.shape[1] + 1, table.shape[1]))
+        for start, stop in spans(len(steps), len(visited)):
+            visit(table, steps[start:stop], visited)
+            scores[start:stop] = self._scores(visited[: stop - start])
+        return scores
+
+    def _matrix(self, rows: Floats) -> Matrix:
+        codes: dict[int, Any] = {each: rows[:, each].copy() for each in self._schema.categories}
+        return Matrix(len(rows), rows.shape[1], rows, codes)
+
+    def _scores(self, rows: Floats) -> Floats:
+        return np.ascontiguousarray(self._member.scores(self._matrix(rows), None, 1))
