@@ -240,3 +240,21 @@ def test_empty_columns_change_nothing(model):
 def test_coefficients_cannot_be_changed_in_vain(model):
     with pytest.raises(ValueError, match="read-only"):
         model.fit(*numbers()).coef_[0] = 100
+
+
+@pytest.mark.parametrize("as_table", [np.asarray, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize("n_classes", [2, 3, 7])
+def test_a_long_table_is_predicted_in_spans(n_classes, as_table, monkeypatch):
+    X, _ = numbers(5000)
+    X[:, 4] += 1e6 * (n_classes == 3)
+    model = LogisticRegression().fit(X, np.arange(5000) % n_classes)
+    expected = X @ model.coef_.T + model.intercept_
+    expected[-1] += (X[:, 2].mean() - X[-1, 2]) * model.coef_[:, 2]
+    X[-1, 2] = np.nan
+    monkeypatch.setattr("hornbeam.model.linear._SPAN_CELLS", 0)
+    assert_allclose(model.decision_function(as_table(X)), expected.squeeze(), atol=1e-9)
+    odds = np.exp(np.column_stack([0 * expected, expected]) if n_classes == 2 else expected)
+    assert_allclose(model.predict_proba(as_table(X)), odds / odds.sum(axis=1, keepdims=True))
+    X[-1, 2] = np.inf
+    with pytest.raises(InputError, match="'x2' is infinite"):
+        model.predict_proba(as_table(X))

@@ -11,8 +11,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from hornbeam.data.design import Floats
 from hornbeam.data.layout import Layout
-from hornbeam.data.matrix import Matrix
-from hornbeam.data.table import as_table
 from hornbeam.data.targets import name_of
 from hornbeam.estimator.examples import Examples
 from hornbeam.estimator.parameters import (
@@ -51,6 +49,7 @@ _SHARED_RULES = {
 }
 _TOO_FEW_FOR_THREADS = 32  # coefficients, for which BLAS uses one thread unasked
 _USUAL_PASSES = 20
+_WIDE_ROW = 5000  # columns
 _MAX_ITER = 10_000
 _MAX_DESCENT_STEPS = 1000
 
@@ -64,6 +63,11 @@ class Facts(NamedTuple):
     target: str | None  # its name
     sample: Sample | None = None  # from which least squares calibrates its intervals
     is_used: NDArray[np.bool_] | None = None  # the layout's columns that the rows have, if not all
+
+
+def solver_rule(*aliases: str) -> Rule:
+    """scikit-learn's solvers all seek the same optimum, so each of their names means "auto"."""
+    return Rule("'auto' or 'gd'", one_of("auto", "gd", *aliases).accepts)
 
 
 def _read_only(array: Floats) -> Floats:
@@ -147,11 +151,9 @@ class LinearEstimator(Estimator):
 
     def _scores(self, X: Any) -> Floats:
         model = self._fitted()
-        if type(X) is not np.ndarray and hasattr(X, "tocsr") and model.schema.is_numeric:
-            table = as_table(X)
-            if table.n_columns == len(model.schema.fields):  # rows serve as well as columns
-                X = Matrix(table.n_rows, table.n_columns, table.numbers_by_row, {})
-        return model.scores(X, None, self.n_jobs)
+        # The short cut for one row would fill it in, and its entries alone are quicker to read.
+        is_wide = type(X) is not np.ndarray and hasattr(X, "tocsr") and X.shape[-1] > _WIDE_ROW
+        return model.scores(model.encode(X) if is_wide else X, None, self.n_jobs)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The value or class of each row. A frame's columns are matched by name."""

@@ -1,5 +1,6 @@
 """From a user's table to rows that the solvers can take."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,7 @@ from hornbeam.data.design import Design, Floats
 from hornbeam.data.encoding import known_means
 from hornbeam.data.layout import Layout
 from hornbeam.data.matrix import Matrix
-from hornbeam.data.plain import plain_schema
-from hornbeam.data.schema import infer_schema
+from hornbeam.data.schema import infer_schema, plain_schema
 from hornbeam.data.table import Table
 from hornbeam.model.linear import linear_layout
 
@@ -19,11 +19,10 @@ _MANY_COLUMNS = 20_000
 
 def read_matrix(table: Table, categorical_features: Any, is_wary: bool) -> tuple[Layout, Matrix]:
     """Unless `is_wary`, an array is taken to have no gaps. The first pass will tell if it has."""
-    if table.given is None or categorical_features is not None or is_wary or not table.n_columns:
+    if table.matrix is None or categorical_features is not None or is_wary or not table.n_columns:
         schema = infer_schema(table, categorical_features)
         return linear_layout(schema), schema.encode(table)
-    matrix = Matrix(table.n_rows, table.n_columns, table.numbers_by_row, {})
-    return linear_layout(plain_schema(table.n_columns)), matrix
+    return linear_layout(plain_schema(table.n_columns)), table.matrix
 
 
 def complete_design(
@@ -36,7 +35,7 @@ def complete_design(
     fields = layout.schema.fields
     gapped = {at for at in matrix.loose if fields[at].has_missing} - set(layout.schema.categories)
     loose = matrix.loose | {at: _filled(matrix.loose[at], weights) for at in gapped}
-    return layout.arrange(Matrix(matrix.n_rows, matrix.n_columns, matrix.base, loose))
+    return layout.arrange(replace(matrix, loose=loose))
 
 
 def _filled(column: Any, weights: Floats | None) -> Floats:
@@ -61,8 +60,5 @@ def without_empty_columns(design: Design) -> tuple[Design, NDArray[np.bool_] | N
     places = np.cumsum(is_used, dtype=np.int32) - 1
     if places[-1] > design.n_columns / 2:
         return design, None
-    parts, shape = (
-        (sparse.data, places[sparse.indices], sparse.indptr),
-        (design.n_rows, places[-1] + 1),
-    )
-    return Design(design.dense, type(sparse)(parts, shape)), is_used
+    parts = sparse.data, places[sparse.indices], sparse.indptr
+    return Design(design.dense, type(sparse)(parts, (design.n_rows, places[-1] + 1))), is_used

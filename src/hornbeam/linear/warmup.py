@@ -1,6 +1,7 @@
 """Compiling this family's kernels ahead of time."""
 
 import numpy as np
+from scipy import sparse
 
 from hornbeam.linear.estimators import LogisticRegression, Ridge
 
@@ -11,6 +12,8 @@ def warm_up() -> None:
         model = Ridge().fit(np.asfortranarray(X), classes)
         for rows in X, X[:1], np.asfortranarray(X):
             model.predict(rows)
-    Ridge().fit(numbers, numbers).predict(numbers)
+    for table in numbers, sparse.csr_array(numbers):
+        Ridge().fit(numbers, numbers).predict(table)
+    Ridge().fit(np.random.default_rng(0).random((10_000, 400)), np.arange(10_000))  # in float32
     for l1_ratio in 0.0, 1.0:
         LogisticRegression(l1_ratio=l1_ratio, tol=1e-9).fit(numbers, classes).predict_proba(numbers)

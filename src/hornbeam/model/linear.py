@@ -4,8 +4,8 @@ A gap, or a level never seen, is at the mean and so adds nothing. Each term is t
 SHAP value, taking the columns as independent.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import ClassVar, Self
 
@@ -17,7 +17,8 @@ from hornbeam.data.layout import Layout
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.products import times
 from hornbeam.data.schema import Schema
-from hornbeam.model.linear_terms import add_cells, add_column, add_row
+from hornbeam.losses.links import probabilities
+from hornbeam.model.linear_terms import add_cells, add_column, add_entries, add_row
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.jit import bound
 from hornbeam.runtime.memory import require_memory
@@ -27,6 +28,7 @@ from hornbeam.store.arrays import Arrays, require, take_finite
 from hornbeam.store.file import Header
 
 _SPAN_CELLS, _LEAST_SPAN_ROWS = 1 << 20, 2048
+_CELLS_PER_ENTRY = 4  # a sparse entry takes as long as so many dense cells
 _MANY_OUTPUTS = 6  # for which it pays to centre a copy, and multiply that by tiles
 _FAR = 1e4  # deviations: so large a mean would cost a product four digits
 
@@ -54,12 +56,8 @@ class Linear:
         return len(self.expected_scores)
 
     @cached_property
-    def _at_means(self) -> Floats:
-        return np.einsum("j,jk->k", self.means, self.coefs)
-
-    @property
     def intercepts(self) -> Floats:
-        return self.expected_scores - self._at_means
+        return self.expected_scores - np.einsum("j,jk->k", self.means, self.coefs)
 
     @cached_property
     def _terms(self) -> tuple[NDArray[np.int64], Floats, Floats]:
@@ -94,59 +92,86 @@ class Linear:
         return score_row
 
     def scores(self, matrix: Matrix, offsets: Floats | None, n_jobs: int | None) -> Floats:
-        scores = np.empty((matrix.n_rows, self.n_outputs))
-        n_read = len(matrix.loose) if matrix.is_sparse else matrix.n_columns
-        n_rows = max(_SPAN_CELLS // (n_read + 4 * self.n_outputs), _LEAST_SPAN_ROWS)
-        with team_for(n_jobs, scores.size * (n_read + 4) / 4) as team:
-            fill = partial(self._fill, matrix, scores)
-            team.map(lambda span, _: fill(slice(*span)), spans(matrix.n_rows, n_rows))
-        with np.errstate(all="ignore"):
-            if matrix.is_sparse:
-                scores += self._sparse_terms(matrix)
-            if not np.isfinite(scores.sum()):
-                self._refuse_huge(matrix)
+        scores = self._by_spans(matrix, n_jobs, np.asarray, self.n_outputs)
         return scores if offsets is None else scores + offsets.T
 
-    def _fill(self, matrix: Matrix, scores: Floats, rows: slice) -> None:
-        """Add up all that is not sparse, by row or by column as the table lies."""
-        (starts, means, table), base = self._terms, matrix.base
-        if self.n_outputs >= _MANY_OUTPUTS and not (matrix.is_sparse or self.layout.wide):
+    def probabilities(self, matrix: Matrix, n_jobs: int | None) -> Floats:
+        """Of each class. Each thread turns its own scores into them, while those are in cache."""
+        return self._by_spans(matrix, n_jobs, probabilities, max(self.n_outputs, 2))
+
+    def _by_spans(
+        self, matrix: Matrix, n_jobs: int | None, link: Callable[[Floats], Floats], width: int
+    ) -> Floats:
+        n_rows, n_read = matrix.n_rows, matrix.n_columns
+        scores_of: Callable[[slice], Floats] = partial(self._dense_scores, matrix)
+        if matrix.is_sparse:
+            scores_of = self._sparse_scorer(matrix)
+            n_read = len(matrix.loose) + _CELLS_PER_ENTRY * len(matrix.given.data) // (n_rows or 1)
+
+        def linked(rows: slice) -> Floats:
+            scores = scores_of(rows)
+            if not np.isfinite(scores).all():
+                self._refuse_huge(matrix)
+            return link(scores)
+
+        size = max(_SPAN_CELLS // (n_read + 8 * width), _LEAST_SPAN_ROWS)
+        if n_rows <= size:
+            return linked(slice(0, n_rows))
+        out = np.empty((n_rows, width))
+        with team_for(n_jobs, out.size * (n_read + 4) / 4) as team:
+            parts = [slice(*span) for span in spans(n_rows, size)]
+            team.map(lambda rows, _: np.copyto(out[rows], linked(rows)), parts)
+        return out
+
+    def _dense_scores(self, matrix: Matrix, rows: slice) -> Floats:
+        """By row or by column, as the table lies."""
+        (_, means, table), given = self._terms, matrix.given
+        if self.n_outputs >= _MANY_OUTPUTS and not self.layout.wide:
             steps = matrix.dense(rows)
             steps -= means
             np.copyto(steps, 0, where=np.isnan(steps))
-            np.add(times(Design(steps), self.coefs, Team(1)), self.expected_scores, scores[rows])
-            return
-        if not (matrix.loose or matrix.is_sparse) and abs(base.strides[0]) >= abs(base.strides[1]):
-            scores[rows] = self.expected_scores
-            add_cells(Design(base[rows]).dense, means[None], table, scores[rows])
-            return
-        sums = np.zeros((self.n_outputs, len(scores[rows])))
-        for index in matrix.loose if matrix.is_sparse else range(matrix.n_columns):
+            return times(Design(steps), self.coefs, Team(1)) + self.expected_scores
+        if matrix.loose or abs(given.strides[0]) < abs(given.strides[1]):
+            return self._column_terms(matrix, range(matrix.n_columns), rows) + self.expected_scores
+        scores = self.expected_scores[None].repeat(rows.stop - rows.start, axis=0)
+        add_cells(Design(given[rows]).dense, means[None], table, scores)
+        return scores
+
+    def _column_terms(self, matrix: Matrix, columns: Iterable[int], rows: slice) -> Floats:
+        starts, means, table = self._terms
+        sums = np.zeros((self.n_outputs, rows.stop - rows.start))
+        for index in columns:
             cells = Design(matrix.column(index)[rows, None]).dense
             add_column(cells, starts[index], means[index], table, sums)
-        scores[rows] = sums.T + self.expected_scores
+        return np.ascontiguousarray(sums.T)
 
     @cached_property
-    def _far(self) -> NDArray[np.intp]:
+    def _far(self) -> list[int]:
         """The user's columns whose means must be taken away before any product."""
         n_dense = self.layout.n_dense
         is_far = np.abs(self.means[:n_dense]) > _FAR * self.deviations[:n_dense]
-        return self.layout.sources[:n_dense][is_far & self.coefs[:n_dense].any(axis=1)]
+        return self.layout.sources[:n_dense][is_far & self.coefs[:n_dense].any(axis=1)].tolist()
 
-    def _sparse_terms(self, matrix: Matrix) -> Floats:
-        (starts, means, table), cells = self._terms, matrix.base
-        far = np.setdiff1d(self._far, list(matrix.loose)) if len(self._far) else self._far
-        coefs = self.coefs
-        if len(far) or matrix.loose:
+    def _sparse_scorer(self, matrix: Matrix) -> Callable[[slice], Floats]:
+        """Entries are not centred, so columns that must be are taken apart, as loose ones are."""
+        means, coefs, at_zero, cells = self.means, self.coefs, self.intercepts, matrix.by_row
+        if matrix.loose or self._far:
+            matrix = replace(
+                matrix, loose={at: matrix.column(at) for at in self._far} | matrix.loose
+            )
+            starts, means, table = self._terms
             coefs, means = table.T[starts], np.nan_to_num(means)
-            coefs[[*far, *matrix.loose]] = 0
-        terms = cells @ coefs
-        if np.isnan(terms).any():
-            terms = Design(np.empty((matrix.n_rows, 0)), cells.tocsr()).filled(means).sparse @ coefs
-        if len(far):
-            steps = cells[:, far].toarray() - means[far]
-            terms += np.where(np.isnan(steps), 0, steps) @ table.T[starts[far]]
-        return terms - (self._at_means if coefs is self.coefs else means @ coefs)
+            coefs[list(matrix.loose)] = 0
+            at_zero = self.expected_scores - means @ coefs
+
+        def scores_of(rows: slice) -> Floats:
+            scores = at_zero[None].repeat(rows.stop - rows.start, axis=0)
+            if matrix.loose:
+                scores += self._column_terms(matrix, matrix.loose, rows)
+            add_entries(cells.indptr[rows.start :], cells.indices, cells.data, means, coefs, scores)
+            return scores
+
+        return scores_of
 
     def _refuse_huge(self, matrix: Matrix) -> None:
         self.layout.refuse_huge(self.layout.arrange(matrix))

@@ -1,4 +1,4 @@
-"""Adding up a linear model's terms, for a row, an array or a column. See `Linear._terms`."""
+"""Adding up a linear model's terms, for each way that cells lie. See `Linear._terms`."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,6 +7,7 @@ from hornbeam.data.design import Floats
 from hornbeam.runtime.float_lanes import converted, load_cells
 from hornbeam.runtime.jit import inlined, kernel
 from hornbeam.runtime.lanes import WORD_LANES, Lanes, repeat, sum_lanes, where
+from hornbeam.runtime.memory import unsigned
 
 
 @inlined
@@ -47,10 +48,8 @@ def add_cells(cells: NDArray[np.floating], means: Floats, table: Floats, out: Fl
         for output in range(len(table)):
             a = b = c = d = zero
             for column in range(0, cells.shape[1], WORD_LANES):
-                centre, coefs = (
-                    load_cells(means, 0, column, zero),
-                    load_cells(table, output, column, zero),
-                )
+                centre = load_cells(means, 0, column, zero)
+                coefs = load_cells(table, output, column, zero)
                 a += coefs * _steps(cells, row, column, centre)
                 b += coefs * _steps(cells, row + 1, column, centre)
                 c += coefs * _steps(cells, row + 2, column, centre)
@@ -74,3 +73,26 @@ def add_column(
             for row in range(len(cells)):
                 step = cells.flat[row] - mean
                 out[output, row] += coef * step if step == step else 0.0
+
+
+@kernel
+def add_entries(
+    starts: NDArray[np.integer],
+    columns: NDArray[np.integer],
+    cells: Floats,
+    means: Floats,
+    coefs: Floats,
+    out: Floats,
+) -> None:
+    """`out += X @ coefs` for compressed rows, with its column's mean in each gap."""
+    for row in range(len(out)):
+        even = odd = 0.0  # two sums, so that neither waits for the last addition
+        for at in range(unsigned(starts[row]), unsigned(starts[row + 1])):
+            column = unsigned(columns[at])
+            cell = cells[at] if cells[at] == cells[at] else means[column]
+            if out.shape[1] == 1:
+                even, odd = odd, even + cell * coefs[column, 0]
+            else:
+                for output in range(out.shape[1]):
+                    out[row, output] += cell * coefs[column, output]
+        out[row, 0] += even + odd
