@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.special import expit, softmax
 from sklearn import linear_model
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
@@ -229,3 +230,57 @@ def test_l1_ends_where_a_column_gives_many_classes_away():
     X = np.hstack([y[:, None], rng.normal(size=(1000, 4)), *np.eye(15)[levels - 1]])
     model = LogisticRegression(l1_ratio=1, max_iter=600).fit(X, y)
     assert violation(model, X, y, np.ones(1000)) < model.tol
+
+
+def objective(scores, y, coefs, C):
+    """With all its digits, however sure the rows are."""
+    scores = np.hstack([0 * scores, scores]) if scores.shape[1] == 1 else scores
+    leads = scores - np.take_along_axis(scores, y[:, None], axis=1)
+    np.put_along_axis(leads, y[:, None], -np.inf, axis=1)
+    return np.log1p(np.exp(leads).sum(axis=1)).sum() + np.vdot(coefs, coefs) / 2 / C
+
+
+def least_objective(X, y, C, n_outputs):
+    """By Newton's method with an exact Hessian, in the few directions that the rows span."""
+    left, values, _ = np.linalg.svd(X, full_matrices=False)
+    Z, l2 = np.column_stack([left * values, np.ones(len(y))]), np.append(0 * values + 1 / C, 0)
+    coefs, is_own = np.zeros((len(l2), n_outputs)), np.eye(y.max() + 1)[y, -n_outputs:]
+    for _ in range(120):
+        p = softmax(Z @ coefs, axis=1) if n_outputs > 1 else expit(Z @ coefs)
+        gradient = Z.T @ (p - is_own) + l2[:, None] * coefs
+        bends = p[:, :, None] * (np.eye(n_outputs) - p[:, None, :])
+        hessian = np.einsum("ni,nk,nj->ikj", Z, bends.reshape(len(y), -1), Z, optimize=True)
+        hessian = hessian.reshape(len(l2), n_outputs, n_outputs, -1).transpose(0, 1, 3, 2)
+        hessian = hessian.reshape(coefs.size, -1) + np.diag(l2.repeat(n_outputs))
+        hessian += 1e-12 * np.diag(hessian.diagonal())
+        coefs -= np.linalg.solve(hessian, gradient.ravel()).reshape(coefs.shape) / 2
+    return objective(Z @ coefs, y, coefs[:-1], C)
+
+
+@pytest.mark.parametrize(
+    ("as_table", "n_classes", "n_copies", "C"),
+    [
+        (sparse.csr_array, 2, 1, 1e9),
+        (sparse.csr_array, 3, 1, 1e9),
+        (np.asarray, 3, 1, 1e12),
+        (sparse.csr_array, 2, 2, 1e3),  # copies of a row can differ in class
+    ],
+)
+def test_a_wide_table_with_a_very_weak_penalty_reaches_the_optimum(
+    as_table, n_classes, n_copies, C
+):
+    rng = np.random.default_rng(0)
+    X = rng.random((30, 6000)) * (rng.random((30, 6000)) < 0.05) * rng.lognormal(0, 1, 6000)
+    X, y = np.tile(X, (n_copies, 1)), rng.integers(n_classes, size=30 * n_copies)
+    model = LogisticRegression(C=C).fit(as_table(X), y)
+    found = objective(X @ model.coef_.T + model.intercept_, y, model.coef_, C)
+    assert found == pytest.approx(least_objective(X, y, C, len(model.coef_)), rel=model.tol, abs=0)
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_a_long_separable_table_with_a_very_weak_penalty_takes_few_steps(l1_ratio):
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(5000, 20))
+    y = (X @ rng.normal(size=20) > 0) * 1
+    model = LogisticRegression(C=1e12, l1_ratio=l1_ratio, max_iter=120).fit(X, y)
+    assert violation(model, X, y, np.ones(5000)) < 1e-2 / model.C

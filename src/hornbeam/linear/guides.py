@@ -17,6 +17,7 @@ from hornbeam.runtime.jit import kernel
 
 _DAMPINGS = 1e-14, 1e-11, 1e-8, 1e-4, 1.0  # shares of the diagonal, tried in turn
 _ROUNDING = 1e-16
+_LEAST_CURVATURE = 1e-6  # of the loss in any direction, as a share of its columns' own
 _WEAK = 0.01  # an L2 penalty
 FLATTEST = 1e-100  # curvature that stands for none
 
@@ -70,10 +71,8 @@ class Diagonal:
         if not problem.settings.has_intercept:  # Sherman and Morrison's formula adds the means
             self.means = problem.by_row(problem.summary.means, 0)
             is_used = problem.spreads[:, 0] > 0
-            bends = (of_loss[is_used] / problem.spreads[is_used]).sum(axis=0) / max(
-                is_used.sum(), 1
-            )
-            scaled = bends * self.inverse * self.means
+            bends = of_loss[is_used] / problem.spreads[is_used]
+            scaled = bends.sum(axis=0) / max(len(bends), 1) * self.inverse * self.means
             self.along_means = scaled / (1 + self.means[:, 0] @ scaled)
 
     def least_pivot(self) -> float:
@@ -84,6 +83,18 @@ class Diagonal:
             return balanced(scaled_as_centred(self.problem, self.inverse, gradient))
         step = self.inverse * gradient
         return balanced(step - self.along_means * (self.means[:, 0] @ step))
+
+
+def most_left(problem: Problem, gradient: Floats, diagonal: Floats) -> float:
+    """A bound on how far the objective is above its least value, given the Hessian's diagonal.
+
+    Steps under a partial Hessian can be short only because it is wrong: where columns outnumber
+    rows, many directions move no score, and have no curvature but the penalty's. This supposes that
+    the whole gradient lies along such directions.
+    """
+    least = problem.l2 + _LEAST_CURVATURE * (diagonal - problem.l2)
+    least[problem.size.n_dense] = diagonal[problem.size.n_dense]
+    return float(np.vdot(gradient, Diagonal(least, problem).solve(gradient))) / 2
 
 
 class ByClass:

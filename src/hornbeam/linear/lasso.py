@@ -12,7 +12,7 @@ from hornbeam.data.design import Floats
 from hornbeam.linear.budget import Budget
 from hornbeam.linear.guides import FLATTEST, cholesky, loss_hessian
 from hornbeam.linear.memory import Memory
-from hornbeam.linear.newton import SEPARATED, Descent
+from hornbeam.linear.newton import Descent
 from hornbeam.linear.problem import Point, Problem
 from hornbeam.linear.search import Caution, Probe, search
 from hornbeam.linear.sums.sweep import DIAGONAL, WHOLE
@@ -112,7 +112,7 @@ def minimise_l1(problem: Problem, coefs: Floats) -> Descent:
             step = _orthant_step(problem, point, diagonal, memory)
         slope = float(np.vdot(step, point.gradient))
         slope += problem.l1_penalty(point.coefs + step) - problem.l1_penalty(point.coefs)
-        gains.append(-slope / 2 / max(point.objective, SEPARATED))
+        gains.append(-slope / 2 / problem.yardstick(point))
         if point.measured == WHOLE:
             is_last = gains[-1] <= max(settings.tol**2 / 10, _FINEST)
         else:

@@ -12,8 +12,8 @@ from hornbeam.linear.dual import in_row_space
 from hornbeam.linear.gram import measure_gram
 from hornbeam.linear.guides import Guide, Scaled, balanced
 from hornbeam.linear.lasso import minimise_l1
-from hornbeam.linear.newton import SEPARATED, minimise
-from hornbeam.linear.problem import Problem, Settings, Solution
+from hornbeam.linear.newton import minimise
+from hornbeam.linear.problem import SEPARATED, Problem, Settings, Solution
 from hornbeam.linear.shard import Rows, Shard, Thinned
 from hornbeam.linear.summary import glance, summarise
 
@@ -104,7 +104,5 @@ def fit_logistic(
         coefs, guide = (balanced(coefs), None) if start else _rehearse(problem, coefs)
         descent = minimise(problem, coefs, guide, settings.tol)
     complaint = "" if descent.is_converged else problem.unfinished(len(descent.objectives))
-    solution = _if_separable(
-        problem, problem.solution(descent.coefs, descent.objectives, complaint)
-    )
-    return _with_least_norm(problem, solution, descent.guide)
+    solution = problem.solution(descent.coefs, descent.objectives, complaint)
+    return _with_least_norm(problem, _if_separable(problem, solution), descent.guide)

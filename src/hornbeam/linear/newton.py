@@ -9,9 +9,9 @@ import numpy as np
 
 from hornbeam.data.design import Floats
 from hornbeam.linear.budget import Budget
-from hornbeam.linear.guides import Diagonal, Guide, guide_at
+from hornbeam.linear.guides import Diagonal, Guide, guide_at, most_left
 from hornbeam.linear.memory import Memory
-from hornbeam.linear.problem import Point, Problem
+from hornbeam.linear.problem import SEPARATED, Point, Problem
 from hornbeam.linear.search import Caution, Probe, search
 from hornbeam.linear.sums.sweep import DIAGONAL, WHOLE
 
@@ -25,7 +25,6 @@ _MOST_STRETCH = 1.6  # of the step after that
 _SLOW = 0.2  # progress: a gain is over this share of the last
 _PATIENCE = 3  # steps with one Hessian, before slow progress is blamed on it
 _SAFE_MOVE = 1e-5  # of the scores, in mean square
-SEPARATED = 1e-4  # a total loss so low proves that every row is on its own side
 
 
 class Descent(NamedTuple):
@@ -42,6 +41,12 @@ def _is_enough(gain: float, last_gain: float, kind: int, tol: float) -> bool:
     if kind == WHOLE:  # each gain is a small part of the last
         return gain * min(max(gain / last_gain, 0.03), 1) <= tol * tol
     return max(gain, last_gain / 10) <= 30 * tol * tol  # gains are uneven, and fall slowly
+
+
+def _may_hide_flats(problem: Problem, budget: Budget) -> bool:
+    """Whether some directions are likely to move no score, with no whole Hessian to show them."""
+    n_rows, n_dense, n_columns, _ = problem.size
+    return budget.kind != WHOLE and (2 * n_columns > n_rows or 2 * n_dense < n_columns)
 
 
 def _is_safe(problem: Problem, point: Point, step: Floats) -> bool:
@@ -86,10 +91,13 @@ def minimise(problem: Problem, coefs: Floats, guide: Guide | None, tol: float) -
         # Choose a step, and see whether it is the last.
         step = memory.step(point.gradient, guide.solve, stretch)
         slope = float(np.vdot(step, point.gradient))
-        gain = -slope / 2 / max(point.objective, SEPARATED)
+        gain = -slope / 2 / problem.yardstick(point)
         is_last = caution.is_negligible and _is_enough(gain, last_gain, budget.kind, tol)
         is_upgraded = budget.insure() if is_last else budget.upgrade(problem.n_passes)
         is_last = is_last and not is_upgraded
+        if is_last and gain > _FINEST and _may_hide_flats(problem, budget):
+            left = most_left(problem, point.gradient, guide.diagonal)
+            is_last = left <= tol * problem.yardstick(point)
         if is_last and _is_safe(problem, point, step):
             objectives.append(point.objective + slope / 2)
             return Descent(point.coefs + step, objectives, True, guide)

@@ -16,6 +16,7 @@ from hornbeam.linear.sums.sweep import NOTHING
 from hornbeam.losses.links import probabilities
 from hornbeam.model.linear import Linear
 
+SEPARATED = 1e-4  # a total loss so low proves that every row is on its own side
 _LEAST_CENTRAL = 1e-10  # without an intercept, a constant column counts but has no variance
 
 
@@ -64,11 +65,8 @@ class Point(NamedTuple):
 class Problem:
     def __init__(self, rows: Rows, summary: Summary, settings: Settings, is_log_loss: bool) -> None:
         self.rows, self.summary, self.settings = rows, summary, settings
-        self.size, self.weight, self.is_log_loss = (
-            summary.seen.size,
-            summary.seen.weight,
-            is_log_loss,
-        )
+        self.size, self.weight = summary.seen.size, summary.seen.weight
+        self.is_log_loss = is_log_loss
         self.centre = summary.centre(settings.has_intercept)
         spreads = summary.spreads(settings.has_intercept)
         self.spreads = self.by_row(spreads, settings.has_intercept)
@@ -118,6 +116,11 @@ class Problem:
         gradient += pull
         objective = loss + float(np.vdot(pull, coefs)) / 2 + self.l1_penalty(coefs)
         return Point(coefs, objective, gradient, measured, curvature)
+
+    def yardstick(self, point: Point) -> float:
+        """What a gain is a share of. With no penalty the log loss may have no least value but 0."""
+        is_penalised = self.settings.l1 or self.settings.l2
+        return point.objective if is_penalised else max(point.objective, SEPARATED)
 
     def hessian_times(self, vectors: Floats) -> Floats:
         """Of the squared error."""

@@ -13,9 +13,7 @@ _ENOUGH_DESCENT = 1e-4  # of what the slope promises (Armijo's rule)
 _MOST_TRIES = 7
 _NOISE = 1e-14  # in an objective, as a share of it
 _NEGLIGIBLE, _FIRST_CAUTION, _MOST_CAUTION = 1e-8, 1e-5, 1e8
-_WILDEST = (
-    1e18  # squared move, in deviations; after a longer one the scores would be mostly rounding
-)
+_WILDEST = 1e18  # squared move, in deviations; a longer one leaves scores that are mostly rounding
 _MOSTLY = 0.3
 _FARTHEST = 10  # factor between a step and the lowest point that is inferred from it
 _NEARLY_PARABOLIC = 0.01  # a cubic term, as a share of the descent

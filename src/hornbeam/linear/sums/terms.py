@@ -20,13 +20,17 @@ from hornbeam.runtime.lanes import (
     where,
 )
 
+# A smaller loss is taken from its series, as log(1 + x) loses the digits of x. With a weak
+# penalty and classes that can be separated, the objective is made of nothing else.
+_SURE = 1e-6
+
 
 class Terms(NamedTuple):
     """One block's worth. With several outputs, a row of the last three is padded to vectors."""
 
     weights: Floats
     losses: Floats
-    totals: Floats  # of a row's exponentials
+    excesses: Floats  # over 1, of the sum of a row's exponentials
     scores: Floats  # for softmax, they end as the probabilities
     slopes: Floats  # weighted, as are the bends
     bends: Floats
@@ -56,13 +60,15 @@ def squared_terms(targets: Floats, count: int, n_outputs: int, terms: Terms) -> 
 def logistic_terms(targets: Floats, terms: Terms) -> None:
     weights, losses, _, scores, slopes, bends = terms
     for i in range(len(targets)):
-        losses[i], slope, bend = formulas.logistic(targets[i], scores.flat[i], 0.0)
+        loss, slope, bend = formulas.logistic(targets[i], scores.flat[i], 0.0)
+        losses[i] = loss if loss > _SURE else abs(slope) + slope * slope / 2
         slopes.flat[i], bends.flat[i] = weights[i] * slope, weights[i] * bend
 
 
 @routine
 def softmax_terms(targets: Floats, n_classes: int, terms: Terms) -> None:
-    weights, losses, totals, scores, slopes, bends = terms
+    """A row's own class is kept apart from the 1 in its total, so that a sure row keeps digits."""
+    weights, losses, excesses, scores, slopes, bends = terms
     gap, zero = scores.shape[1], repeat(0.0, WORD_LANES)
     classes = lane_numbers(zero)
     for i in range(len(targets)):
@@ -81,15 +87,17 @@ def softmax_terms(targets: Floats, n_classes: int, terms: Terms) -> None:
         for first in range(0, gap, WORD_LANES):
             odds = where(classes < n_classes - first, load(scores, i * gap + first, WORD_LANES), 0)
             store(scores, i * gap + first, odds)
-            total += odds
-        totals[i] = sum_lanes(total)
+            total += where(classes == targets[i] - first, odds - 1, odds)
+        excesses[i] = sum_lanes(total)
     for i in range(len(targets)):
-        losses[i] += log(totals[i])
-        totals[i] = 1 / totals[i]
+        excess = excesses[i]
+        losses[i] += log(1 + excess) if abs(excess) > _SURE else excess - excess * excess / 2
     for i in range(len(targets)):
+        scale = 1 / (1 + excesses[i])
         for first in range(0, gap, WORD_LANES):
-            p = load(scores, i * gap + first, WORD_LANES) * totals[i]
-            slope = where(classes == targets[i] - first, p - 1, p)
+            odds = load(scores, i * gap + first, WORD_LANES)
+            p, rest = scale * odds, scale * (1 - odds + excesses[i])
+            slope = where(classes == targets[i] - first, 0 - rest, p)
             store(scores, i * gap + first, p)
             store(slopes, i * gap + first, weights[i] * slope)
-            store(bends, i * gap + first, weights[i] * p * (1 - p))
+            store(bends, i * gap + first, weights[i] * p * rest)
