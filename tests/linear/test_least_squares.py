@@ -7,6 +7,7 @@ from sklearn import linear_model
 
 import hornbeam
 from hornbeam import LinearRegression, Ridge
+from hornbeam.linear import least_squares, refinement
 
 
 def problem(n_rows=300, n_columns=6, seed=0):
@@ -162,6 +163,17 @@ def test_intervals_cover_new_rows_even_if_the_table_changes_after_the_fit(model,
     assert 0.86 < np.mean((lower <= y[:2000]) & (y[:2000] <= upper)) < 0.96
 
 
+@pytest.mark.parametrize("shape", [(200, 80), (110, 230)])
+def test_intervals_cover_new_rows_when_every_training_row_has_a_copy(shape):
+    shares = []
+    for seed in range(8):  # with so few rows, chance moves one table's share by two points
+        X, y, _ = problem(shape[0] + 500, shape[1], seed)
+        model = Ridge().fit(np.tile(X[500:], (2, 1)), np.tile(y[500:], 2))
+        lower, upper = model.predict_interval(X[:500]).T
+        shares.append(np.mean((lower <= y[:500]) & (y[:500] <= upper)))
+    assert 0.87 < np.mean(shares) < 0.95
+
+
 @pytest.mark.parametrize("name", ["LinearRegression", "Ridge"])
 def test_a_target_of_one_column_gives_scikit_learns_shapes(name):
     X, y, _ = problem()
@@ -178,3 +190,69 @@ def test_each_target_can_have_its_own_alpha():
     assert_allclose(model.predict(X), peer.predict(X))
     with pytest.raises(ValueError, match="3 values for 1 target"):
         model.fit(X, y)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("alpha", [1, 1e-3, 1e-6])
+def test_a_wide_sparse_table_with_a_weak_penalty_reaches_the_optimum(alpha):
+    rng = np.random.default_rng(0)
+    X = rng.random((60, 3000)) * (rng.random((60, 3000)) < 0.03) * rng.lognormal(0, 1, 3000)
+    y = rng.normal(size=60)
+    expected = by_svd(X, y, None, alpha)
+    errors = Ridge(alpha).fit(sparse.csr_array(X), y).coef_ - expected
+    assert np.linalg.norm(errors) < 1e-3 * np.linalg.norm(expected)
+
+
+@pytest.fixture
+def is_refined(monkeypatch):
+    """Let a small table be multiplied in float32. Gives, for each fit, whether that sufficed."""
+    outcomes = []
+
+    def solve(*arguments):
+        outcomes.append(bool(found := refinement.solve_by_refinement(*arguments)))
+        return found
+
+    monkeypatch.setattr(refinement, "scatter_cost", lambda size: 1e9)
+    monkeypatch.setattr(least_squares, "solve_by_refinement", solve)
+    return outcomes
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize(("shape", "alpha"), [((300, 41), 0.0), ((3000, 15), 7.0), ((500, 7), 0.0)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_float32_products_are_refined_to_every_digit(
+    dtype, shape, alpha, fit_intercept, is_refined
+):
+    X, y, weights = problem(*shape)
+    X, targets = (X + 3 * X[:, :1]).astype(dtype), np.column_stack([y, 1e-9 * y**2])
+    model = Ridge(alpha, fit_intercept=fit_intercept).fit(X, targets, weights)
+    assert is_refined == [True]
+    for coefs, target in zip(model.coef_, targets.T, strict=True):
+        expected = by_svd(X.astype(float), target, weights, alpha, fit_intercept)
+        assert_allclose(coefs, expected, rtol=0, atol=1e-11 * np.abs(expected).max())
+    errors = model.predict(X) - targets
+    assert_allclose(weights @ errors * fit_intercept, 0, atol=1e-8)
+    objective = (weights @ errors**2).sum() + alpha * (model.coef_**2).sum()
+    assert model.loss_curve_[-1] == pytest.approx(objective / 2 / weights.sum(), rel=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("change", "suits_float32"),
+    [
+        (lambda X: X[:, 0] * 1e9 + 1e15, True),
+        (lambda X: X[:, 0] * 1e-9, True),
+        (lambda X: X[:, 0] * 1e-30, False),
+        (lambda X: X[:, 0] * 1e30, False),
+        (lambda X: X[:, 1] - X[:, 2], False),
+        (lambda X: X[:, 1] + 1e-3 * X[:, 0], False),
+        (lambda X: 0 * X[:, 0], False),
+    ],
+)
+@pytest.mark.parametrize("n_rows", [60, 600])
+def test_float32_products_never_cost_a_hard_column_digits(n_rows, change, suits_float32, request):
+    X, y, _ = problem(n_rows)
+    X[:, 0] = change(X)
+    expected = LinearRegression().fit(X, y).coef_
+    is_refined = request.getfixturevalue("is_refined")
+    assert_allclose(LinearRegression().fit(X, y).coef_, expected, rtol=1e-11)
+    assert is_refined == [suits_float32]

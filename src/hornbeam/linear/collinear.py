@@ -73,11 +73,11 @@ def _unit_diagonal(gram: Gram, l2: float) -> tuple[Floats, Floats, NDArray[np.bo
     return unit.T, lengths, is_varied
 
 
-def reduce_if_clear(gram: Gram, l2: float) -> Reduced | None:
+def reduce_if_clear(gram: Gram, l2: float, least: float = _WELL_CONDITIONED) -> Reduced | None:
     """The usual case: with its penalty folded in, the problem is far from singular."""
     unit, lengths, is_varied = _unit_diagonal(gram, l2)
     factor, failed = dpotrf(unit, overwrite_a=True)
-    if failed or not dpocon(factor, 1.0)[0] > _WELL_CONDITIONED:
+    if failed or not dpocon(factor, 1.0)[0] > least:
         return None
     factor *= lengths
     order, targets = np.arange(len(factor)), gram.targets * is_varied[:, None]
@@ -167,8 +167,7 @@ def reduce_columns(rows: Rows, gram: Gram) -> Reduced:
     rank = len(factor)
     targets = solve_upper(factor[:, :rank], gram.targets[order[:rank]], True)
     reduced = _split(gram, order, factor, targets)
-    if rank == len(order) or _follow_exactly(
-        rows, gram, reduced, (factor[:, rank:] ** 2).sum(axis=0)
-    ):
+    explained = (factor[:, rank:] ** 2).sum(axis=0)
+    if rank == len(order) or _follow_exactly(rows, gram, reduced, explained):
         return reduced
     return _reduce_by_qr(rows, gram, order)

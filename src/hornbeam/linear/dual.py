@@ -67,14 +67,14 @@ def solve_by_rows(problem: Problem) -> Solution:
     targets = (targets - means) * roots[:, None]
     if (roots != 1).any():
         table *= roots[:, None]
-    if (
-        factor := _factor_rows(problem, table, roots * settings.has_intercept, settings.l2)
-    ) is not None:
-        coefs = table.T @ dpotrs(factor, targets)[0]
+    factor = _factor_rows(problem, table, roots * settings.has_intercept, settings.l2)
+    if factor is not None:
+        mix = dpotrs(factor, targets)[0]
+        coefs, errors = table.T @ mix, settings.l2 * mix
     else:
         left, values, right = _thin_svd(table)
         coefs = right @ ((values / (values**2 + settings.l2))[:, None] * (left.T @ targets))
-    errors = table @ coefs - targets
+        errors = targets - table @ coefs
     loss = (np.vdot(errors, errors) + settings.l2 * np.vdot(coefs, coefs)) / 2 / problem.weight
     expected = means if settings.has_intercept else problem.summary.means @ coefs
     return Solution(problem.summary, coefs, expected, [float(loss)])
@@ -86,9 +86,8 @@ def in_row_space(problem: Problem) -> tuple[Shard, Callable[[Floats], Floats]]:
     A turn changes neither the scores nor the L2 penalty.
     """
     table, targets, weights = _gather(problem)
-    factor = _factor_rows(
-        problem, table, np.full(len(table), float(problem.settings.has_intercept)), 0.0
-    )
+    constant = np.full(len(table), float(problem.settings.has_intercept))
+    factor = _factor_rows(problem, table, constant, 0.0)
     if factor is not None:
         turned = Shard(Design(factor.T), targets, weights, Team(1))
         return turned, lambda coefs: table.T @ solve_upper(factor, coefs)

@@ -1,6 +1,6 @@
 """XᵀX and Xᵀy, from one pass. They are all that least squares needs, unless they round too much."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,15 +34,21 @@ def _centre(lower: Floats, ones: int, places: NDArray[np.intp], means: Floats, o
             means[row] = total / lower[ones, ones]
             for j in range(i + 1):
                 if j != ones:
-                    out[row, places[j]] = out[places[j], row] = (
-                        lower[i, j] - total * means[places[j]]
-                    )
+                    column = places[j]
+                    out[row, column] = out[column, row] = lower[i, j] - total * means[column]
 
 
-def measure_gram(rows: Rows, seen: Glance, has_intercept: bool, uses_targets: bool = True) -> Gram:
+def measure_gram(
+    rows: Rows,
+    seen: Glance,
+    has_intercept: bool,
+    uses_targets: bool = True,
+    dtype: Any = np.float64,
+) -> Gram:
+    """`dtype` is the precision of the products."""
     n_columns, weight = seen.size.n_columns, seen.weight
     shifts = seen.target_sums / weight if uses_targets else np.empty(0)
-    parts = rows.each(Shard.products, seen.origin, shifts)
+    parts = rows.each(Shard.products, seen.origin, shifts, dtype)
     means = np.empty(n_columns + len(shifts))
     scatter = np.empty((len(means), len(means)))
     ones, order = seen.size.n_dense, np.arange(len(means))  # the targets are to come last
@@ -51,7 +57,7 @@ def measure_gram(rows: Rows, seen: Glance, has_intercept: bool, uses_targets: bo
 
     summary = Summary.about_origin(seen, means[:n_columns], scatter.diagonal()[:n_columns] / weight)
     if nearer := summary.nearer_look():
-        return measure_gram(rows, nearer, has_intercept, uses_targets)
+        return measure_gram(rows, nearer, has_intercept, uses_targets, dtype)
     target_means = shifts + means[n_columns:]
     if not has_intercept:
         means, target_means = np.append(summary.means, target_means), 0 * target_means

@@ -23,6 +23,7 @@ from hornbeam.linear.descent import descend
 from hornbeam.linear.dual import solve_by_rows
 from hornbeam.linear.gram import Gram, measure_gram
 from hornbeam.linear.problem import Problem, Settings, Solution
+from hornbeam.linear.refinement import solve_by_refinement
 from hornbeam.linear.shard import Rows
 from hornbeam.linear.summary import Size, glance, summarise
 
@@ -95,6 +96,8 @@ def fit_least_squares(rows: Rows, settings: Settings) -> tuple[Solution, Leverag
     if settings.learning_rate and settings.is_positive:
         raise InputError("positive=True needs solver='auto'.")
     if not settings.learning_rate and is_direct(seen.size, settings):
+        if refined := solve_by_refinement(rows, seen, settings):
+            return refined[0], partial(_leverage, refined[1])
         return _solve_directly(rows, measure_gram(rows, seen, settings.has_intercept), settings)
     problem = Problem(rows, summarise(rows, seen), settings, is_log_loss=False)
     if settings.learning_rate:

@@ -1,6 +1,8 @@
 """Rows as the solvers see them: only through sums, which add up from one shard to the next."""
 
 from collections.abc import Callable
+from functools import reduce
+from operator import iadd
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -9,7 +11,7 @@ from numpy.typing import NDArray
 from hornbeam.data.design import Design, Floats
 from hornbeam.data.moments import NO_WEIGHTS
 from hornbeam.linear.sums.cells import TILE, Cells
-from hornbeam.linear.sums.products import add_all_rows
+from hornbeam.linear.sums.products import ADD_ALL_ROWS
 from hornbeam.linear.sums.room import new_room, new_scatters, over_seats
 from hornbeam.linear.sums.scatters import BATCH_ROWS, Scatters
 from hornbeam.linear.sums.sweep import CLASSES, DIAGONAL, NOTHING, WHOLE, Room, Task, sweep
@@ -141,15 +143,16 @@ class Shard:
         gradient = over_seats(room.gradient[:, :size]).reshape(shape)
         return Sums(sum(room.loss[:, 0].tolist()), gradient, curvature)
 
-    def products(self, origin: Floats, shifts: Floats) -> Floats:
+    def products(self, origin: Floats, shifts: Floats, dtype: Any) -> Floats:
         """The lower triangle of AᵀWA, for A = [dense − origin, 1, targets − shifts, sparse]."""
         cells = self._new_cells(Centre(origin, True), len(shifts))
-        scatters = new_scatters(self.team.size, cells, self.design.n_columns + 1 + len(shifts), 1)
+        side = self.design.n_columns + 1 + len(shifts)
+        scatters = new_scatters(self.team.size, cells, side, 1, dtype)
         size = max(_SPAN_PRODUCTS // len(cells.origin) ** 2, BATCH_ROWS)
         for start, stop in spans(self.design.n_rows, size):
             rows = (start, stop - start), self._targets, shifts, self._weights
-            add_all_rows(self.team.board, cells, *rows, scatters)
-        return over_seats(scatters.sums[:, 0])
+            ADD_ALL_ROWS[dtype](self.team.board, cells, *rows, scatters)
+        return reduce(iadd, scatters.sums[:, 0])  # in place, as they can be large
 
     def _cells_about(self, centre: Centre) -> Cells:
         key = centre.has_intercept, centre.origin.tobytes()

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam.data.design import Design, Floats
 from hornbeam.data.matrix import Matrix
@@ -16,6 +17,7 @@ from hornbeam.model.linear import Linear
 from hornbeam.runtime.team import Team
 from hornbeam.validation.intervals import Unseen
 from hornbeam.validation.splits import random_folds
+from hornbeam.validation.stacking import copies_in
 
 FEWEST_ROWS = 5
 _ENOUGH_ROWS = 2000  # with so many, chance moves a coverage of 90% by 0.7 points
@@ -39,19 +41,11 @@ class Sample(NamedTuple):
         per_row = size.n_dense + size.n_sparse_entries / size.n_rows + 1
         wanted = size.n_columns * (2 if has_leverage else _ROWS_PER_COLUMN)
         count = int(max(_ENOUGH_ROWS, min(wanted, _MOST_ENTRIES / per_row)))
-        rows = (
-            np.arange(len(targets))
-            if len(targets) <= count
-            else (_spread(count) * len(targets)).astype(np.intp)
-        )
-        base = matrix.base
-        if matrix.is_sparse:  # `Matrix.take` would turn it by column, which can wait
-            base = base.copy() if len(rows) == len(targets) else base.tocsr()[rows]
-        elif base is not None:
-            base = base.take(rows, axis=0) if base.flags.c_contiguous else base[rows]
-        loose = {index: values[rows] for index, values in matrix.loose.items()}
-        matrix = Matrix(len(rows), matrix.n_columns, base, loose)
-        return Sample(matrix, targets[rows].ravel(), None if weights is None else weights[rows])
+        rows = np.arange(min(len(targets), count))
+        if count < len(targets):
+            rows = (_spread(count) * len(targets)).astype(np.intp)
+        kept = None if weights is None else weights[rows]
+        return Sample(matrix.take(rows), targets[rows].ravel(), kept)
 
 
 @lru_cache(maxsize=1)
@@ -68,27 +62,36 @@ def _design(linear: Linear, matrix: Matrix) -> Design:
 def unseen_rows(
     linear: Linear, sample: Sample, settings: Settings, leverage: Leverage | None, weight: float
 ) -> Unseen:
-    """Leaving a row out divides its residual by 1 − leverage. Without leverages, refit."""
+    """Leaving a row out divides its residual by 1 − leverage. Without leverages, refit.
+
+    A row's copies are left out with it, and their leverages add up.
+    """
     matrix, targets, weights = sample
+    copies = copies_in(matrix, targets)
+    copies = np.arange(len(targets)) if copies is None else copies
     if leverage is not None:
         centred = _design(linear, matrix).to_array() - linear.means * settings.has_intercept
         shares = leverage(centred) + settings.has_intercept / weight
         shares *= 1 if weights is None else weights
+        shares[:] = np.bincount(copies, shares)[copies]
         free = np.flatnonzero(shares < _PINNED)
         if len(free) >= (1 - _FEW_PINNED) * len(targets):
             residuals = targets - linear.scores(matrix, None, 1)[:, 0]
             predicted = targets - residuals / (1 - np.minimum(shares, _PINNED))
             return Unseen(matrix, predicted, targets, weights).take(free)
-    return _cross_fitted(linear, sample, settings, weight)
+    folds = random_folds(len(targets), _N_FOLDS, 0)[copies]
+    return _cross_fitted(linear, sample, settings, weight, folds)
 
 
-def _cross_fitted(linear: Linear, sample: Sample, settings: Settings, weight: float) -> Unseen:
+def _cross_fitted(
+    linear: Linear, sample: Sample, settings: Settings, weight: float, folds: NDArray[np.intp]
+) -> Unseen:
     matrix, targets, weights = sample
     whole = Shard(_design(linear, matrix), targets, weights, Team(1))
     # The penalty keeps its strength beside the loss.
     share = min((len(targets) if weights is None else weights.sum()) / weight, 1.0)
     settings = replace(settings, l2=settings.l2 * share)
-    folds, predicted = random_folds(len(targets), _N_FOLDS, 0), np.full(len(targets), np.nan)
+    predicted = np.full(len(targets), np.nan)
     for fold in np.unique(folds):
         solution, _ = fit_least_squares(whole.take(np.flatnonzero(folds != fold)), settings)
         held_out = np.flatnonzero(folds == fold)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.design import Floats
-from hornbeam.runtime.float_lanes import converted, load_cells
+from hornbeam.runtime.float_lanes import converted, load_cells, load_like
 from hornbeam.runtime.jit import inlined
 from hornbeam.runtime.lanes import WORD_LANES, Lanes, load, store
 from hornbeam.runtime.memory import prefetch, unsigned
@@ -57,4 +57,5 @@ def fetch(table: Reals, first: int, n_vectors: int) -> int:
 
 @inlined
 def add_to(totals: Floats, index: int, lanes: Lanes) -> None:
-    store(totals, index, load(totals, index, WORD_LANES) + lanes)
+    before = load_like(totals, index, lanes)
+    store(totals, index, before + converted(lanes, before))

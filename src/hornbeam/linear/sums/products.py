@@ -19,11 +19,8 @@ def _add_share(
     weights: Floats,
     of_all: Scatters,
 ) -> None:
-    own, n_seats, first_target = (
-        of_seat(of_all, seat),
-        len(of_all.sums),
-        cells.first_sparse - len(shifts),
-    )
+    own, n_seats = of_seat(of_all, seat), len(of_all.sums)
+    first_target = cells.first_sparse - len(shifts)
     stop = span[0] + span[1] * (seat + 1) // n_seats
     for start in range(span[0] + span[1] * seat // n_seats, stop, len(own.batch)):
         count = min(len(own.batch), stop - start)
@@ -38,9 +35,8 @@ def _add_share(
         add_batch(cells, rows, roots, own.batch, own.sums[0], start + count)
 
 
-@bound_at_first_call
 @kernel
-def add_all_rows(
+def _add_all_rows(
     board: Board,
     cells: Cells,
     span: Span,
@@ -51,3 +47,7 @@ def add_all_rows(
 ) -> None:
     """Add to each seat's one scatter. The targets, less `shifts`, follow the column of ones."""
     in_parallel(board, _add_share, (cells, span, targets, shifts, weights, of_all))
+
+
+# By the type of the batch, which is the precision of the products.
+ADD_ALL_ROWS = {dtype: bound_at_first_call(_add_all_rows) for dtype in (np.float32, np.float64)}

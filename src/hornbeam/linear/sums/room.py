@@ -1,5 +1,7 @@
 """Scratch and sums for the kernels, with a part for each thread's seat."""
 
+from typing import Any
+
 import numpy as np
 
 from hornbeam.data.design import Floats
@@ -10,13 +12,15 @@ from hornbeam.runtime.float_lanes import padded
 from hornbeam.runtime.lanes import WORD_LANES
 from hornbeam.runtime.memory import aligned_zeros, require_memory
 
+_LINE_BYTES = 64
 _APART = 16  # words between two threads' sums, so that they share no cache line
 _SOLVERS_COPIES = 32  # of the coefficients
 
 
-def _gap(cells: Cells) -> int:
+def _gap(cells: Cells, dtype: Any = np.float64) -> int:
     """From one row of scratch to the next: an odd number of cache lines, which uses every set."""
-    return len(cells.origin) | TILE
+    line = _LINE_BYTES // np.dtype(dtype).itemsize
+    return padded(len(cells.origin), line) | line
 
 
 def _block_rows(width: int, n_outputs: int) -> int:
@@ -41,14 +45,18 @@ def new_room(n_seats: int, cells: Cells, side: int, n_outputs: int) -> Room:
     )
 
 
-def new_scatters(n_seats: int, cells: Cells, side: int, count: int) -> Scatters:
+def new_scatters(
+    n_seats: int, cells: Cells, side: int, count: int, dtype: Any = np.float64
+) -> Scatters:
+    """`dtype` is the precision in which a batch's products are taken."""
     require_memory(8 * (n_seats + 4) * count * side**2, f"The products of {side - 1:,} columns")
+    side = padded(side, _LINE_BYTES // np.dtype(dtype).itemsize)
     return Scatters(
-        sums=aligned_zeros((n_seats, count, padded(side, TILE), padded(side, TILE)), np.float64),
+        sums=aligned_zeros((n_seats, count, side, side), np.float64),
         n_waiting=np.zeros((n_seats, count + _APART), np.int64),
         rows=np.empty((n_seats, count, BATCH_ROWS), np.int64),
         roots=np.empty((n_seats, count, BATCH_ROWS)),
-        batch=aligned_zeros((n_seats, BATCH_ROWS * (count > 0), _gap(cells)), np.float64),
+        batch=aligned_zeros((n_seats, BATCH_ROWS * (count > 0), _gap(cells, dtype)), dtype),
     )
 
 

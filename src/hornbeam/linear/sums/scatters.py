@@ -14,17 +14,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.design import Floats
-from hornbeam.linear.sums.cells import TILE, Cells, add_to, centred, fetch
+from hornbeam.linear.sums.cells import TILE, Cells, Reals, add_to, centred, fetch
 from hornbeam.linear.sums.terms import Terms
-from hornbeam.runtime.float_lanes import lowest_bit, true_bits
+from hornbeam.runtime.float_lanes import (
+    converted,
+    load_like,
+    lowest_bit,
+    true_bits,
+    width,
+    zeros_for,
+)
 from hornbeam.runtime.jit import inlined, routine
-from hornbeam.runtime.lanes import WORD_LANES, Lanes, lane_numbers, load, repeat, store, where
+from hornbeam.runtime.lanes import (
+    REGISTER_BYTES,
+    WORD_LANES,
+    Lanes,
+    lane_numbers,
+    load,
+    repeat,
+    store,
+    where,
+)
 from hornbeam.runtime.memory import unsigned
 from hornbeam.runtime.tiles import add_products, new_tile
 
 BATCH_ROWS = 64
 
 # Multiples of an irrational number spread evenly over [0, 1), and depend only on the row's number.
+# Rows count from 1: a draw of 0 would win whatever its chance, and be given a huge weight.
 _PER_ROW, _PER_OUTPUT, _PER_OTHER = (5**0.5 - 1) / 2, 2**0.5 - 1, 3**0.5 - 1
 
 
@@ -33,7 +50,7 @@ class Scatters(NamedTuple):
     n_waiting: NDArray[np.int64]  # for each scatter: rows are added a batch at a time
     rows: NDArray[np.int64]  # (n_scatters, BATCH_ROWS)
     roots: Floats  # of those rows' weights
-    batch: Floats  # (BATCH_ROWS, padded dense columns), scratch
+    batch: Reals  # (BATCH_ROWS, padded dense columns), scratch
 
 
 @inlined
@@ -44,17 +61,19 @@ def of_seat(of_all: Scatters, seat: int) -> Scatters:
 
 @inlined
 def _gather(
-    table: NDArray[np.floating], origin: Floats, rows: NDArray[np.int64], roots: Floats, out: Floats
+    table: Reals, origin: Floats, rows: NDArray[np.int64], roots: Floats, out: Reals
 ) -> None:
     for column in range(0, len(origin), WORD_LANES):
         for i in range(len(rows)):
-            store(
-                out, i * out.shape[1] + column, roots[i] * centred(table, rows[i], column, origin)
+            steps, at = (
+                roots[i] * centred(table, rows[i], column, origin),
+                i * out.shape[1] + column,
             )
+            store(out, at, converted(steps, load_like(out, at, steps)))
 
 
 @routine
-def gather(cells: Cells, rows: NDArray[np.int64], roots: Floats, batch: Floats) -> None:
+def gather(cells: Cells, rows: NDArray[np.int64], roots: Floats, batch: Reals) -> None:
     """These rows' dense cells, centred, and each times its root."""
     if len(cells.single):
         _gather(cells.single, cells.origin, rows, roots, batch)
@@ -64,16 +83,16 @@ def gather(cells: Cells, rows: NDArray[np.int64], roots: Floats, batch: Floats) 
 
 @routine
 def add_batch(
-    cells: Cells, rows: NDArray[np.int64], roots: Floats, batch: Floats, out: Floats, next_row: int
+    cells: Cells, rows: NDArray[np.int64], roots: Floats, batch: Reals, out: Floats, next_row: int
 ) -> None:
     """Add the rows just gathered to one scatter. Fetch those from `next_row` on, unless it is 0."""
-    gap, side, zeros = batch.shape[1], len(out), new_tile(repeat(0.0, WORD_LANES), TILE)
-    n_dense, n_lines = max(cells.single.shape[1], cells.double.shape[1]), len(cells.origin) // TILE
+    gap, side, zero = batch.shape[1], len(out), zeros_for(batch, REGISTER_BYTES)
+    n_dense, zeros = max(cells.single.shape[1], cells.double.shape[1]), new_tile(zero, TILE)
     ahead = next_row * n_dense
     end = ahead + len(rows) * n_dense * (next_row > 0)
-    per_tile = 2 * len(rows) // (n_lines + 1) + 1
+    per_tile = 2 * len(rows) // (len(cells.origin) // width(zero) + 1) + 1
     for line in range(0, len(cells.origin), TILE):
-        for column in range(0, line + TILE, WORD_LANES):
+        for column in range(0, line + TILE, width(zero)):
             if ahead < end and len(cells.single):
                 ahead = fetch(cells.single, ahead, per_tile)
             elif ahead < end:
@@ -138,7 +157,7 @@ def _steps(step: float) -> Lanes:
 def pick_for_one(
     cells: Cells, rows: tuple[int, int, int], terms: Terms, reach: Floats, scatters: Scatters
 ) -> None:
-    """`rows` has the block's start, its length, and its start among all shards' rows.
+    """`rows` has the block's start, its length, and its first row's number among all shards'.
 
     A row's chance is its bend times its `reach`.
     """
