@@ -273,6 +273,12 @@ def test_no_split_parts_a_row_from_its_copy(kind, copying, is_class):
         assert not set(origins[train]) & set(origins[test])
 
 
+def test_a_copy_may_spell_zero_or_a_gap_with_another_sign():
+    frame, y = signal(np.random.default_rng(0), 100)
+    frame["a"][:2], frame["b"][:2], y[:2] = [0.0, -0.0], [np.nan, -np.nan], 1.5
+    assert posed(frame, y).subject.audit.duplicates == 1
+
+
 @pytest.mark.parametrize("n_groups", [3, 300])
 def test_copies_in_different_groups_do_not_meet_across_a_split(n_groups):
     rng, origins = np.random.default_rng(0), np.r_[0:600, 0:30]

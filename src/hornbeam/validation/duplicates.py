@@ -22,11 +22,24 @@ _UNLIKELY = 0.1  # the chance that two rows of one combination share a target
 _FINE = 32  # with more distinct numbers than this, a column is a measurement
 _DISCORD = 0.25  # the share of repeated combinations with several targets that shows nature at work
 _MOST_REPEATS = 10  # of a whole table
+_COLUMNS_TO_HASH = 8  # in most tables they set nearly every row apart
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def row_hashes(columns: Sequence[NDArray[Any]]) -> NDArray[np.uint64]:
+    """Equal for rows that are alike in every column, and seldom for others."""
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for values in columns:
+        plain = np.fmax(values, -np.inf, dtype=np.float64) + 0.0  # NaN and 0 have several forms
+        hashes = (hashes ^ (hashes >> 32) ^ plain.view(np.uint64)) * _ODD
+    return hashes
 
 
 def combinations(columns: Sequence[NDArray[Any]]) -> Rows:
     """Number the rows from 0, alike where they are alike in every column."""
-    n_rows = len(columns[0])
+    n_rows, hashes = len(columns[0]), row_hashes(columns[:_COLUMNS_TO_HASH])
+    if np.unique_counts(hashes).counts.max() == 1:
+        return np.arange(n_rows)
     tied, keys = np.arange(n_rows), np.zeros(n_rows, np.intp)
     for values in columns:  # each is read only in the rows that no earlier one set apart
         keys = ranks_of(keys * n_rows + ranks_of(values[tied]))

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from hornbeam.data.columns import Column, Numbers
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.table import Table
-from hornbeam.validation.duplicates import find_copies
+from hornbeam.validation.duplicates import find_copies, row_hashes
 from hornbeam.validation.findings import Floats, Rows
 from hornbeam.validation.intervals import enough_rows
 from hornbeam.validation.ranked import Ranked
@@ -24,7 +24,6 @@ from hornbeam.validation.splits import Splitter
 _MIN_ROWS = 50
 _MOST = 0.5
 _HARMLESS = 0.03  # so few rows with no error take a coverage of 90% down by 0.3 points
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def keeping_copies_together(splitter: Splitter, table: Table, targets: Floats) -> Splitter:
@@ -47,7 +46,7 @@ def copies_in(table: Table | Matrix, targets: Floats, share: float = _HARMLESS) 
     if len(targets) < _MIN_ROWS or _share_repeated(targets) <= share:
         return None
     columns = [Ranked.of("", each) for each in _columns(table)]
-    if _share_repeated(_hashes(columns, targets)) <= share:
+    if _share_repeated(row_hashes([targets, *(each.values for each in columns)])) <= share:
         return None
     copies = find_copies(columns, targets)
     return None if copies is None or _share_repeated(copies) <= share else copies
@@ -70,10 +69,3 @@ def _columns(table: Table | Matrix) -> list[Column]:
 def _mixed(sparse: Any) -> Numbers:
     """One column, which parts any two rows that differ."""
     return Numbers(sparse @ np.random.default_rng(0).random(sparse.shape[1]))
-
-
-def _hashes(columns: list[Ranked], targets: Floats) -> NDArray[np.uint64]:
-    hashes = np.zeros(len(targets), np.uint64)
-    for values in targets, *(each.values for each in columns):
-        hashes = (hashes ^ (hashes >> 32) ^ values.astype(np.float64).view(np.uint64)) * _ODD
-    return hashes
