@@ -219,6 +219,20 @@ print("imported:", {"sklearn", "pandas"} & set(sys.modules))
     assert finish(start_python(code))[0].endswith("imported: set()")
 
 
+def test_scikit_learn_still_finds_the_modules_that_its_import_was_spared():
+    code = """
+import sys
+from hornbeam.cli.startup import import_sklearn
+import_sklearn()
+assert not any(type(each).__name__ == "_StandIn" for each in sys.modules.values())
+from sklearn.neighbors import KNeighborsClassifier
+import pandas as pd
+X = pd.DataFrame({"x": [0, 1, 2, 9]})
+print(KNeighborsClassifier(3).fit(X, [5, 5, 7, 7]).predict(X).tolist())
+"""
+    assert finish(start_python(code))[0] == "[5, 5, 5, 7]"
+
+
 @pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
 def test_the_row_labels_that_pandas_saves_are_not_a_column(run, table, name):
     shuffled = table.sort_values("y", ignore_index=True).sample(frac=1, random_state=0)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from hornbeam.cli import distributed, options
+from hornbeam.cli import distributed, options, startup
 from hornbeam.data.phrases import counted
 from hornbeam.errors import InputError
 
@@ -32,6 +32,7 @@ def cluster(
     reading: "ReadOptions",
 ) -> None:
     """Group similar rows by k-means, and say what sets each group apart."""
+    startup.import_sklearn()
     from hornbeam.cli.exploring import Exploration, Request
     from hornbeam.cluster.description import describe
     from hornbeam.cluster.estimator import KMeans

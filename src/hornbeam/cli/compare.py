@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from hornbeam.cli import asking, options, reporting
+from hornbeam.cli import asking, options, reporting, startup
 from hornbeam.cli.families import Family, new_estimator, note_strays_for
 from hornbeam.cli.output import print_json
 from hornbeam.cli.paths import check_report
@@ -37,6 +37,7 @@ def compare(
     lists = categorical or [], ignore or [], use or []
     request = asking.Request(target, task, weight, group, time, *lists)
 
+    startup.import_sklearn()
     from hornbeam.cli import fitting, summary
     from hornbeam.estimator import judging
     from hornbeam.validation.verdict import verdict_among

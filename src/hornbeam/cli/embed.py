@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from hornbeam.cli import options
+from hornbeam.cli import options, startup
 from hornbeam.data.phrases import counted
 from hornbeam.errors import InputError
 
@@ -41,6 +41,7 @@ def embed(
     reading: "ReadOptions",
 ) -> None:
     """Give each row a few coordinates, so that similar rows lie close together."""
+    startup.import_sklearn()
     import hornbeam
     from hornbeam.cli.exploring import Exploration, Request
     from hornbeam.cli.results import component_columns

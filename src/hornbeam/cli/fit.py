@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from hornbeam.cli import asking, distributed, families, options, reporting
+from hornbeam.cli import asking, distributed, families, options, reporting, startup
 from hornbeam.cli.families import Family
 from hornbeam.cli.output import print_json
 from hornbeam.cli.paths import MODEL_SUFFIX, check_model_path, check_report, stem_of
@@ -54,6 +54,7 @@ def fit(
     lists = categorical or [], ignore or [], use or []
     request = asking.Request(target, task, weight, group, time, *lists)
 
+    startup.import_sklearn()
     from hornbeam.cli import fitting, summary
     from hornbeam.estimator.judging import judge
 
