@@ -232,3 +232,7 @@ def test_a_long_column_is_judged_from_end_to_end(read):
 
 def test_spelled(column):
     assert column(["1.50", "NA", ""]).spelled("x").to_pylist() == ["1.50", "NA", None]
+
+
+def test_a_no_break_space_is_a_space(column):
+    assert values(column(["New\xa0York", "New York", "5 °C"])) == ["New York", "New York", "5 °C"]

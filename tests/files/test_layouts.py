@@ -293,3 +293,9 @@ for source, target in ("a.csv", "a.parquet"), ("a.parquet", None):
 assert not {"numba", "pandas", "scipy", "sklearn"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_a_needed_name_is_found_with_spaces_for_underscores(read):
+    assert read("Unit Price,n\n1,2\n", needs=["unit_price"]).names == ["unit_price", "n"]
+    both = read("Unit Price,unit_price\n1,2\n", needs=["unit_price"])
+    assert both.names == ["Unit Price", "unit_price"]

@@ -67,6 +67,7 @@ FEET = [
     "\nExported on Monday, March 4, 2026",
     "\n(20 rows affected)\n\nCompletion time: 2026-03-04T05:06",
     "(20 rows)",
+    "```",
 ]
 
 

@@ -14,7 +14,7 @@ from hornbeam.data.columns import Coded, Column, Numbers, is_missing
 from hornbeam.data.fields import spell
 from hornbeam.data.kinds import Kind
 from hornbeam.data.matrix import Matrix
-from hornbeam.data.row_labels import read_per_row as read_labels
+from hornbeam.data.row_labels import read_labels
 from hornbeam.data.schema import Schema
 from hornbeam.data.table import Table
 from hornbeam.data.targets import read_offsets, read_per_row, refuse_rows

@@ -10,15 +10,20 @@ def plain_text(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
+def plain_name(name: str) -> str:
+    """The same for a column called Order Date or order_date."""
+    return " ".join(plain_text(name).replace("_", " ").split())
+
+
 def matched(wanted: Iterable[str], present: list[str]) -> dict[str, str]:
-    """The names that are there: exactly, or else in just one other case or padding."""
+    """The names that are there: exactly, or else in just one other spelling."""
     asked, spare = dict.fromkeys(wanted), dict[str, list[str]]()
     found = {name: name for name in present if name in asked}
     if len(found) < len(asked):
         for name in (name for name in present if name not in found):
-            spare.setdefault(plain_text(name), []).append(name)
+            spare.setdefault(plain_name(name), []).append(name)
         for name in asked:
-            if name not in found and len(alike := spare.pop(plain_text(name), [])) == 1:
+            if name not in found and len(alike := spare.pop(plain_name(name), [])) == 1:
                 found[name] = alike[0]
     return found
 

@@ -7,9 +7,11 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from hornbeam.data.files.arrays import from_numpy
 from hornbeam.data.matrix import Matrix
 from hornbeam.data.profile import profile_of
 from hornbeam.errors import InputError
@@ -90,7 +92,7 @@ def fit_rows(estimator: Any, problem: Problem, rows: Rows | None) -> Any:
     table, classes = problem.subject.table, problem.subject.classes
     table, taken = (table, slice(None)) if rows is None else (table.take(rows), rows)
     targets = problem.targets[taken]
-    y = targets if classes is None else classes[targets.astype(np.intp)]
+    y = targets if classes is None else _labels(classes, targets.astype(np.int32))
     accepted = signature(estimator.fit).parameters
     labels = {
         name: values[taken]
@@ -99,6 +101,13 @@ def fit_rows(estimator: Any, problem: Problem, rows: Rows | None) -> Any:
     }
     weights = None if problem.weights is None else problem.weights[taken]
     return clone(estimator).fit(table, y, weights, **labels)
+
+
+def _labels(classes: NDArray[Any], codes: NDArray[np.int32]) -> Any:
+    """Texts stay coded: to read an array of objects, pyarrow would import pandas."""
+    if classes.dtype != object:
+        return classes[codes]
+    return pa.DictionaryArray.from_arrays(from_numpy(codes), from_numpy(classes))
 
 
 def predicted_by(model: Model[Any], matrix: Matrix, classes: NDArray[Any] | None) -> Floats:

@@ -26,7 +26,7 @@ from hornbeam.data.fields import spell
 from hornbeam.data.files import ReadOptions, TableFile
 from hornbeam.data.kinds import Kind
 from hornbeam.data.phrases import counted
-from hornbeam.data.row_labels import read_per_row
+from hornbeam.data.row_labels import read_labels
 from hornbeam.errors import InputError
 from hornbeam.estimator.examples import MAX_CLASSES
 from hornbeam.estimator.judging import Progress, judge
@@ -95,7 +95,7 @@ def _groups(file: TableFile, name: str, rows: NDArray[np.int64]) -> NDArray[np.i
 
 
 def _times(file: TableFile, name: str) -> Floats:
-    kind, times = read_per_row(file.table[name], file.table.num_rows, "time")
+    kind, times = read_labels(file.table[name], file.table.num_rows, "time")
     if kind is Kind.CATEGORY:
         raise InputError(f"With --scheduler, --time needs dates or numbers; {name!r} holds text.")
     return times.astype(np.float64)

@@ -26,7 +26,7 @@ from hornbeam.data.files.options import ReadOptions
 from hornbeam.data.files.stored import EXACT
 from hornbeam.data.files.table_file import Origin
 from hornbeam.data.kinds import Kind
-from hornbeam.data.spelling import plain_text
+from hornbeam.data.spelling import plain_name
 from hornbeam.data.words import MISSING
 from hornbeam.errors import InputError
 
@@ -116,7 +116,7 @@ class Conventions:
         earlier: Mapping[str, str],
         coming: Lookahead | None = None,
     ) -> None:
-        self._earlier = {plain_text(name): each for name, each in earlier.items()}
+        self._earlier = {plain_name(name): each for name, each in earlier.items()}
         self._origin, self._head, self._options, self._coming = origin, head, options, coming
         # Where cells are split by semicolons, 1.234 is as likely to be over a thousand.
         self._with_dots = {Kind.NUMBER: None if origin.separator == ";" else ".", Kind.DATE: "dmy"}
@@ -204,7 +204,7 @@ class Conventions:
         return self._with_dots[kind] if doubt.is_dotted else None
 
     def _earlier_for(self, column: str, kind: Kind) -> str | None:
-        convention = self._earlier.get(plain_text(column))
+        convention = self._earlier.get(plain_name(column))
         return convention if convention in NOTATIONS[kind].meanings else None
 
     def _shown_elsewhere(self, column: str, kind: Kind) -> set[str]:

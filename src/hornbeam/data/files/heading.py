@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from hornbeam.data.files.records import Record, Shape, figure_columns, recurring
-from hornbeam.data.spelling import plain_text
+from hornbeam.data.spelling import plain_name
 
 HEAD_ROWS = 100
 MOST_TITLES = 10  # that are as wide as the table
@@ -156,12 +156,12 @@ def _are_names(row: Record) -> bool:
 
 
 def _row_that_names(head: list[Record], likeliest: int, needs: Collection[str]) -> int | None:
-    wanted = set(map(plain_text, needs))
+    wanted = set(map(plain_name, needs))
     for index in [likeliest, *range(len(head))] if wanted else ():
         is_likely = index == likeliest or (
             names_figures(head[index:]) and head[index].extent > head[index + 1].extent / 2
         )
-        if is_likely and wanted <= set(map(plain_text, head[index].filled)):
+        if is_likely and wanted <= set(map(plain_name, head[index].filled)):
             return index
     return None
 

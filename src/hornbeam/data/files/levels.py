@@ -1,4 +1,4 @@
-"""Columns that stay text: one spelling for each accent, and a word on levels that look alike."""
+"""Columns that stay text: one spelling of accents and spaces, and a word on levels that look alike."""
 
 import unicodedata
 
@@ -8,25 +8,30 @@ import pyarrow.compute as pc
 from hornbeam.data.files.arrays import bytes_of, chunks_of, texts
 from hornbeam.data.spelling import plain_text
 
-_FIRST_COMBINING_BYTE = 0xCC  # text whose bytes are all lower is composed already
+_NO_BREAK_BYTE, _FIRST_COMBINING_BYTE = 0xC2, 0xCC  # that those characters start with, in UTF-8
 _WATCHED_ROWS = 100_000
 _FEW_LEVELS = 1000
 
 
 def composed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """With é as one character, though macOS may save it as two."""
+    """With é as one character, though macOS may save it as two, and no-break spaces as spaces."""
     if all(map(_is_composed, chunks_of(cells))):
         return cells
     distinct = pc.unique(cells)
-    spellings = (cell and unicodedata.normalize("NFC", cell) for cell in distinct.to_pylist())
+    spellings = (cell and _composed(cell) for cell in distinct.to_pylist())
     return texts(*spellings).take(pc.index_in(cells, distinct))
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def _is_composed(cells: pa.Array) -> bool:
     data, _ = bytes_of(cells)
-    if data.max(initial=0) < _FIRST_COMBINING_BYTE:
+    highest = data.max(initial=0)
+    if highest < _NO_BREAK_BYTE or (highest < _FIRST_COMBINING_BYTE and _NO_BREAK_BYTE not in data):
         return True
-    return unicodedata.is_normalized("NFC", data.tobytes().decode())
+    return _composed(text := data.tobytes().decode()) == text
 
 
 def lookalikes(cells: pa.ChunkedArray) -> tuple[str, str] | None:

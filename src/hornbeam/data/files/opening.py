@@ -16,7 +16,7 @@ from hornbeam.data.files.formats import open_contents
 from hornbeam.data.files.limits import MAX_CELL_BYTES
 from hornbeam.data.files.options import ReadOptions
 from hornbeam.data.files.table_file import WITNESS_ROWS, Format
-from hornbeam.data.spelling import matched, plain_text
+from hornbeam.data.spelling import matched, plain_name
 from hornbeam.errors import InputError
 
 
@@ -52,7 +52,7 @@ class OpenTable:
         self.blocks: Iterator[Block] = chain([start], rest)
 
     def answer_to(self, names: Iterable[str]) -> None:
-        """Rename each column that differs from one of `names` only in case or padding."""
+        """Rename each column that differs from one of `names` only in case, padding or underscores."""
         changes = {own: name for name, own in matched(names, self.names).items() if own != name}
 
         def renamed(block: Block) -> Block:
@@ -76,7 +76,7 @@ class OpenTable:
     def _has_keys(self, block: Block, keys: Collection[str]) -> bool:
         """Whether they have all appeared, up to this block."""
         self.names = list(dict.fromkeys([*self.names, *block.cells.column_names]))
-        return set(map(plain_text, keys)) <= set(map(plain_text, self.names))
+        return set(map(plain_name, keys)) <= set(map(plain_name, self.names))
 
     def _within_limits(self, block: Block) -> Block:
         table, is_exact = block.cells, self.origin.format is Format.PARQUET

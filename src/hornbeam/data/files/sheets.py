@@ -13,7 +13,7 @@ from hornbeam.data.files.heading import HEAD_ROWS, first_row
 from hornbeam.data.files.records import Record
 from hornbeam.data.files.source import Source
 from hornbeam.data.files.stored import spelling
-from hornbeam.data.spelling import listed, plain_text
+from hornbeam.data.spelling import listed, plain_name
 from hornbeam.errors import InputError
 
 Rows = list[list[Any]]
@@ -77,10 +77,10 @@ def _titles(name: str, book: Any, asked: str | None) -> list[str]:
     titles = [each.name for each in sheets]
     if asked is not None:
         by_number = {str(number): title for number, title in enumerate(titles, 1)}
-        by_name = by_number | {plain_text(title): title for title in titles}
-        if plain_text(asked) not in by_name:
+        by_name = by_number | {plain_name(title): title for title in titles}
+        if plain_name(asked) not in by_name:
             raise InputError(f"{name} has no sheet {asked!r}. It has {listed(titles)}.")
-        return [by_name[plain_text(asked)]]
+        return [by_name[plain_name(asked)]]
     shown = [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible]
     return shown or titles
 
@@ -89,7 +89,7 @@ def _choose_sheet(
     titles: list[str], load: Callable[[str], Any], needs: Collection[str], notes: list[str]
 ) -> Any:
     """The first that has the names in `needs`; else the largest; None if all are empty."""
-    wanted, best, empty, refusal = set(map(plain_text, needs)), None, [], None
+    wanted, best, empty, refusal = set(map(plain_name, needs)), None, [], None
     for title in titles:
         try:
             sheet = load(title)
@@ -117,7 +117,7 @@ def _area(sheet: Any) -> int:
 def _has_names(sheet: Any, names: set[str]) -> bool:
     """As its header: a sheet that describes the columns has them further down."""
     head = head_of(_rows(sheet, HEAD_ROWS), 1)
-    return bool(head) and names <= set(map(plain_text, head[first_row(head)].filled))
+    return bool(head) and names <= set(map(plain_name, head[first_row(head)].filled))
 
 
 def _rows(sheet: Any, n_rows: int | None = None) -> Rows:

@@ -16,7 +16,7 @@ FOOT_ROWS = 20
 _SUMMED_ROWS = 5000  # at most, for a row that shows no sign of being a summary
 _BARE_ROWS = 3  # of sums, means and the like with no label
 _FOOTNOTE = re.compile(
-    r"(?i)(sources?|notes?|quelle|fuente|completion time) ?:|©|\(?\d[\d,.]* (rows?|records?)\b"
+    r"(?i)(sources?|notes?|quelle|fuente|completion time) ?:|©|```|\(?\d[\d,.]* (rows?|records?)\b"
     r"|(exported|generated|printed|downloaded)( on| at| by| from|:)"
 )
 
