@@ -141,6 +141,12 @@ def test_a_cell_far_from_the_table_is_named_before_the_sheet_is_loaded(read, mon
         read(workbook(with_far_cell(corner), t=ROWS))
 
 
+def test_a_stray_cell_below_and_beside_the_table_is_no_row(read):
+    file = read(workbook(with_far_cell("L500"), t=ROWS))
+    assert file.table.to_pydict() == TABLE
+    assert "1 row(s) with nothing under the column names, the first on row 500" in file.notes[-1]
+
+
 def test_a_far_cell_is_no_matter_on_another_sheet_or_if_it_only_has_a_format(read):
     content = workbook(with_far_cell("J1048576"), about=ABOUT, flats=ROWS)
     assert read(content, needs=["price"]).table.to_pydict() == TABLE

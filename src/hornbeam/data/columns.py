@@ -13,11 +13,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hornbeam.data.buffers import null_flags, stored_values
-from hornbeam.data.frames import categories_of
+from hornbeam.data.frames import POLARS_NUMBERS, categories_of, is_from
 from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_FEW_ROWS = 64  # of text, which Python codes before Arrow would have begun
 _TEXT_TYPES = pa.large_string(), pa.string(), pa.large_binary(), pa.binary()
 _VIEW_TYPES = pa.string_view(), pa.binary_view()
 _CELL_TYPES = str, bytes, numbers.Real, Decimal, np.bool_, datetime.date, np.datetime64, UUID
@@ -88,6 +89,12 @@ def _seconds(ticks: NDArray[np.int64], unit: str, is_gap: NDArray[np.bool_]) -> 
     return np.where(is_gap, np.nan, whole + rest / _PER_SECOND[unit])
 
 
+def _from_texts(texts: list[Any], is_categorical: bool) -> Coded:
+    places = {None: -1}
+    codes = [places.setdefault(text, len(places) - 1) for text in texts]
+    return Coded(list(places)[1:], np.array(codes, np.intp), is_categorical=is_categorical)
+
+
 def _from_dictionary(array: pa.DictionaryArray, is_categorical: bool) -> Coded:
     if 2 * len(array) < len(array.dictionary) and array.type.value_type in _TEXT_TYPES:
         array = array.dictionary_decode().dictionary_encode()  # only the cells in use
@@ -124,6 +131,8 @@ def _from_arrow(array: Any, what: str) -> Column:
     types, stored = pa.types, array.type
     if types.is_floating(stored) or types.is_integer(stored):
         return _from_arrow_numbers(_whole(array), what)
+    if stored in _TEXT_TYPES and len(array) <= _FEW_ROWS:
+        return _from_texts(array.to_pylist(), is_categorical=False)
     if stored in _TEXT_TYPES:
         return _from_dictionary(_whole(array.dictionary_encode()), is_categorical=False)
     if types.is_dictionary(stored) and not types.is_nested(stored.value_type):
@@ -187,27 +196,36 @@ def _from_numpy(values: NDArray[Any], what: str) -> Column:
     return _from_objects(values.astype(object, copy=False), what)
 
 
+def _from_polars(series: Any, what: str) -> Column:
+    name = type(series.dtype).__name__
+    if name in POLARS_NUMBERS and (name.startswith("Float") or not series.null_count()):
+        return Numbers(series.to_numpy())
+    if name in ("String", "Categorical", "Enum") and len(series) <= _FEW_ROWS:
+        return _from_texts(series.to_list(), is_categorical=name != "String")
+    try:
+        return _from_arrow(series.to_arrow(), what)
+    except pa.ArrowException:
+        return _from_cells(series.to_list(), what)
+
+
+def _from_pandas(raw: Any, what: str) -> Column:
+    if hasattr(raw, "codes"):
+        return Coded(categories_of(raw.dtype), raw.codes, is_categorical=True)
+    if getattr(raw.dtype, "storage", None) == "pyarrow":
+        return _from_arrow(raw.__arrow_array__(), what)
+    if hasattr(raw, "to_dense"):
+        return _from_numpy(raw.to_dense(), what)
+    if raw.dtype.kind in "Mm" or (hasattr(raw, "__arrow_array__") and raw.dtype.kind != "O"):
+        return _from_arrow(pa.array(raw, from_pandas=True), what)
+    if hasattr(raw, "to_timestamp"):  # periods, such as months
+        return read_column(raw.to_timestamp(), what)
+    return _from_numpy(np.asarray(raw), what)
+
+
 def read_column(raw: Any, what: str) -> Column:
     """Read a NumPy, pandas, polars or Arrow array. `what` names it in errors."""
     if isinstance(raw, np.ndarray):
         return _from_numpy(raw, what)
-    if isinstance(raw, pa.Array | pa.ChunkedArray):
+    if isinstance(raw, (pa.Array, pa.ChunkedArray)):
         return _from_arrow(raw, what)
-    if hasattr(raw, "codes"):  # pandas' categories
-        return Coded(categories_of(raw.dtype), raw.codes, is_categorical=True)
-    if hasattr(raw, "to_arrow"):  # polars
-        if raw.dtype.is_float():
-            return Numbers(raw.to_numpy())
-        try:
-            return _from_arrow(raw.to_arrow(), what)
-        except pa.ArrowException:
-            return _from_cells(raw.to_list(), what)
-    if hasattr(raw, "to_dense"):  # pandas' sparse columns
-        return _from_numpy(raw.to_dense(), what)
-    if raw.dtype.kind in "Mm" or (hasattr(raw, "__arrow_array__") and raw.dtype.kind != "O"):
-        return _from_arrow(pa.array(raw, from_pandas=True), what)
-    if getattr(raw.dtype, "storage", None) == "pyarrow":
-        return _from_arrow(raw.__arrow_array__(), what)
-    if hasattr(raw, "to_timestamp"):  # periods, such as months
-        return read_column(raw.to_timestamp(), what)
-    return _from_numpy(np.asarray(raw), what)
+    return _from_polars(raw, what) if is_from("polars", "Series", raw) else _from_pandas(raw, what)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _FEW_ROWS, _FEW_CELLS = 2048, 1 << 20  # to copy so few costs less than to visit each column
-_POLARS_NUMBERS = {"Float64", "Float32", "Int64", "Int32", "Int16", "Int8", "UInt32", "UInt8"}
+POLARS_NUMBERS = {"Float64", "Float32", "Int64", "Int32", "Int16", "Int8", "UInt32", "UInt8"}
 _categories: dict[int, list[Any]] = {}  # by the identity of each living type that has them
 
 
@@ -56,6 +56,8 @@ def pandas_row(frame: Any) -> list[Any]:
                 blocks.append([categories_of(values._dtype)[code] if code >= 0 else None])
             elif type(values) is np.ndarray:
                 blocks.append(values.ravel().tolist())
+            elif hasattr(values, "_pa_array"):
+                blocks.append(values._pa_array.to_pylist())
             elif values.ndim == 1:
                 blocks.append([values[0]])
             else:  # dates
@@ -84,6 +86,6 @@ def as_one_array(X: Any, names: list[str]) -> NDArray[np.floating] | None:
         dtype = np.float32 if types == {np.dtype(np.float32)} else np.float64
         return np.array(X.to_numpy(dtype), order="C")
     types = {each.__name__ for each in set(map(type, X.dtypes))}
-    if not types <= _POLARS_NUMBERS:
+    if not types <= POLARS_NUMBERS:
         return None
     return np.array(X.to_numpy(), np.float32 if types == {"Float32"} else np.float64, order="C")

@@ -85,11 +85,18 @@ def _read_children(arrays: Arrays, starts: NDArray[np.int64], splits: NDArray[np
     return left
 
 
+def _levels_of(columns: NDArray[np.int32], n_levels: dict[int, int]) -> NDArray[np.intp]:
+    """Only the columns in use are looked up, which of a wide table are few."""
+    table = np.bincount(columns)
+    used = np.flatnonzero(table).tolist()
+    require(all(map(n_levels.__contains__, used)), "split columns")
+    table[used] = [n_levels[column] for column in used]
+    return table[columns]
+
+
 def trees_from_arrays(arrays: Arrays, n_levels: dict[int, int], n_outputs: int) -> Trees:
     """`n_levels` has each column that a tree may split, with 0 for a numeric one."""
-    levels_of = np.full(max(n_levels, default=0) + 1, -1)
-    levels_of[list(n_levels)] = list(n_levels.values())
-    columns = _take_whole(arrays, "column", None, len(levels_of) - LEAF) + LEAF
+    columns = _take_whole(arrays, "column", None, max(n_levels, default=0) + 1 - LEAF) + LEAF
     outputs = take_array(arrays, "outputs", np.int64, None)
     starts = take_array(arrays, "starts", np.int64, len(outputs) + 1)
     values = take_array(arrays, "values", np.float64, None, None)
@@ -104,8 +111,7 @@ def trees_from_arrays(arrays: Arrays, n_levels: dict[int, int], n_outputs: int) 
     nodes["child"][splits] = _read_children(arrays, starts, splits)
     nodes["missing_left"][splits] = take_flags(arrays, "missing_left", len(splits))
 
-    split_levels = levels_of[columns[splits]]
-    require(split_levels >= 0, "split columns")
+    split_levels = _levels_of(columns[splits], n_levels)
     on_numbers, on_levels = splits[split_levels == 0], splits[split_levels > 0]
     thresholds = take_array(arrays, "threshold", np.float64, len(on_numbers))
     require(~np.isnan(thresholds), "thresholds")

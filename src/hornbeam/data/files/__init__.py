@@ -3,10 +3,10 @@
 A file passes through four stages, each led by the first module named:
 
 1. Bytes to blocks of cells: `formats`, `source`, then `text`, `layout`, `quotes` and `delimited`;
-   or `workbook`, `sheets` and `archive`; or `json_records`; or `parquet`.
+   or `workbook`, `sheets`, `archive` and `span`; or `json_records`; or `parquet`.
 2. Which rows are data: `body`, with `heading` above it and `totals` within and below it.
 3. Cells to types: `reading`, `columns`, then `plain` for what a program wrote, or else `numbers`,
-   `dates` and `booleans`, with `conventions` to settle 1,234 and 03/04/2026.
+   `dates`, `serials` and `booleans`, with `conventions` to settle 1,234 and 03/04/2026.
 4. Results to a file: `writing`.
 """
 

@@ -110,6 +110,10 @@ def only_where(mask: pa.Array, values: pa.Array) -> pa.Array:
     return pc.if_else(mask, values, pa.nulls(len(values), values.type))
 
 
+def is_number(dtype: pa.DataType) -> bool:
+    return pa.types.is_integer(dtype) or pa.types.is_floating(dtype)
+
+
 def is_text(dtype: pa.DataType) -> bool:
     stored = dtype.value_type if pa.types.is_dictionary(dtype) else dtype
     return stored in (pa.string(), pa.large_string(), pa.string_view())

@@ -27,6 +27,13 @@ class _Tally:
         if n_rows:
             self.n_rows, self.first_line = self.n_rows + n_rows, self.first_line or lines[0]
 
+    def without(self, block: Block, rows: pa.ChunkedArray | None) -> Block:
+        """The block less these rows, which are counted."""
+        if rows is None:
+            return block
+        self.add(block.lines[first(rows) :], count(rows))
+        return _without(block, rows)
+
 
 @dataclass(frozen=True)
 class Body:
@@ -41,6 +48,8 @@ class Body:
         self.notes.extend(self.heading.notes)
         blocks = self._without_empty_rows(blocks)
         header = self.heading.header
+        if header and header.extent > 1:
+            blocks = self._without_strays(blocks)
         if header and header.extent > max(1, header.n_figures):  # 0,1 could well be a row
             blocks = self._without_repeated_headers(blocks)
         if (start := first_rows(blocks, WITNESS_ROWS + FOOT_ROWS)) is None:
@@ -77,6 +86,16 @@ class Body:
             yield block
         self._note_skipped(skipped, "empty row(s)")
 
+    def _without_strays(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        """Rows whose only cells lie to the right of the table."""
+        skipped, n_names = _Tally(), len(self.heading.names)
+        for block in blocks:
+            if block.cells.num_columns > n_names:
+                named = replace(block, cells=block.cells.select(range(n_names)))
+                block = skipped.without(block, _all_columns(named, _is_blank))
+            yield block
+        self._note_skipped(skipped, "row(s) with nothing under the column names")
+
     def _without_repeated_headers(self, blocks: Iterator[Block]) -> Iterator[Block]:
         """Files that were joined end to end have them."""
         skipped, names = _Tally(), self.heading.names
@@ -87,10 +106,7 @@ class Body:
             return pc.and_kleene(cells.is_valid(), pc.equal(as_text(cells), text(names[place])))
 
         for block in blocks:
-            if (repeats := _all_columns(block, is_name)) is not None:
-                skipped.add(block.lines[first(repeats) :], count(repeats))
-                block = _without(block, repeats)
-            yield block
+            yield skipped.without(block, _all_columns(block, is_name))
         self._note_skipped(skipped, "row(s) that repeat the column names")
 
     def _note_skipped(self, tally: _Tally, what: str) -> None:

@@ -10,19 +10,19 @@ from hornbeam.data.files.arrays import (
     count,
     first,
     holds_byte,
+    is_number,
     is_text,
     matches,
     only_where,
-    texts,
     trimmed,
 )
 from hornbeam.data.files.booleans import read_booleans
+from hornbeam.data.files.cleaning import normalised, without_words
 from hornbeam.data.files.conventions import (
     NOTATIONS,
     Conventions,
     Doubt,
     Readings,
-    normalised,
     shown_by,
 )
 from hornbeam.data.files.levels import composed, lookalikes
@@ -95,7 +95,7 @@ class ColumnReader:
         return self._conventions.stated(Kind.NUMBER) in (None, mark)
 
     def read(self, file: TableFile) -> pa.ChunkedArray:
-        cells, form = _without(file.cells(self._name), self.blanks), file.origin.format
+        cells, form = without_words(file.cells(self._name), self.blanks), file.origin.format
         if form is Format.JSON and self.expected == Kind.CATEGORY:
             cells = as_text(cells)
         if pa.types.is_null(cells.type) and form is not Format.PARQUET:
@@ -111,7 +111,7 @@ class ColumnReader:
 
     def with_serials_as_dates(self, values: pa.ChunkedArray, file: TableFile) -> pa.ChunkedArray:
         """A column of numbers is dates if the model says so, or its name and its range do."""
-        if not (self.expected in (None, Kind.DATE) and _is_number(values.type)):
+        if not (self.expected in (None, Kind.DATE) and is_number(values.type)):
             return values
         is_date = bool(self.expected) or names_a_date(self._name)
         if is_date and are_serials(values, is_sure=bool(self.expected)):
@@ -255,21 +255,3 @@ class ColumnReader:
 
 def _any(readings: Readings) -> pa.Array:
     return pc.coalesce(*readings.values())
-
-
-def _is_number(dtype: pa.DataType) -> bool:
-    return pa.types.is_integer(dtype) or pa.types.is_floating(dtype)
-
-
-def _without(cells: pa.ChunkedArray, words: Sequence[str]) -> pa.ChunkedArray:
-    """Null where a cell, of text or a stored number, spells one of `words` in any letter case."""
-    is_number = _is_number(cells.type)
-    if not words or not (is_number or is_text(cells.type)):
-        return cells
-    spellings = [word.strip().lower() for word in words]
-    spellings += [f"{word}.0" for word in spellings] + [
-        each.removesuffix(".0") for each in spellings
-    ]
-    spelled = cells.cast(pa.string())
-    is_blank = pc.is_in(pc.utf8_lower(trimmed(spelled)), texts(*spellings))
-    return only_where(pc.invert(is_blank), cells if is_number else spelled)

@@ -9,32 +9,21 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hornbeam.data.files import arrays
 from hornbeam.data.files.arrays import (
     count,
-    holds_byte,
     is_text,
-    matches,
-    only_where,
-    texts,
-    trimmed,
 )
 from hornbeam.data.files.blocks import Block, Lookahead
+from hornbeam.data.files.cleaning import normalised
 from hornbeam.data.files.dates import read_dates
 from hornbeam.data.files.numbers import read_numbers
 from hornbeam.data.files.options import ReadOptions
-from hornbeam.data.files.stored import EXACT
 from hornbeam.data.files.table_file import Origin
 from hornbeam.data.kinds import Kind
 from hornbeam.data.spelling import plain_name
-from hornbeam.data.words import MISSING
 from hornbeam.errors import InputError
 
 Readings = dict[str, pa.Array]  # the same cells under each of two conventions
-
-_MISSING = [*MISSING, "NaN"]
-_MISSING_WORDS = texts(*_MISSING, *map(str.lower, _MISSING), *map(str.upper, _MISSING))
-_FULL_WIDTH = {code: code - ord("！") + ord("!") for code in range(ord("！"), ord("～") + 1)}
 
 
 class Notation(NamedTuple):
@@ -59,21 +48,6 @@ NOTATIONS = {
         {"dmy": "the day first", "mdy": "the month first"},
     ),
 }
-
-
-def normalised(cells: pa.Array) -> pa.Array:
-    """Cells as the readers take them: unpadded, in lower case, null where missing."""
-    if holds_byte(cells, EXACT):
-        cells = arrays.replace(cells, rf"(\.\d+){EXACT}$", r"\10")
-    cells = pc.utf8_lower(trimmed(cells))
-    if holds_byte(cells, "\xef") and count(matches(cells, "[！-～]")):
-        cells = texts(*(cell and cell.translate(_FULL_WIDTH) for cell in cells.to_pylist()))
-    return without_missing(cells)
-
-
-def without_missing(cells: pa.Array) -> pa.Array:
-    """Null where a cell is a word for "missing", unpadded and in a usual letter case."""
-    return only_where(pc.invert(pc.is_in(cells, _MISSING_WORDS)), cells)
 
 
 def shown_by(readings: Readings) -> set[str]:

@@ -1,4 +1,4 @@
-"""Columns that stay text: one spelling of accents and spaces, and a word on levels that look alike."""
+"""Columns that stay text: one spelling of accents and spaces, and levels that look alike."""
 
 import unicodedata
 

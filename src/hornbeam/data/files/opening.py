@@ -52,7 +52,7 @@ class OpenTable:
         self.blocks: Iterator[Block] = chain([start], rest)
 
     def answer_to(self, names: Iterable[str]) -> None:
-        """Rename each column that differs from one of `names` only in case, padding or underscores."""
+        """Rename each column that differs from one of `names` only in case or spacing."""
         changes = {own: name for name, own in matched(names, self.names).items() if own != name}
 
         def renamed(block: Block) -> Block:

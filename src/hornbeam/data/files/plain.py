@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from hornbeam.data.buffers import stored_values
 from hornbeam.data.files.arrays import bytes_of, holds_byte, trimmed
-from hornbeam.data.files.conventions import without_missing
+from hornbeam.data.files.cleaning import without_missing
 from hornbeam.data.files.stored import EXACT
 from hornbeam.data.kinds import Kind
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import python_calamine as calamine
 
-from hornbeam.data.files.archive import damaged, excessive_span, require_sound_archive
+from hornbeam.data.files.archive import damaged, require_sound_archive
 from hornbeam.data.files.heading import HEAD_ROWS, first_row
 from hornbeam.data.files.records import Record
 from hornbeam.data.files.source import Source
+from hornbeam.data.files.span import excessive_span
 from hornbeam.data.files.stored import spelling
 from hornbeam.data.spelling import listed, plain_name
 from hornbeam.errors import InputError

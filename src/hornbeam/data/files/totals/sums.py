@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hornbeam.data.buffers import null_flags, stored_values
-from hornbeam.data.files.conventions import normalised
+from hornbeam.data.files.cleaning import normalised
 from hornbeam.data.files.numbers import read_numbers
 from hornbeam.data.files.plain import read_plain, survey_marks
 from hornbeam.data.files.stored import as_text
