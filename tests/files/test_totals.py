@@ -149,6 +149,11 @@ def test_a_lone_row_that_adds_up_is_kept_and_named(units):
     assert "5 is read as data. If it is totals" in notes
 
 
+def test_one_rare_count_that_adds_up_is_no_subtotal(read):
+    rows = ["a,1,1,0"] * 40 + ["b,0,0,1"] * 2 + [",0,0,2"] + ["a,1,1,0"] * 40
+    assert len(read("k,x,y,z\n" + "\n".join(rows)).table) == len(rows)
+
+
 @pytest.mark.parametrize("values", [[0, 1], [-1, 1], [1, 2, 3], range(-3, 4), range(100)])
 def test_gaps_in_a_label_are_no_subtotals(read, values):
     rng = np.random.default_rng(0)

@@ -13,14 +13,14 @@ from hornbeam.data.kinds import Kind
 class FieldList(Sequence[Field]):
     has_missing: bytes  # a flag for each column
     given_names: tuple[str, ...] | None  # if None, the columns are called x0, x1…
-    others: dict[int, Field] = field(default_factory=dict, hash=False)  # no numbers; in order
+    others: dict[int, Field] = field(default_factory=dict, hash=False)  # not numbers, by position
 
     @classmethod
     def of(cls, fields: Sequence[Field], has_names: bool) -> "FieldList":
         if isinstance(fields, FieldList):
             return fields
         return cls(
-            bytes(each.has_missing for each in fields),
+            bytes(bool(each.has_missing) for each in fields),
             tuple(each.name for each in fields) if has_names else None,
             {index: each for index, each in enumerate(fields) if each.kind is not Kind.NUMBER},
         )

@@ -13,8 +13,8 @@ from hornbeam.data.matrix import UNSEEN
 from hornbeam.data.schema import Schema
 
 _NUMBERS = {float, int, bool}
-_USUAL = {str, int}
-_SIMPLE = str, float, int, np.number, np.bool_, datetime.date, type(None)
+_LEVELS = {str, int}
+_SCALARS = str, float, int, np.number, np.bool_, datetime.date, type(None)
 _MOST_COLUMNS_TO_FILL = 200_000
 
 
@@ -48,9 +48,9 @@ def encode_row(schema: Schema, X: Any) -> NDArray[np.float64] | None:
         if not (schema.has_names and is_enough):
             return None
         cells = [cell_named[name] for name in schema.names]
-    unread = set()
+    unread = set()  # the places of cells that are neither plain numbers nor known levels
     for index, field in schema.field_list.others.items():
-        if type(cell := cells[index]) in _USUAL and cell in field.usual_codes:
+        if type(cell := cells[index]) in _LEVELS and cell in field.usual_codes:
             cells[index] = field.usual_codes[cell]
         elif field.kind is not Kind.BOOLEAN:
             unread.add(index)
@@ -58,7 +58,7 @@ def encode_row(schema: Schema, X: Any) -> NDArray[np.float64] | None:
         unread |= {index for index, cell in enumerate(cells) if type(cell) not in _NUMBERS}
     for index in unread:
         field, cell = schema.fields[index], cells[index]
-        if not isinstance(cell, _SIMPLE):
+        if not isinstance(cell, _SCALARS):
             return None
         cells[index] = field.encode_cell(cell)
         if cells[index] == UNSEEN and field.kind is Kind.CATEGORY:

@@ -108,7 +108,8 @@ class _Groups:
     def are_totals(self, block: Block, is_marked: Mask, is_wary: bool = False) -> Mask:
         """For one block after another. Half of a total's figures may be rates or means.
 
-        If `is_wary`, only a sum that exceeds each of its parts counts: 1 and -1 often add up to 1.
+        Small counts often add up by chance. So if `is_wary`, a sum must exceed each of its parts,
+        and a zero counts against a row whose group has something there.
         """
         is_total = np.zeros(len(block), bool)
         if not self._places:
@@ -124,10 +125,11 @@ class _Groups:
             # A marked row that did not add up may have been data, and so be part of this sum.
             with_kept = self._unclosed + sums - self._closed_at.get(1, 0)
             agrees = agree(stated, group) | agree(stated, with_kept) | agree(stated, sums)
+            is_stated = stated.any(axis=1)
             if is_wary:
                 agrees &= np.abs(stated) > np.abs(values[..., first:row]).max(axis=2, initial=0)
-            n_agreeing, n_stated = agrees.any(axis=1).sum(), stated.any(axis=1).sum()
-            is_total[row] = 2 * n_agreeing >= max(1, n_stated)
+                is_stated |= group.any(axis=1)
+            is_total[row] = 2 * agrees.any(axis=1).sum() >= max(1, is_stated.sum())
             self._unclosed = (with_kept + stated) * (not is_total[row])
             self._closed_at[self._depth] = sums.copy()
         self._sums, self._depth = running[..., -1], self._depth * bool(is_marked[-1])
