@@ -45,8 +45,7 @@ def _is_enough(gain: float, last_gain: float, kind: int, tol: float) -> bool:
 
 def _may_hide_flats(problem: Problem, budget: Budget) -> bool:
     """Whether some directions are likely to move no score, with no whole Hessian to show them."""
-    n_rows, n_dense, n_columns, _ = problem.size
-    return budget.kind != WHOLE and (2 * n_columns > n_rows or 2 * n_dense < n_columns)
+    return budget.kind != WHOLE and 2 * problem.size.n_columns > problem.size.n_rows
 
 
 def _is_safe(problem: Problem, point: Point, step: Floats) -> bool:

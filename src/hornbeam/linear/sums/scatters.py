@@ -41,7 +41,6 @@ from hornbeam.runtime.tiles import add_products, new_tile
 BATCH_ROWS = 64
 
 # Multiples of an irrational number spread evenly over [0, 1), and depend only on the row's number.
-# Rows count from 1: a draw of 0 would win whatever its chance, and be given a huge weight.
 _PER_ROW, _PER_OUTPUT, _PER_OTHER = (5**0.5 - 1) / 2, 2**0.5 - 1, 3**0.5 - 1
 
 
@@ -141,6 +140,7 @@ def _winners(chances: Lanes, draw: float, steps: Lanes, n_lanes: int) -> int:
     """A bit for each of the first `n_lanes` whose own draw is under its chance."""
     draws = draw + steps
     draws = where(draws < 1, draws, draws - 1)
+    draws = where(draws > 0, draws, 0.5)  # or row 0 would always win, and get a huge weight
     return true_bits(draws < chances) & ((1 << min(n_lanes, WORD_LANES)) - 1)
 
 

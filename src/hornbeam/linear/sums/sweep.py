@@ -93,7 +93,7 @@ def _sweep_share(seat: int, cells: Cells, task: Task, room: Room, of_all: Scatte
 
     for start in range(task.start + n_rows * seat // n_seats, stop, len(block)):
         count = min(len(block), stop - start)
-        rows, numbered = (start, count), (start, count, 1 + task.first_row + start)
+        rows, numbered = (start, count), (start, count, task.first_row + start)
         if n > 1:
             many_outputs.fill_block(cells, rows, block)
         _multiply(cells, rows, block, room.inputs[0], n, False, terms.scores)
