@@ -59,6 +59,19 @@ def test_offset_and_scale_change_nothing(shift, scale):
     assert moved.inertia_ == pytest.approx(plain.inertia_ * scale**2, rel=1e-6)
 
 
+@pytest.mark.parametrize("standardize", [False, True])
+def test_a_row_has_one_label_alone_and_among_many(standardize):
+    X = blobs(60_000, 9, 5, apart=2)[0] * np.arange(1, 10)
+    X[:30_000:7, 2] = np.nan
+    model = KMeans(5, standardize=standardize).fit(X)
+    assert_array_equal(model.predict(X), model.labels_)
+    assert_array_equal([model.predict(row[None])[0] for row in X[:50]], model.labels_[:50])
+    X[[1, -1], 4] = np.inf
+    for rows, count in (X, "2 of 60,000"), (X[1:2], "1 of 1"):
+        with pytest.raises(ValueError, match=f"'x4' is infinite .* in {count} rows"):
+            model.predict(rows)
+
+
 def test_a_tie_goes_to_the_first_centre():
     model = from_first_rows(np.array([[1.0], [-1.0]]), 2).fit([[1.0], [-1.0]])
     assert model.predict([[0.0], [-1e-12], [1e12], [-1e12]]).tolist() == [0, 1, 0, 1]
@@ -106,7 +119,7 @@ def test_sparse_rows_cluster_as_their_dense_copy_does():
 
 
 @pytest.mark.usefixtures("any_thread_count")
-@pytest.mark.parametrize(("n_rows", "n_columns"), [(40_000, 3), (2500, 96)])
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(40_000, 3), (2500, 96), (1500, 300)])
 def test_any_thread_count_gives_the_same_bits(n_rows, n_columns):
     X = blobs(n_rows, n_columns, 9, apart=2)[0]
     one, *others = (KMeans(24, n_jobs=n_jobs).fit(X) for n_jobs in (1, 2, 5))

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import sklearn.cluster
+from scipy import sparse
 from shapes import blobs, decaying
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
@@ -19,6 +20,23 @@ def test_the_default_beats_ten_restarts():
     X = np.random.default_rng(0).lognormal(size=(2000, 3))
     restarts = sklearn.cluster.KMeans(40, n_init=10, random_state=0).fit(X).inertia_
     assert max(KMeans(40, random_state=seed).fit(X).inertia_ for seed in range(3)) < restarts
+
+
+def test_clusters_finer_than_float32_can_see_are_found():
+    truth = np.arange(1200) % 12
+    X = 1e11 * (truth // 6) + 30 * (truth % 6) + np.random.default_rng(0).normal(size=1200)
+    assert adjusted_rand_score(truth, KMeans(12).fit_predict(X[:, None])) == 1
+
+
+@pytest.mark.usefixtures("any_thread_count")
+def test_topics_of_sparse_rows_are_found_alike_on_any_threads():
+    rng, truth = np.random.default_rng(0), np.arange(4000) % 20
+    own = 10 * truth[:, None] + rng.integers(10, size=(4000, 8))
+    words = np.hstack([own, rng.integers(3000, size=own.shape)]).ravel()
+    X = sparse.csr_array((np.ones(len(words)), (np.arange(4000).repeat(16), words)))
+    one, three = (KMeans(20, n_jobs=n_jobs).fit(X) for n_jobs in (1, 3))
+    assert adjusted_rand_score(truth, one.labels_) == 1
+    assert np.array_equal(one.cluster_centers_, three.cluster_centers_)
 
 
 def test_a_tiny_far_cluster_survives_the_sampling_of_a_large_table():
@@ -42,6 +60,12 @@ def test_auto_finds_the_number_of_blobs(n_rows, n_columns, k, apart):
     assert model.n_clusters_ == len(model.cluster_centers_) == k
     assert model.inertia_curve_[k - 1] == pytest.approx(model.inertia_, rel=1e-3)
     assert (np.diff(model.inertia_curve_) < 0).all()
+
+
+def test_auto_splits_the_last_pair_of_many_blobs():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 16)) + 3 * rng.normal(size=(30, 16))[rng.integers(30, size=3000)]
+    assert {KMeans("auto", random_state=seed).fit(X).n_clusters_ for seed in range(8)} == {30}
 
 
 def test_auto_counts_a_few_repeated_points():

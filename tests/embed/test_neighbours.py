@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from shapes import blobs, decaying
 
 from hornbeam.data.design import Design
-from hornbeam.embed.neighbours.index import EXACT_ROWS, Index
+from hornbeam.embed.neighbours.index import EXACT_ROWS, Index, nearest_by_every_distance
 from hornbeam.runtime.team import Team
 
 _RNG = np.random.default_rng(0)
@@ -45,6 +45,13 @@ def test_neighbours_of_new_rows():
     X = blobs(1000, 40, 3)[0]
     found = Index.of(Design(X[:901])).nearest(Design(X[901:]), 5, Team(1))
     assert_array_equal(found.rows, cdist(X[901:], X[:901]).argsort(axis=1)[:, :5])
+
+
+def test_ties_go_to_the_earlier_row_with_an_index_or_without():
+    X, new = _TABLES["ties"], _TABLES["ties"][::9] + 0.5
+    expected = cdist(new, X).argsort(axis=1, kind="stable")[:, :7]
+    assert_array_equal(Index.of(Design(X)).nearest(Design(new), 7, Team(1)).rows, expected)
+    assert_array_equal(nearest_by_every_distance(Design(X), Design(new), 7, Team(1)).rows, expected)
 
 
 @pytest.mark.parametrize("noise", [0.02, 0.2, 5])

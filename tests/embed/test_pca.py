@@ -165,3 +165,16 @@ def test_a_long_table_is_transformed_in_blocks_as_its_parts_are():
     X[[5, 59_000], 2] = np.inf
     with pytest.raises(ValueError, match="in 2 of 60,000 rows"):
         model.transform(X)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("n_columns", "count"), [(1, 1), (13, 5), (37, 35)])
+def test_scores_are_those_of_filled_and_scaled_rows(n_columns, count, dtype):
+    X = np.random.default_rng(0).normal(1000, 3, (203, n_columns)).astype(dtype)
+    X[::5, 0] = np.nan
+    model = PCA(count, standardize=True).fit(X)
+    expected = np.nan_to_num((X - model.mean_) / model.scale_) @ model.components_.T
+    assert_allclose(model.transform(X), expected, atol=100 * np.finfo(dtype).eps)
+    X[-1, -1] = -np.inf
+    with pytest.raises(ValueError, match=r"is infinite .* in 1 of 203 rows"):
+        model.transform(X)

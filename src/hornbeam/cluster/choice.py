@@ -9,13 +9,14 @@ import math
 
 import numpy as np
 
-from hornbeam.cluster.distances import squared_distances
+from hornbeam.cluster.distances import Ruler
 from hornbeam.cluster.lloyd import Solution
-from hornbeam.cluster.search import Search
+from hornbeam.cluster.search import Draft, Search, searches
 from hornbeam.cluster.shards import Points
 from hornbeam.data.design import Design, Floats
 from hornbeam.runtime.team import Team
 
+_TRIALS = 32  # for each centre: a sweep has no later breath to make up for a miss
 _SHARP = 2.0  # a bend is the fall in log inertia to k, over that from k
 _LUCK = 1 / 30  # with more centres, each fall is smaller beside the luck of the search
 _SHALLOW, _DEEP = 0.75, 0.4  # the density of borders, over that of the cores beside them
@@ -25,19 +26,30 @@ _BAND = 0.125  # half the width of a core or border, as a share of the way betwe
 _EXHAUSTED = 1e-20  # of the first inertia: every distinct row has a centre
 
 
-def sweep(search: Search, max_clusters: int) -> list[Solution]:
-    """For k = 1, 2…, to two past `max_clusters`, each started from both its neighbours."""
-    solutions = [search.settled(search.points.grid.mean[None])]
-    last = min(max_clusters + 2, search.points.design.n_rows // 2 + 1)
-    while len(solutions) < last and solutions[-1].inertia > _EXHAUSTED * solutions[0].inertia:
-        solutions.append(search.enlarged(solutions[-1], 1))
-    for at in range(len(solutions) - 2, 0, -1):
-        trial = search.reduced(solutions[at + 1], 1)
-        solutions[at] = min(solutions[at], trial, key=lambda solution: solution.inertia)
-    return solutions
+def chosen_start(points: Points, max_clusters: int, seed: int, team: Team) -> tuple[Floats, Floats]:
+    """The centres for the chosen k, and the inertia for k = 1, 2…, to two past `max_clusters`."""
+    for search in searches(points, max_clusters + 2, _TRIALS, seed, team):
+        drafts = _sweep(search, min(max_clusters + 2, search.points.design.n_rows // 2 + 1))
+        if search.is_sharp(drafts[-1]):
+            break
+    solutions = [search.solution(draft) for draft in drafts]
+    k = len(_choose(search.points, solutions, max_clusters, team).centres)
+    inertias = np.array([each.inertia for each in solutions])
+    return search.centres(search.improved(drafts[k - 1])), inertias
 
 
-def choose(points: Points, solutions: list[Solution], max_clusters: int, team: Team) -> Solution:
+def _sweep(search: Search, last: int) -> list[Draft]:
+    """For k = 1 to `last`, each started from both its neighbours."""
+    drafts = [search.single()]
+    while len(drafts) < last and drafts[-1].inertia > _EXHAUSTED * drafts[0].inertia:
+        drafts.append(search.enlarged(drafts[-1], 1))
+    for at in range(len(drafts) - 2, 0, -1):
+        trial = search.reduced(drafts[at + 1], 1, drafts[at].inertia)
+        drafts[at] = min(drafts[at], trial, key=lambda draft: draft.inertia)
+    return drafts
+
+
+def _choose(points: Points, solutions: list[Solution], max_clusters: int, team: Team) -> Solution:
     """The solution at the sharpest elbow that counts, or else the one with a single cluster."""
     inertias = np.array([each.inertia for each in solutions])
     if len(solutions) == 1:
@@ -77,8 +89,9 @@ def _depth_needed(fall: float, bend: float, k: int, size: float, n_columns: int)
 def _has_valleys(points: Points, solution: Solution, depth: float, team: Team) -> bool:
     """Walk from each centre to the nearest other, and weigh the rows at each end and half way."""
     centres, labels = solution.centres, solution.labels
-    squares = squared_distances(points.design, centres, team)
-    apart = squared_distances(Design(centres), centres, team) + np.diag([np.inf] * len(centres))
+    squares = Ruler(centres, points.design.n_dense).to_each(points.design, team)
+    apart = Ruler(centres, centres.shape[1]).to_each(Design(centres), team)
+    np.fill_diagonal(apart, np.inf)
     weights = points.weighted(np.ones(len(labels)))
     weights = weights * weights.sum() / (weights**2).sum()  # as counts that are as uncertain
     cores = borders = 0.0

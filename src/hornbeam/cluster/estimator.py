@@ -8,16 +8,17 @@ import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from hornbeam.cluster.choice import choose, sweep
+from hornbeam.cluster.choice import chosen_start
 from hornbeam.cluster.clustering import Clustering
 from hornbeam.cluster.distances import Labels
 from hornbeam.cluster.lloyd import Solution, lloyd
-from hornbeam.cluster.search import Search
+from hornbeam.cluster.search import best_start
 from hornbeam.cluster.shards import Points
 from hornbeam.data.design import Floats
 from hornbeam.data.encoding import Encoding, survey
+from hornbeam.data.matrix import LARGEST
 from hornbeam.data.table import as_table
-from hornbeam.data.targets import LARGEST, read_weights
+from hornbeam.data.targets import read_weights
 from hornbeam.errors import InputError
 from hornbeam.estimator.parameters import (
     AUTO,
@@ -102,18 +103,15 @@ class KMeans(ClusterMixin, Transformer[Clustering]):
         "max_clusters": whole(2),
     }
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
-
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of any table. `y` is ignored, and a row of weight 0 is as if absent."""
         self.check_params()
         whole_table = as_table(X)
         table, weights = rows_with_weight(whole_table, sample_weight)
         k = self._most_clusters()
-        with team_for(self.n_jobs, table.n_rows * (table.n_columns + 8) * (4 + k / 4)) as team:
+        n_passes = 10 if isinstance(self.init, str) else 1  # a search takes so many times longer
+        n_steps = table.n_rows * (table.n_columns + 8) * (4 + k / 4) * n_passes
+        with team_for(self.n_jobs, n_steps) as team:
             found = survey(table, self.categorical_features, weights, team)
             encoding = found.encoding(self.standardize)
             require_memory((40 + 8 * team.size) * k * len(encoding.scales), f"{k:,} centres")
@@ -143,12 +141,11 @@ class KMeans(ClusterMixin, Transformer[Clustering]):
         if not isinstance(self.init, str):
             return [_given_centres(self.init, k, encoding)]
         is_random, seed = self.init == "random", seed_from(self.random_state)
-        n_starts = (
-            (_RANDOM_STARTS if is_random else 1) if is_auto(self.n_init) else int(self.n_init)
-        )
+        usual = _RANDOM_STARTS if is_random else 1
+        n_starts = usual if is_auto(self.n_init) else int(self.n_init)
         if not is_random:
             seeds = (seed_for(seed, f"start {index}") for index in range(n_starts))
-            return [Search(points, k, each, team).centres(k) for each in seeds]
+            return [best_start(points, k, each, team) for each in seeds]
         chances = None if points.weights is None else points.weights / points.weights.sum()
         random = np.random.default_rng(seed)
         return [points.rows(random.choice(n_rows, k, False, chances)) for _ in range(n_starts)]
@@ -156,16 +153,14 @@ class KMeans(ClusterMixin, Transformer[Clustering]):
     def _chosen_start(self, points: Points, team: Team) -> tuple[list[Floats], Floats]:
         if not isinstance(self.init, str):
             raise InputError("With centres for init, n_clusters must be their number, not 'auto'.")
-        search = Search(points, self.max_clusters, seed_from(self.random_state), team)
-        solutions = sweep(search, self.max_clusters)
-        chosen = search.improved(choose(search.points, solutions, self.max_clusters, team))
-        if len(chosen.centres) == 1:
+        centres, curve = chosen_start(points, self.max_clusters, seed_from(self.random_state), team)
+        if len(centres) == 1:
             warnings.warn(
                 f"The data shows no clusters: no number from 2 to {self.max_clusters} sets its "
                 "rows apart, so all are in one. Give a number of clusters to divide them anyway.",
                 stacklevel=4,
             )
-        return [chosen.centres], np.array([each.inertia for each in solutions])
+        return [centres], curve
 
     def predict(self, X: Any) -> Labels:
         """The number of each row's nearest centre."""

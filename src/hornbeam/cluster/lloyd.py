@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hornbeam.cluster.distances import Labels
+from hornbeam.cluster.distances import Labels, squared_distance
 from hornbeam.cluster.shards import Grid, Points, Strays, Totals, new_shard
 from hornbeam.data.design import Floats
+from hornbeam.runtime.jit import kernel
 from hornbeam.runtime.team import Team
 
 _ON_ITS_CENTRE = 1e-10  # of the table's spread
@@ -17,7 +19,6 @@ _ON_ITS_CENTRE = 1e-10  # of the table's spread
 class Solution:
     centres: Floats
     labels: Labels
-    errors: Floats  # each row's squared distance to its centre
     inertia: float
     n_iter: int
 
@@ -30,6 +31,28 @@ class Assignable(Protocol):
     def strays(self, centres: Floats, count: int) -> Strays: ...
 
 
+@kernel
+def _find_means(
+    sums: NDArray[np.int64],
+    weights: NDArray[np.int64],
+    per_tick: Floats,
+    origin: Floats,
+    out: Floats,
+) -> None:
+    for centre in range(len(out)):
+        for column in range(out.shape[1]):
+            step = sums[centre, column] * per_tick[column] / weights[centre]
+            out[centre, column] = origin[column] + step
+
+
+@kernel
+def _squared_steps(centres: Floats, moved: Floats) -> float:
+    total = 0.0
+    for centre in range(len(centres)):
+        total += squared_distance(centres, centre, moved, centre)
+    return total
+
+
 def settle(
     rows: Assignable, grid: Grid, centres: Floats, max_iter: int, tol: float
 ) -> tuple[Floats, int]:
@@ -38,16 +61,16 @@ def settle(
     Stop when the centres' squared steps add up to at most `tol` × a column's mean variance.
     """
     tolerance, per_tick = tol * grid.spread**2 / centres.shape[1], grid.weight_ticks / grid.ticks
-    n_iter, shift = 0, np.inf
+    centres, n_iter, shift = np.array(centres, np.float64, order="C"), 0, np.inf
     rows.assign(centres)
     while n_iter < max_iter and shift > tolerance:
-        sums, weights = rows.totals()
+        sums, weights = map(np.ascontiguousarray, rows.totals())
         if weights.all():
-            moved = sums * per_tick / weights[:, None] + grid.origin
+            _find_means(sums, weights, per_tick, grid.origin, moved := np.empty_like(centres))
         else:
-            sums, weights = sums / grid.ticks, weights / grid.weight_ticks
-            moved = _with_none_empty(rows, grid, centres, sums, weights)
-        centres, shift, n_iter = moved, np.square(moved - centres).sum(), n_iter + 1
+            totals = sums / grid.ticks, weights / grid.weight_ticks
+            moved = _with_none_empty(rows, grid, centres, *totals)
+        centres, shift, n_iter = moved, _squared_steps(centres, moved), n_iter + 1
         if shift:
             rows.assign(centres)
     return centres, n_iter
@@ -56,8 +79,8 @@ def settle(
 def lloyd(points: Points, centres: Floats, max_iter: int, tol: float, team: Team) -> Solution:
     shard = new_shard(points, len(centres), team)
     centres, n_iter = settle(shard, points.grid, centres, max_iter, tol)
-    errors = shard.squared_errors(centres)
-    return Solution(centres, shard.labels, errors, float(points.weighted(errors).sum()), n_iter)
+    inertia = points.weighted(shard.squared_errors(centres)).sum()
+    return Solution(centres, shard.labels, float(inertia), n_iter)
 
 
 def _with_none_empty(

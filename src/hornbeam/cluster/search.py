@@ -2,34 +2,47 @@
 
 Restarts throw away all that a run has learned. Here a solution "breathes" instead (Fritzke, 2020):
 a few centres are added where they help most, and as many are taken from where they are least
-missed. A large table is searched through a weighted sample of its rows.
+missed. This is done on a miniature of the table, or of a weighted sample of its rows.
 """
 
-import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike
 
-from hornbeam.cluster.distances import Labels, squared_distances, squared_errors
+from hornbeam.cluster.distances import Ruler
+from hornbeam.cluster.drafting.miniature import Reals, shrink
+from hornbeam.cluster.drafting.moves import add_centres, new_trials, remove_centres
+from hornbeam.cluster.drafting.settling import ERRORS, LABELS, TILE_CENTRES, new_slate, settle
 from hornbeam.cluster.lloyd import Solution, lloyd
-from hornbeam.cluster.shards import Points, new_shard
+from hornbeam.cluster.shards import Points
 from hornbeam.data.design import Design, Floats
 from hornbeam.data.moments import column_moments
+from hornbeam.runtime.blocks import spans
+from hornbeam.runtime.float_lanes import padded
 from hornbeam.runtime.team import Team
 
-_SAMPLE_ROWS = 20_000
+_SAMPLE_ROWS = 6_000, 20_000  # between these, half the table
 _SAMPLE_ROWS_PER_CENTRE = 200
 _DEPTHS = 6, 5, 4, 3, 2, 2, 1, 1  # centres in a breath, by how many breaths have failed
-_SPARSE_DEPTHS = 4, 1  # sparse rows take every distance, so each breath costs many times more
-_MAX_BREATHS = 30
-_PART_WAY = 0.25
-_WORTHWHILE = 1e-3  # a breath that gains a smaller share of the inertia has failed
-_ITERATIONS, _TOLERANCE = 30, 1e-4  # of each run of Lloyd's algorithm in the search
+_CENTRES_PER_DEPTH = 50  # each so many make the breaths that much deeper again
+_WORTHWHILE = 1e-3  # a breath that changes the inertia by a smaller share is a tie
+_ROUNDING = 1e-5  # one that gains even less has found the same clusters, perhaps in another order
+_MOST_TIES = 5
+_BUDGET = 100  # steps of Lloyd's algorithm, for all the breaths together
+_TRIALS, _PART_WAY = 4, 0.5
+_ROUGH, _FAIR, _FINE = 3e-3, 3e-4, 1e-6  # the share of the inertia that a last step may gain
+_MOST_STEPS, _SPAN_PRODUCTS = 30, 1 << 34  # between two chances to hear Ctrl-C
+# Shares of the table's variance. Clusters that leave less are too tight for distances by products;
+# too tight for float32; and single points.
+_TIGHT, _BLURRED, _EXACT = 3e-3, 1e-10, 1e-24
 
 
 def sample_size(n_rows: int, k: int) -> int | None:
     """About how many rows a search takes, or None for all."""
-    size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CENTRE * k)
+    least, most = _SAMPLE_ROWS
+    size = max(least, min(n_rows // 2, most), _SAMPLE_ROWS_PER_CENTRE * k)
     return size if n_rows > 1.5 * size else None
 
 
@@ -42,87 +55,123 @@ def draw_sample(
     `points` may be a part of the table to which `size`, `total_weight` and their grid belong.
     """
     design, grid = points.design, points.grid
-    errors = squared_errors(design, grid.mean[None], np.zeros(design.n_rows, np.int32), team)
-    weights = points.weighted(np.ones(design.n_rows))
-    chances = size / 2 * weights / total_weight * (1 + errors / (grid.spread**2 or 1))
+    ruler = Ruler(grid.mean[None], design.n_dense)
+    errors = ruler.to_own(design, np.zeros(design.n_rows, np.int32), team)
+    chances = size / 2 / total_weight * points.weighted(1 + errors / (grid.spread**2 or 1))
     rows = np.flatnonzero(draws < chances)
-    return design.take(rows), weights[rows] / np.minimum(chances[rows], 1)
+    weights = 1 if points.weights is None else points.weights[rows]
+    return design.take(rows), weights / np.minimum(chances[rows], 1)
+
+
+def _depth(k: int, n_failures: int) -> int:
+    return _DEPTHS[n_failures % len(_DEPTHS)] * (1 + k // _CENTRES_PER_DEPTH)
+
+
+class Draft(NamedTuple):
+    """A clustering of the miniature."""
+
+    centres: Reals
+    nearest: Reals  # as in a `Slate`
+    inertia: float
 
 
 class Search:
-    def __init__(self, points: Points, k: int, seed: int, team: Team) -> None:
-        self._random, self._team, n_rows = np.random.default_rng(seed), team, points.design.n_rows
-        if size := sample_size(n_rows, k):
+    """For up to `k` centres, each of which is the best of `n_trials` when it is added."""
+
+    def __init__(
+        self, points: Points, k: int, n_trials: int, dtype: DTypeLike, seed: int, team: Team
+    ) -> None:
+        n_rows = points.design.n_rows
+        if not points.is_sample and (size := sample_size(n_rows, k)):
             total = n_rows if points.weights is None else points.weights.sum()
-            design, weights = draw_sample(points, size, total, self._random.random(n_rows), team)
+            draws = np.random.default_rng(seed).random(n_rows)
+            design, weights = draw_sample(points, size, total, draws, team)
             points = Points.of(design, weights, column_moments(design, weights, team))
-        self.points, self._weights = points, points.weighted(np.ones(points.design.n_rows))
+        self.points, self._seed, self._team = points, seed, team
+        self._small, self._lens = shrink(points, k, dtype, seed, team)
+        most = padded(k + _depth(k, 0), TILE_CENTRES)
+        self._slate, self._trials = new_slate(self._small, most), new_trials(self._small, n_trials)
+        self._centres = np.zeros((most, self._small.rows.shape[1]), dtype)
+        self._n_steps, self._by_products = 0, True
 
-    def _draw(self, masses: Floats, count: int) -> NDArray[np.intp]:
-        totals = np.cumsum(masses)
-        return totals.searchsorted(self._random.random(count) * totals[-1])
+    def _settled(self, k: int, tolerance: float, to_beat: float = np.inf) -> Draft:
+        """From the first `k` of `_centres`."""
+        n_steps = min(_SPAN_PRODUCTS // (k * self._small.panels.size) + 2, _MOST_STEPS)
+        arrays = self._team.board, self._small, self._slate, self._centres
+        inertia, n_steps = settle(*arrays, k, self._by_products, n_steps, tolerance, to_beat)
+        self._n_steps += n_steps
+        if self._by_products and not inertia > _TIGHT * self.points.design.n_rows:
+            self._by_products = False
+            return self._settled(k, tolerance, to_beat)
+        return Draft(self._centres[:k].copy(), self._slate.nearest.copy(), inertia)
 
-    def settled(self, centres: Floats) -> Solution:
-        return lloyd(self.points, centres, _ITERATIONS, _TOLERANCE, self._team)
+    def single(self) -> Draft:
+        """One cluster. The miniature's mean is 0."""
+        self._centres[0] = 0
+        return self._settled(1, np.inf)
 
-    def _grown(self, centres: Floats, errors: Floats, count: int, labels: Labels | None) -> Floats:
-        """Greedy k-means++: draw a few rows by their errors, and add the one that helps most.
+    def enlarged(
+        self, draft: Draft, count: int, tolerance: float = _FAIR, way: float = _PART_WAY
+    ) -> Draft:
+        """With `count` more centres, settled."""
+        k, labels, errors = len(draft.centres), draft.nearest[LABELS], draft.nearest[ERRORS]
+        self._centres[:k], seed = draft.centres, self._seed ^ self._n_steps
+        arrays = self._team.board, self._small, self._trials, self._centres, labels
+        at_once = _SPAN_PRODUCTS // (2 * len(self._trials.centres) * self._small.panels.size) + 1
+        for start, stop in spans(count, at_once):
+            kept = add_centres(*arrays, errors, (k + start, k + stop), way, seed)
+            errors = self._trials.errors[kept]
+        return self._settled(k + count, tolerance)
 
-        With `labels`, points part way from each row's centre to it are tried too. In many
-        dimensions a row is far from every other, and only such a point can split a cluster.
-        """
-        added, n_trials = [], 2 + int(math.log(len(centres) + count))
-        for _ in range(count):
-            drawn = self._draw(self._weights * errors, n_trials)
-            trials = self.points.rows(drawn)
-            if labels is not None:
-                homes = centres[labels[drawn]]
-                trials = np.vstack([trials, homes + _PART_WAY * (trials - homes)])
-            squares = squared_distances(self.points.design, trials, self._team).T.copy()
-            np.minimum(squares, errors, out=squares)
-            best = np.einsum("ti,i->t", squares, self._weights).argmin()
-            added.append(trials[best])
-            errors = squares[best]
-        return np.vstack([centres, *added])
+    def reduced(self, draft: Draft, count: int, to_beat: float) -> Draft:
+        """With `count` fewer, settled unless the inertia will plainly stay over `to_beat`."""
+        k = len(draft.centres)
+        self._centres[:k] = draft.centres
+        remove_centres(self._small.weights, draft.nearest, self._centres, np.zeros(k), count)
+        return self._settled(k - count, _FAIR, to_beat)
 
-    def enlarged(self, solution: Solution, count: int) -> Solution:
-        return self.settled(self._grown(solution.centres, solution.errors, count, solution.labels))
+    def seeded(self, k: int) -> Draft:
+        return self.enlarged(self.single(), k - 1, way=1.0)
 
-    def _thinned(self, solution: Solution, count: int) -> Floats:
-        """Without the `count` centres whose rows would lose least by going to their second nearest.
-
-        Two centres that share a cluster each look useless, so one that goes spares its neighbour.
-        """
-        centres, k = solution.centres, len(solution.centres)
-        shard = new_shard(self.points, k, self._team)
-        shard.assign(centres)
-        leads = np.maximum(shard.leads.astype(np.float64), 0) / shard.unit
-        losses = self._weights * leads * (leads + 2 * np.sqrt(solution.errors))
-        uses, is_kept = np.bincount(shard.labels, losses, k), np.ones(k, bool)
-        for _ in range(count):
-            least = np.flatnonzero(is_kept)[uses[is_kept].argmin()]
-            is_kept[least] = False
-            apart = squared_distances(Design(centres), centres[[least]], Team(1))[:, 0]
-            uses[np.where(is_kept, apart, np.inf).argmin()] = np.inf
-        return centres[is_kept]
-
-    def reduced(self, solution: Solution, count: int) -> Solution:
-        return self.settled(self._thinned(solution, count))
-
-    def improved(self, best: Solution) -> Solution:
-        k, n_failures = len(best.centres), 0
+    def improved(self, best: Draft) -> Draft:
+        """Breathe until the budget is spent, or breath after breath comes back to the same."""
+        k, n_failures, n_ties, last_step = len(best.centres), 0, 0, self._n_steps + _BUDGET
         deepest = min(k - 1, self.points.design.n_rows - k)
-        depths = _DEPTHS if self.points.design.sparse is None else _SPARSE_DEPTHS
-        for _ in range(_MAX_BREATHS):
-            if n_failures == len(depths) or deepest <= 0 or best.inertia == 0:
-                break
-            depth = min(depths[n_failures], deepest)
-            trial = self.reduced(self.enlarged(best, depth), depth)
-            n_failures += trial.inertia > (1 - _WORTHWHILE) * best.inertia
-            best = trial if trial.inertia < best.inertia else best
-        return best
+        while n_ties < _MOST_TIES and self._n_steps < last_step and deepest > 0 and best.inertia:
+            depth = min(_depth(k, n_failures), deepest)
+            trial = self.reduced(self.enlarged(best, depth, _ROUGH), depth, best.inertia)
+            gain = 1 - trial.inertia / best.inertia
+            if gain > _WORTHWHILE:
+                n_ties = 0
+            else:
+                n_failures, n_ties = n_failures + 1, n_ties + (gain > -_WORTHWHILE)
+            best = trial if gain > _ROUNDING else best
+        self._centres[:k] = best.centres
+        return self._settled(k, _FINE)
 
-    def centres(self, k: int) -> Floats:
-        first = self.points.rows(self._draw(self._weights, 1))
-        errors = squared_distances(self.points.design, first, self._team)[:, 0]
-        return self.improved(self.settled(self._grown(first, errors, k - 1, None))).centres
+    def centres(self, draft: Draft) -> Floats:
+        """In the table's own columns."""
+        return self._lens.enlarged(draft.centres)
+
+    def solution(self, draft: Draft) -> Solution:
+        """Of the sample, in all its columns."""
+        return lloyd(self.points, self.centres(draft), 1, 0, self._team)
+
+    def is_sharp(self, draft: Draft) -> bool:
+        """False if the clusters are so tight that rounding may have hidden what is in them."""
+        if draft.inertia > _BLURRED * self.points.design.n_rows:
+            return True
+        return self.solution(draft).inertia <= _EXACT * self.solution(self.single()).inertia
+
+
+def searches(points: Points, k: int, n_trials: int, seed: int, team: Team) -> Iterator[Search]:
+    """One in float32 and then, for a caller whose draft was not sharp, one in float64."""
+    return (Search(points, k, n_trials, dtype, seed, team) for dtype in (np.float32, np.float64))
+
+
+def best_start(points: Points, k: int, seed: int, team: Team) -> Floats:
+    for search in searches(points, k, _TRIALS, seed, team):
+        draft = search.improved(search.seeded(k))
+        if search.is_sharp(draft):
+            break
+    return search.centres(draft)

@@ -1,6 +1,7 @@
 """Rows, as Lloyd's algorithm sees them: given centres, they answer with sums that can be added."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,19 +18,19 @@ from hornbeam.cluster.assignment.state import (
     new_centres,
     new_desks,
 )
-from hornbeam.cluster.distances import Labels, squared_distances, squared_errors
-from hornbeam.data.design import Design, Floats
+from hornbeam.cluster.distances import Labels, Ruler
+from hornbeam.data.design import Design, Entries, Floats
 from hornbeam.data.moments import NO_WEIGHTS, Moments
 from hornbeam.runtime.blocks import spans
+from hornbeam.runtime.elementary import whole
 from hornbeam.runtime.float_lanes import SINGLE_LANES, padded
-from hornbeam.runtime.jit import bound
+from hornbeam.runtime.jit import bound, kernel
 from hornbeam.runtime.memory import aligned_zeros
 from hornbeam.runtime.team import Team
 
 # With fewer of either, a scan costs less than keeping a bound for each centre.
 _COLUMNS_FOR_FLOORS, _CENTRES_FOR_FLOORS = 80, 24
 _SPAN_STEPS = 1 << 33  # between two chances to hear Ctrl-C
-_BLOCK_DISTANCES = 1 << 22
 
 # By the table's type. To work out those of so many arrays takes longer than labelling a few rows.
 _kernels: dict[np.dtype, Callable[..., None]] = {}
@@ -38,8 +39,8 @@ _kernels: dict[np.dtype, Callable[..., None]] = {}
 class Totals(NamedTuple):
     """By cluster. Those of several shards on one `Grid` add up to the whole table's."""
 
-    sums: NDArray[Any]  # of weight × (row − origin), in ticks
-    weights: NDArray[Any]  # in ticks
+    sums: NDArray[np.int64]  # of weight × (row − origin), in ticks
+    weights: NDArray[np.int64]  # in ticks
 
 
 class Strays(NamedTuple):
@@ -90,6 +91,7 @@ class Points:
     design: Design
     weights: Floats | None
     grid: Grid
+    is_sample: bool = False  # drawn for a search, which need not draw again
 
     @classmethod
     def of(cls, design: Design, weights: Floats | None, moments: Moments) -> "Points":
@@ -104,46 +106,21 @@ class Points:
         return self.design.take(chosen).to_array().astype(np.float64)
 
 
-class Shard:
-    """The plain way, which serves sparse rows: every distance, every time."""
-
-    def __init__(self, points: Points, k: int, team: Team) -> None:
-        self.points, self.team, self._k = points, team, k
+class Shard(ABC):
+    def __init__(self, points: Points, team: Team) -> None:
+        self.points, self.team = points, team
         self.labels: Labels = np.full(points.design.n_rows, -1, np.int32)
-        self.leads = np.zeros(points.design.n_rows, np.float32)
 
+    @abstractmethod
     def assign(self, centres: Floats) -> None:
         """Give each row to its nearest centre; to the first, if several are as near."""
 
-        def label(span: tuple[int, int], _: int) -> None:
-            rows = slice(*span)
-            squares = squared_distances(self.points.design.take(rows), centres, Team(1))
-            self.labels[rows] = nearest = squares.argmin(axis=1)
-            best = squares[np.arange(len(squares)), nearest]
-            squares[np.arange(len(squares)), nearest] = np.inf
-            self.leads[rows] = (np.sqrt(squares.min(axis=1)) - np.sqrt(best)) * self.unit
-
-        size = min(_BLOCK_DISTANCES // len(centres), len(self.labels) // self.team.size)
-        self.team.map(label, spans(len(self.labels), size + 1))
-
-    @property
-    def unit(self) -> float:
-        """What `leads` are multiplied by, to keep them within the range of float32."""
-        return math.ldexp(1, -max(math.frexp(self.points.grid.spread)[1], -100))
-
-    def totals(self) -> Totals:
-        from scipy import sparse
-
-        design, grid = self.points.design, self.points.grid
-        weights = self.points.weighted(np.ones(design.n_rows))
-        places = self.labels, np.arange(design.n_rows)
-        members = sparse.csr_array((weights, places), (self._k, design.n_rows))
-        dense = members @ (design.dense - grid.origin[: design.n_dense])
-        sums = np.hstack([dense, (members @ design.sparse).toarray()])
-        return Totals(sums * grid.ticks, members.sum(axis=1) * grid.weight_ticks)
+    @abstractmethod
+    def totals(self) -> Totals: ...
 
     def squared_errors(self, centres: Floats) -> Floats:
-        return squared_errors(self.points.design, centres, self.labels, self.team)
+        design = self.points.design
+        return Ruler(centres, design.n_dense).to_own(design, self.labels, self.team)
 
     def strays(self, centres: Floats, count: int) -> Strays:
         points, errors = self.points, self.squared_errors(centres)
@@ -153,11 +130,55 @@ class Shard:
         return Strays(errors[worst], points.rows(worst), weights, self.labels[worst])
 
 
+@kernel
+def _move_rows(
+    table: NDArray[np.floating],
+    entries: Entries,
+    weights: Floats,
+    grid: tuple[Floats, Floats, float],
+    sources: Labels,
+    targets: Labels,
+    totals: Totals,
+) -> None:
+    (origin, ticks, weight_ticks), n_dense = grid, table.shape[1]
+    for row in range(len(table)):
+        for centre, sign in (sources[row], -1), (targets[row], 1):
+            if centre < 0 or sources[row] == targets[row]:
+                continue
+            weight, sums = sign * (weights[row] if len(weights) else 1.0), totals.sums[centre]
+            totals.weights[centre] += whole(weight * weight_ticks)
+            for column in range(n_dense):
+                step = table[row, column] - origin[column]
+                sums[column] += whole(step * (ticks[column] * weight))
+            for entry in range(entries.starts[row], entries.starts[row + 1]):
+                column = n_dense + entries.columns[entry]
+                sums[column] += whole(entries.cells[entry] * (ticks[column] * weight))
+
+
+class SparseShard(Shard):
+    """Takes every distance, every time, and moves only the rows that change cluster."""
+
+    def __init__(self, points: Points, k: int, team: Team) -> None:
+        super().__init__(points, team)
+        sums = np.zeros((k, points.design.n_columns), np.int64)
+        self._totals = Totals(sums, np.zeros(k, np.int64))
+
+    def assign(self, centres: Floats) -> None:
+        design, grid, sources = self.points.design, self.points.grid, self.labels
+        self.labels = Ruler(centres, design.n_dense).nearest(design, self.team)
+        weights = NO_WEIGHTS if self.points.weights is None else self.points.weights
+        ticks = grid.origin, grid.ticks, grid.weight_ticks
+        _move_rows(design.dense, design.entries, weights, ticks, sources, self.labels, self._totals)
+
+    def totals(self) -> Totals:
+        return self._totals
+
+
 class DenseShard(Shard):
     """Remembers bounds on distances, and moves only the rows that change cluster."""
 
     def __init__(self, points: Points, k: int, team: Team) -> None:
-        super().__init__(points, k, team)
+        super().__init__(points, team)
         table, grid = points.design.dense, points.grid
         n_rows, n_columns = table.shape
         keeps_floors = (
@@ -171,10 +192,12 @@ class DenseShard(Shard):
         origin, ticks = np.zeros((1, width), table.dtype), np.zeros(width * bool(len(grid.ticks)))
         origin[0, :n_columns], ticks[:n_columns] = grid.origin, grid.ticks
         weights = NO_WEIGHTS if points.weights is None else points.weights
-        rows = Rows(table, weights, origin, self.unit, ticks, grid.weight_ticks)
+        unit = math.ldexp(1, -max(math.frexp(grid.spread)[1], -100))
+        rows = Rows(table, weights, origin, unit, ticks, grid.weight_ticks)
 
         floors = aligned_zeros((n_floors, k_padded), np.float32)
-        bounds = Bounds(self.labels, self.leads, np.empty(n_floors, np.float32), floors)
+        leads = np.empty(n_rows, np.float32)
+        bounds = Bounds(self.labels, leads, np.empty(n_floors, np.float32), floors)
         centres, self._desks = new_centres(k, n_columns, width), new_desks(team.size, k, width)
         self._arguments = team.board, rows, centres, bounds, self._desks
         self._spans = spans(n_rows, _SPAN_STEPS // (k * width) + CHUNK_ROWS)
@@ -196,4 +219,4 @@ class DenseShard(Shard):
 
 
 def new_shard(points: Points, k: int, team: Team) -> Shard:
-    return (DenseShard if points.design.sparse is None else Shard)(points, k, team)
+    return (DenseShard if points.design.sparse is None else SparseShard)(points, k, team)

@@ -1,12 +1,13 @@
 """A table as real numbers, for models that do linear algebra on it."""
 
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam.data.gaps import count_odd_cells, fill_gaps
 from hornbeam.data.matrix import Rows
-from hornbeam.data.targets import LARGEST
 from hornbeam.data.weaving import weave
 from hornbeam.runtime.memory import require_memory
 from hornbeam.runtime.team import Team
@@ -15,6 +16,28 @@ Floats = NDArray[np.float64]
 
 _CELLS_PER_ENTRY = 16  # a dense kernel does about so many cells while a sparse one does an entry
 _FEW_CELLS = 10**6
+
+
+class Entries(NamedTuple):
+    """Sparse columns as kernels take them: CSR, sorted. With no such columns, all are empty."""
+
+    starts: NDArray[np.int64]
+    columns: NDArray[np.int32]
+    cells: Floats
+
+
+def _read_only(array: Any, dtype: Any) -> Any:
+    """Whether or not the user's array is, so that each kernel is compiled once."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+def _entries(*parts: Any) -> Entries:
+    return Entries(*map(_read_only, parts, (np.int64, np.int32, np.float64)))
+
+
+_NO_ENTRIES = _entries([], [], [])
 
 
 class Design:
@@ -49,10 +72,13 @@ class Design:
 
     @property
     def dense(self) -> NDArray[np.floating]:
-        """Read-only whether or not the user's array is, so that each kernel is compiled once."""
-        view = self.lay_in_rows().view()
-        view.flags.writeable = False
-        return view
+        return _read_only(self.lay_in_rows(), self.dtype)
+
+    @cached_property
+    def entries(self) -> Entries:
+        if self.sparse is None:
+            return _NO_ENTRIES
+        return _entries(self.sparse.indptr, self.sparse.indices, self.sparse.data)
 
     @property
     def n_columns(self) -> int:
@@ -68,9 +94,9 @@ class Design:
         return Design(dense, None if self.sparse is None or is_dense_only else self.sparse[rows])
 
     def in_double(self) -> "Design":
-        return (
-            self if self.dtype == np.float64 else Design(self.dense.astype(np.float64), self.sparse)
-        )
+        if self.dtype == np.float64:
+            return self
+        return Design(self.dense.astype(np.float64), self.sparse)
 
     def to_array(self) -> NDArray[np.floating]:
         if self.sparse is None:
@@ -94,8 +120,8 @@ class Design:
 
     def filled(self, values: Floats) -> "Design":
         """With each NaN replaced by its column's value."""
-        dense, sparse = self.dense.copy(), self.sparse
-        np.copyto(dense, values[: self.n_dense], where=np.isnan(dense))
+        dense, sparse = np.empty_like(self.dense), self.sparse
+        fill_gaps(self.dense, np.array(values[: self.n_dense], np.float64), dense)
         if sparse is not None:
             sparse, gaps = sparse.copy(), np.isnan(sparse.data)
             sparse.data[gaps] = values[self.n_dense :][sparse.indices[gaps]]
@@ -110,8 +136,11 @@ class Design:
         entries = function(self.sparse.data) * np.repeat(weights, np.diff(self.sparse.indptr))
         return np.append(totals, np.bincount(self.sparse.indices, entries, self.sparse.shape[1]))
 
+    def count_odd_cells(self) -> tuple[int, int]:
+        """The gaps, and the cells that are infinite or huge."""
+        n_gaps, n_huge = count_odd_cells(self.dense.ravel())
+        more = (0, 0) if self.sparse is None else count_odd_cells(self.entries.cells)
+        return n_gaps + more[0], n_huge + more[1]
+
     def is_complete(self) -> bool:
-        """Whether a quick pass shows that no cell is a gap, infinite or huge."""
-        parts = [self.dense] if self.sparse is None else [self.dense, self.sparse.data]
-        with np.errstate(all="ignore"):
-            return sum(float(np.vdot(part, part)) for part in parts) < LARGEST**2
+        return not any(self.count_odd_cells())

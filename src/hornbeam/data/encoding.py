@@ -6,23 +6,27 @@ sparse columns an unknown level is all zeros), and columns are divided by their 
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam.data.design import Design, Floats
+from hornbeam.data.gaps import add_known, count_odd_cells
 from hornbeam.data.kinds import Kind
 from hornbeam.data.layout import Layout
-from hornbeam.data.matrix import Matrix
-from hornbeam.data.moments import Moments, column_moments
-from hornbeam.data.plain import plain_schema
-from hornbeam.data.schema import Schema, infer_schema
-from hornbeam.data.table import Table, as_table
+from hornbeam.data.moments import NO_WEIGHTS, Moments, column_moments
+from hornbeam.data.one_row import encode_row
+from hornbeam.data.schema import Schema, infer_schema, plain_schema
+from hornbeam.data.table import Table
+from hornbeam.errors import InputError
+from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.team import Team
 
 Measure = Callable[[Design, Floats | None, Team], Moments]
 
+_BLOCK_CELLS, _LEAST_BLOCK_ROWS = 1 << 19, 256
 _UNDERFLOW = 1e-25  # squares in float32 so small may have lost digits
 _ROUNDING = 1e-13  # a column that varies by less than this share of its mean is constant
 
@@ -46,15 +50,53 @@ class Encoding:
         return self.finish(self.arrange(X, owner))
 
     def arrange(self, X: Any, owner: str) -> Design:
-        matrix = X if isinstance(X, Matrix) else self.schema.encode(as_table(X), owner)
-        return self.layout.arrange(matrix)
+        return self.layout.arrange(self.schema.read(X, owner))
 
     def finish(self, design: Design) -> Design:
         """Fill and scale arranged rows."""
         if not design.is_complete():
             self.layout.refuse_huge(design)
             design = design.in_double().filled(self.means)
-        return design.divided(self.scales)
+        return design.divided(self.scales) if self._is_scaled else design
+
+    @cached_property
+    def _is_scaled(self) -> bool:
+        return bool((self.scales != 1).any())
+
+    def encode_row(self, X: Any) -> Floats | None:
+        """A short cut for one dense row of numbers with no gap, of shape (1, n_encoded)."""
+        if type(X) is np.ndarray:
+            is_row = X.shape == (1, len(self.scales)) and X.dtype.kind == "f"
+            row = X.astype(np.float64) if is_row and self.schema.is_numeric else None
+        else:
+            is_plain = self.schema.is_numeric and not hasattr(X, "tocsr")
+            row = encode_row(self.schema, X) if is_plain else None
+        if row is None or any(count_odd_cells(row[0])):
+            return None
+        return row / self.scales if self._is_scaled else row
+
+    def by_blocks(
+        self,
+        work: Callable[[Design, NDArray[Any], Team], None],
+        design: Design,
+        out: NDArray[Any],
+        team: Team,
+    ) -> None:
+        """`work(block, its part of out, team)`, for arranged rows in blocks that stay in cache."""
+        blocks = spans(design.n_rows, max(_BLOCK_CELLS // (design.n_dense + 1), _LEAST_BLOCK_ROWS))
+        if len(blocks) <= 1 or design.sparse is not None:
+            work(design, out, team)
+            return
+        alone = [Team(1) for _ in range(team.size)]
+
+        def do_block(span: tuple[int, int], seat: int) -> None:
+            work(design.take(slice(*span)), out[slice(*span)], alone[seat])
+
+        try:
+            team.map(do_block, blocks)
+        except InputError:
+            self.layout.refuse_huge(design)  # the same error, but counted over all the rows
+            raise
 
 
 @dataclass(frozen=True)
@@ -95,11 +137,7 @@ def survey(
 
     The moments come first. If they are finite then so is every cell, and one pass was enough.
     """
-    if (
-        table.numbers is not None
-        and categorical_features is None
-        and table.n_rows * table.n_columns
-    ):
+    if table.given is not None and categorical_features is None and table.n_rows * table.n_columns:
         layout = _plain_layout(table.n_columns)
     else:
         layout = Layout(infer_schema(table, categorical_features))
@@ -112,7 +150,7 @@ def survey(
     design = design.in_double()  # the squares of float32 may be what went out of range
     means = known_means(layout, design, weights)
     design = design.filled(means)
-    if table.numbers is not None:
+    if table.given is not None:
         layout = Layout(infer_schema(table, categorical_features))
     # The same means to the last bit, so that a training row is encoded the same way later.
     return Survey(layout, design, replace(measure(design, weights, team), mean=means))
@@ -123,13 +161,13 @@ def known_means(
 ) -> Floats:
     """The mean of each column's cells that are not gaps, and of any `earlier` rows."""
     layout.refuse_huge(design)
-    weight = design.n_rows if weights is None else weights.sum()
-    known = weight - design.column_totals(np.isnan, weights)
-    # Summed about one of its own cells, a constant column's mean is that very constant.
-    origin = np.zeros(design.n_columns)
-    origin[: design.n_dense] = np.nan_to_num(np.fmin.reduce(design.dense, axis=0))
-    steps = Design(design.dense - origin[: design.n_dense], design.sparse)
-    totals = steps.column_totals(np.nan_to_num, weights)
+    origin, totals, known = np.zeros((3, design.n_columns))
+    add_known(design.dense, NO_WEIGHTS if weights is None else weights, origin, totals, known)
+    if design.sparse is not None:
+        rest, columns = Design(design.dense[:, :0], design.sparse), slice(design.n_dense, None)
+        weight = design.n_rows if weights is None else weights.sum()
+        known[columns] = weight - rest.column_totals(np.isnan, weights)
+        totals[columns] = rest.column_totals(np.nan_to_num, weights)
     if earlier:
         totals, known = totals + earlier.weight * (earlier.mean - origin), known + earlier.weight
     return origin + totals / np.where(known > 0, known, 1)

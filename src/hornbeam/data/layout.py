@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 from hornbeam.data.design import Design
 from hornbeam.data.fields import Field
 from hornbeam.data.kinds import Kind
-from hornbeam.data.matrix import UNSEEN, Matrix
+from hornbeam.data.matrix import LARGEST, UNSEEN, Matrix
 from hornbeam.data.schema import Schema
-from hornbeam.data.targets import LARGEST
 from hornbeam.errors import InputError
 from hornbeam.runtime.memory import require_memory
 
@@ -73,12 +72,13 @@ class Layout:
     def arrange(self, matrix: Matrix) -> Design:
         """The encoded columns, with NaN wherever a mean should go."""
         if not matrix.loose and not matrix.is_sparse:
-            return Design(matrix.base)
+            return Design(matrix.given)
         if not matrix.is_sparse:
             wide = self._indicators(matrix, self.wide) if self.wide else None
             return Design(self._dense(matrix), wide)
-        parts = [matrix.base]
-        if self.schema.categories:
+        if not self.schema.categories:
+            parts = [matrix.by_row]
+        else:
             parts = [
                 self._indicators(matrix, [index])
                 if index in matrix.loose
@@ -91,9 +91,8 @@ class Layout:
         """Each row's place among a category's encoded columns, or −1."""
         column = self.schema.fields[index]
         missing = len(column.levels) if column.has_missing else UNSEEN
-        return np.where(np.isnan(matrix.loose[index]), missing, matrix.loose[index]).astype(
-            np.int32
-        )
+        codes = matrix.loose[index]
+        return np.where(np.isnan(codes), missing, codes).astype(np.int32)
 
     def _indicators(self, matrix: Matrix, indexes: list[int]) -> Any:
         from scipy import sparse  # slow to import, and most tables have no use for it
@@ -115,15 +114,11 @@ class Layout:
 
     def _dense(self, matrix: Matrix) -> NDArray[np.floating] | list[NDArray[np.floating]]:
         columns: list[NDArray[np.floating]] = []
-        require_memory(
-            12 * matrix.n_rows * self.n_dense * bool(self.schema.categories),
-            "This table, as numbers,",
-        )
+        if self.schema.categories:
+            require_memory(12 * matrix.n_rows * self.n_dense, "This table, as numbers,")
         for index, column in enumerate(self.schema.fields):
             if column.kind is not Kind.CATEGORY:
-                columns.append(
-                    matrix.loose[index] if index in matrix.loose else matrix.base[:, index]
-                )
+                columns.append(matrix.column(index))
             elif index not in self.wide:
                 codes = self._codes(matrix, index)
                 indicators = (codes == np.arange(_width(column))[:, None]).astype(np.float32)
@@ -134,8 +129,8 @@ class Layout:
         return columns or np.empty((matrix.n_rows, 0))
 
     def refuse_huge(self, design: Design) -> None:
-        counts = design.column_totals(lambda cells: np.abs(cells) >= np.float64(LARGEST))
-        if counts.any():
+        if design.count_odd_cells()[1]:
+            counts = design.column_totals(lambda cells: np.abs(cells) >= np.float64(LARGEST))
             raise InputError(
                 f"Column {self.names[counts.argmax()]!r} is infinite (inf) or past {LARGEST:g} in "
                 f"{counts.max():,.0f} of {design.n_rows:,} rows. Make those cells missing."
@@ -145,4 +140,5 @@ class Layout:
 def _side_by_side(parts: list[Any]) -> Any:
     from scipy import sparse
 
-    return sparse.csr_array(parts[0] if len(parts) == 1 else sparse.hstack(parts))
+    whole = parts[0] if len(parts) == 1 else sparse.hstack(parts)
+    return whole if isinstance(whole, sparse.csr_array) else sparse.csr_array(whole)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.data.design import Design, Floats
+from hornbeam.data.design import Design, Entries, Floats
 from hornbeam.data.matrix import Rows
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.float_lanes import converted, load_cells, load_like, padded, zeros_for
@@ -94,6 +94,30 @@ def _add_powers(
             store(squares, column, load_like(squares, column, zero) + square)
 
 
+@kernel
+def _add_sparse_moments(
+    entries: Entries, weights: Floats, weight: float, mean: Floats, scatter: Floats, stored: Floats
+) -> None:
+    """In two passes. `stored` gets the weight of each column's entries."""
+    n_rows = len(entries.starts) - 1
+    for row in range(n_rows):
+        share = weights[row] if len(weights) else 1.0
+        for entry in range(entries.starts[row], entries.starts[row + 1]):
+            mean[entries.columns[entry]] += share * entries.cells[entry]
+            stored[entries.columns[entry]] += share
+    in_order = 0.0  # as a full column's weights were added, so that it lacks exactly none
+    for row in range(n_rows):
+        in_order += weights[row] if len(weights) else 1.0
+    for column in range(len(mean)):
+        mean[column] /= weight
+        scatter[column] = (in_order - stored[column]) * mean[column] ** 2
+    for row in range(n_rows):
+        share = weights[row] if len(weights) else 1.0
+        for entry in range(entries.starts[row], entries.starts[row + 1]):
+            column = entries.columns[entry]
+            scatter[column] += share * (entries.cells[entry] - mean[column]) ** 2
+
+
 def column_moments(design: Design, weights: Floats | None, team: Team) -> Moments:
     """Each column's mean and variance, the same on any number of threads."""
     table, n_dense = design.dense, design.n_dense
@@ -112,13 +136,10 @@ def column_moments(design: Design, weights: Floats | None, team: Team) -> Moment
     if design.sparse is None:
         return dense
 
-    cells, columns, width = design.sparse.data, design.sparse.indices, design.sparse.shape[1]
-    shares = np.ones(design.n_rows) if weights is None else weights
-    shares = np.repeat(shares, np.diff(design.sparse.indptr))
-    mean = np.bincount(columns, shares * cells, width) / dense.weight
-    stored = np.bincount(columns, shares * (cells - mean[columns]) ** 2, width)
-    absent = (dense.weight - np.bincount(columns, shares, width)) * mean**2
-    scatter = np.append(
-        dense.scatter, stored + absent * (np.bincount(columns, None, width) < design.n_rows)
+    mean, scatter, stored = np.zeros((3, design.n_columns))
+    mean[:n_dense], scatter[:n_dense] = dense.mean, dense.scatter
+    shares = NO_WEIGHTS if weights is None else weights
+    _add_sparse_moments(
+        design.entries, shares, dense.weight, mean[n_dense:], scatter[n_dense:], stored[n_dense:]
     )
-    return Moments(design.n_rows, dense.weight, np.append(dense.mean, mean), scatter)
+    return Moments(design.n_rows, dense.weight, mean, scatter)

@@ -70,10 +70,8 @@ def _add_scatter(
         fetched = due = stop * n_columns
         for column in range(0, n_columns, lanes):
             for other in range(0, min(column + lanes, n_columns), _HEIGHT):
-                tile, first = (
-                    new_tile(zero, _HEIGHT),
-                    (other - other % lanes) * _BLOCK_ROWS + other % lanes,
-                )
+                tile = new_tile(zero, _HEIGHT)
+                first = (other - other % lanes) * _BLOCK_ROWS + other % lanes
                 for row in range(0, stop - start, _RUN_ROWS):
                     due += fetched_per_run
                     while fetched < due:
@@ -81,9 +79,8 @@ def _add_scatter(
                         fetched += lanes
                     numbers = panels, first + row * lanes, lanes
                     vectors = panels, column * _BLOCK_ROWS + row * lanes, lanes
-                    tile = add_products(
-                        tile, numbers, 1, vectors, min(_RUN_ROWS, stop - start - row)
-                    )
+                    n_steps = min(_RUN_ROWS, stop - start - row)
+                    tile = add_products(tile, numbers, 1, vectors, n_steps)
                 for place in range(_HEIGHT):
                     _add_to(products, column * len(origin) + (other + place) * lanes, tile[place])
 
@@ -103,11 +100,8 @@ def _unpack(products: Floats, out: Floats) -> None:
 def _dense_products(
     design: Design, weights: Floats | None, shift: Reals, team: Team
 ) -> tuple[Floats, Floats]:
-    n_rows, n_columns, lanes = (
-        design.n_rows,
-        design.n_dense,
-        REGISTER_BYTES // design.dtype.itemsize,
-    )
+    n_rows, n_columns = design.n_rows, design.n_dense
+    lanes = REGISTER_BYTES // design.dtype.itemsize
     origin = np.zeros(padded(n_columns, lanes), design.dtype)
     origin[:n_columns] = shift
     n_panels = len(origin) // lanes

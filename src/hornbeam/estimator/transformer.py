@@ -51,6 +51,12 @@ class Transformer(TransformerMixin, TableEstimator[Fitted]):
 
     _model_type: ClassVar[Any]
     _rules: ClassVar[dict[str, Rule]]
+    _kept_dtypes: ClassVar[tuple[str, ...]] = "float64", "float32"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = list(self._kept_dtypes)
+        return tags
 
     def check_params(self) -> None:
         """Raise an error that names the first parameter with a value that it cannot have."""

@@ -2,14 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
 from hornbeam.cluster.assignment.state import INFINITY, ZERO, Bounds, Centres, Desk, Rows
-from hornbeam.cluster.distances import squared_distance
-from hornbeam.data.design import Floats
+from hornbeam.cluster.distances import nearest_centre
 from hornbeam.runtime.elementary import whole
 from hornbeam.runtime.float_lanes import SINGLE_LANES, converted, load_cells, load_like
-from hornbeam.runtime.jit import inlined, routine
+from hornbeam.runtime.jit import inlined
 from hornbeam.runtime.lanes import WORD_LANES, Lanes, repeat, store
 from hornbeam.runtime.memory import signed, unsigned
 
@@ -35,16 +32,6 @@ def _add_row(rows: Rows, row: int, desk: Desk, centre: int, sign: int) -> None:
         store(desk.sums, at, load_like(desk.sums, at, zero) + ticks)
 
 
-@routine
-def _nearest_exactly(table: Any, row: int, centres: Floats) -> int:
-    least, nearest = np.inf, 0
-    for centre in range(len(centres)):
-        square = squared_distance(table, row, centres, centre)
-        if square < least:
-            least, nearest = square, centre
-    return nearest
-
-
 @inlined
 def settle(
     rows: Rows, row: int, label: int, lead: Any, centres: Centres, bounds: Bounds, desk: Desk
@@ -54,7 +41,7 @@ def settle(
     if lead > centres.slack[own] + centres.slack[own]:
         bounds.leads[at] = lead + centres.worn_least[own]
     else:
-        bounds.leads[at], label = -INFINITY, _nearest_exactly(rows.table, row, centres.exact)
+        bounds.leads[at], label = -INFINITY, nearest_centre(rows.table, row, centres.exact)
     earlier = signed(bounds.labels[at])
     if earlier != label:
         bounds.labels[at] = label

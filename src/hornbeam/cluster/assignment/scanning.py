@@ -51,10 +51,9 @@ def _doubtful_cells(place: int, rows: Rows, doubtful: Any, column: int) -> Lanes
 @inlined
 def _fill_panel(rows: Rows, desk: Desk, first: int) -> None:
     for lane in range(0, PANEL_ROWS, SINGLE_LANES):
+        doubtful = desk.doubtful[first + lane :]
         for column in range(0, rows.table.shape[1], SINGLE_LANES):
-            square = tile_of(
-                _doubtful_cells, SINGLE_LANES, (rows, desk.doubtful[first + lane :], column)
-            )
+            square = tile_of(_doubtful_cells, SINGLE_LANES, (rows, doubtful, column))
             store_transposed(desk.panel, column * PANEL_ROWS + lane, PANEL_ROWS, square)
 
 
@@ -83,20 +82,14 @@ def _scan_panel(
     for first in range(0, k, _TILE_CENTRES):
         tile, fetched, coming = new_tile(norms, _TILE_CENTRES), coming[:share], coming[share:]
         for start in range(0, n_columns + per_line - 1, per_line):
-            for at in range(len(fetched)):
-                prefetch(table, signed(fetched[at]) * n_columns + min(start, n_columns - 1))
-            cells, n_steps = (
-                (desk.panel, start * PANEL_ROWS, PANEL_ROWS),
-                min(per_line, n_columns - start),
-            )
+            for place in range(len(fetched)):
+                prefetch(table, signed(fetched[place]) * n_columns + min(start, n_columns - 1))
+            cells = desk.panel, start * PANEL_ROWS, PANEL_ROWS
+            at, n_steps = first * gap + start, min(per_line, n_columns - start)
             if by_products:
-                tile = add_products(
-                    tile, (centres.factors, first * gap + start, 1), gap, cells, n_steps
-                )
+                tile = add_products(tile, (centres.factors, at, 1), gap, cells, n_steps)
             else:
-                tile = add_squared_differences(
-                    tile, (centres.single, first * gap + start, 1), gap, cells, n_steps
-                )
+                tile = add_squared_differences(tile, (centres.single, at, 1), gap, cells, n_steps)
         for place in range(_TILE_CENTRES):
             centre = first + place
             squares = tile[place] + (centres.norms[unsigned(centre)] if by_products else ZERO)

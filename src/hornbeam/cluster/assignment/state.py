@@ -72,24 +72,10 @@ class Desk(NamedTuple):
 
 def new_centres(k: int, n_columns: int, width: int) -> Centres:
     single, factors = aligned_zeros((2, padded(k, SINGLE_LANES), width), np.float32)
-    norms, slack, travelled, travelled_least, worn, worn_least = np.zeros(
-        (6, len(single)), np.float32
-    )
+    norms, *by_centre = np.zeros((6, len(single)), np.float32)
     single[k:] = norms[k:] = np.inf
     exact, error = np.empty((k, n_columns)), np.float32((n_columns + 16) * 2.0**-23)
-    return Centres(
-        exact,
-        np.zeros((3, k)),
-        single,
-        factors,
-        norms,
-        slack,
-        travelled,
-        travelled_least,
-        worn,
-        worn_least,
-        error,
-    )
+    return Centres._make([exact, np.zeros((3, k)), single, factors, norms, *by_centre, error])
 
 
 def new_desks(n_seats: int, k: int, width: int) -> Desk:

@@ -88,6 +88,7 @@ class SpectralEmbedding(Transformer[Eigenmap]):
     eigen_tol: float = 1e-6
 
     _model_type = Eigenmap
+    _kept_dtypes = ("float64",)
     _rules: ClassVar[dict[str, Rule]] = {
         "n_components": whole(1),
         "n_neighbors": whole(1),
@@ -140,6 +141,7 @@ class SpectralEmbedding(Transformer[Eigenmap]):
         )
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        """Fit, and return `embedding_`: a row for each row of `X`. `y` is ignored."""
         return self.fit(X).embedding_
 
     @property

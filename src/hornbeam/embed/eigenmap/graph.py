@@ -34,9 +34,8 @@ def _choose_sigma(squares: Floats) -> float:
 
 def _directed(neighbours: NDArray[np.int32], weights: Floats) -> Any:
     n_rows, count = neighbours.shape
-    starts = (
-        np.arange(n_rows + 1, dtype=np.int32 if 2 * neighbours.size < 2**31 else np.int64) * count
-    )
+    index_type = np.int32 if 2 * neighbours.size < 2**31 else np.int64
+    starts = np.arange(n_rows + 1, dtype=index_type) * count
     return sparse.csr_array((weights.ravel(), neighbours.ravel(), starts), (n_rows, n_rows))
 
 

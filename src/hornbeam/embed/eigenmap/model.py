@@ -23,6 +23,7 @@ from hornbeam.store.schema import encoding_from_parts, encoding_to_parts
 
 NAME = "SpectralEmbedding"
 _BLOCK_CELLS = 1 << 20
+_ROWS_WORTH_AN_INDEX = 32  # to build one takes about as long as to measure so many rows plainly
 
 
 @dataclass(frozen=True)
@@ -52,23 +53,31 @@ class Eigenmap:
         assert self.nodes is not None
         return Index.of(self.nodes)
 
+    @cached_property
+    def _rows_placed(self) -> list[int]:
+        return [0]
+
     def transform(self, X: Any, n_jobs: int | None) -> Floats:
         design = self.encoding.encode(X, NAME)
         marks = fingerprints(design)
-        nodes = self._by_mark.take(
-            self.marks.searchsorted(marks, sorter=self._by_mark), mode="clip"
-        )
+        ranks = self.marks.searchsorted(marks, sorter=self._by_mark)
+        nodes = self._by_mark.take(ranks, mode="clip")
         points, new = self.places.points[nodes], np.flatnonzero(self.marks[nodes] != marks)
-        if len(new) and self.nodes is None:
-            points[new] = self._by_affinity(design.take(new))
-        elif len(new) and self.nodes is not None:
-            points[new] = self._by_neighbours(self.nodes, design.take(new), n_jobs)
+        if len(new):
+            rows, known = design.take(new), self.nodes
+            points[new] = (
+                self._by_neighbours(known, rows, n_jobs) if known else self._by_affinity(rows)
+            )
         return points
 
     def _by_neighbours(self, nodes: Design, rows: Design, n_jobs: int | None) -> Floats:
         with team_for(n_jobs, rows.n_rows * (2000 + nodes.n_entries / 100)) as team:
             rows = Design(rows.to_array()) if nodes.sparse is None else rows
-            if rows.n_dense == nodes.n_dense > 0:
+            self._rows_placed[0] += rows.n_rows
+            is_dense = rows.n_dense == nodes.n_dense > 0
+            if is_dense and (
+                nodes.sparse is not None or self._rows_placed[0] > _ROWS_WORTH_AN_INDEX
+            ):
                 neighbours, squares = self._index.nearest(rows, self.n_neighbours, team)
             else:
                 neighbours, squares = nearest_by_every_distance(
@@ -98,15 +107,10 @@ class Eigenmap:
 
     @classmethod
     def from_parts(cls, header: Header, arrays: Arrays) -> Self:
-        encoding, points = (
-            encoding_from_parts(header, arrays),
-            take_finite(arrays, "points", None, None),
-        )
-        (n_nodes, n_outputs), n_pieces, n_columns = (
-            points.shape,
-            len(arrays["centres"]),
-            len(encoding.scales),
-        )
+        encoding = encoding_from_parts(header, arrays)
+        points = take_finite(arrays, "points", None, None)
+        n_nodes, n_outputs = points.shape
+        n_pieces, n_columns = len(arrays["centres"]), len(encoding.scales)
         pieces = take_array(arrays, "pieces", np.int32, n_nodes)
         require((pieces >= 0) & (pieces < n_pieces), "pieces")
         by_piece = [take_finite(arrays, name, n_pieces, n_outputs) for name in Places._fields[2:]]

@@ -30,7 +30,7 @@ class Graph(NamedTuple):
 
 
 @kernel
-def _survey(graph: Graph) -> None:
+def _find_middles_and_degrees(graph: Graph) -> None:
     for node in range(len(graph.degrees)):
         graph.middles[node] = graph.starts[node]
         for edge in range(graph.starts[node], graph.starts[node + 1]):
@@ -42,7 +42,7 @@ def as_graph(weights: Any) -> Graph:
     weights.sort_indices()
     starts, others = weights.indptr.astype(np.uint64), weights.indices.astype(np.uint32)
     graph = Graph(starts, others, weights.data, np.empty_like(starts), np.zeros(len(starts) - 1))
-    _survey(graph)
+    _find_middles_and_degrees(graph)
     return graph
 
 
@@ -114,9 +114,8 @@ def _group(graph: Graph, groups: NDArray[np.int32]) -> int:
         for edge in range(graph.starts[node], graph.starts[node + 1]):
             if graph.weights[edge] > heaviest and groups[graph.others[edge]] >= 0:
                 heaviest, groups[node] = graph.weights[edge], -2 - groups[graph.others[edge]]
-    for node in range(
-        len(groups)
-    ):  # they were marked below −1, so that none joins by way of another
+    # Those were marked below −1, so that none joins by way of another.
+    for node in range(len(groups)):
         groups[node] = max(groups[node], -2 - groups[node])
     return n_groups
 
@@ -153,9 +152,8 @@ class Multigrid:
             self._groups.append(groups)
             self._sizes.append(n_groups)
         values, self._lowest = dense_eigenpairs(weights, masses)
-        self._inverse = (
-            self._lowest / np.maximum(values, 1e-14 * values.max(initial=0)) @ self._lowest.T
-        )
+        values = np.maximum(values, 1e-14 * values.max(initial=0))
+        self._inverse = self._lowest / values @ self._lowest.T
 
     def lowest(self, count: int) -> Floats:
         """Up to `count` of the coarsest graph's solutions, spread over the finest."""

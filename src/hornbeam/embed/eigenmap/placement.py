@@ -22,7 +22,6 @@ class Places(NamedTuple):
         """
         pieces = self.pieces[neighbours[:, 0]]
         weights = weights * (self.pieces[neighbours] == pieces[:, None])
-        means = (
-            np.einsum("ij,ijk->ik", weights, self.points[neighbours]) / weights.sum(axis=1)[:, None]
-        )
+        weights /= weights.sum(axis=1, keepdims=True)
+        means = np.einsum("ij,ijk->ik", weights, self.points[neighbours])
         return self.centres[pieces] + (means - self.centres[pieces]) * self.stretches[pieces]

@@ -52,11 +52,8 @@ def _select(keys: Singles, rows: NDArray[np.intp], count: int) -> None:
     """Put the `count` least keys first."""
     start, stop = 0, len(keys)
     while start < count < stop:
-        a, b, c = (
-            keys[(3 * start + stop) // 4],
-            keys[(start + stop) // 2],
-            keys[(start + 3 * stop) // 4],
-        )
+        quarter = (stop - start) // 4
+        a, b, c = keys[start + quarter], keys[(start + stop) // 2], keys[stop - 1 - quarter]
         pivot = max(min(a, b), min(max(a, b), c))
         end = _move_down(keys, rows, start, stop, pivot)
         if end > count:

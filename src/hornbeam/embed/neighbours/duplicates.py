@@ -6,7 +6,7 @@ Two of a million different rows share one about once in twenty million tables.
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.data.design import Design
+from hornbeam.data.design import Design, Entries
 from hornbeam.runtime.jit import inlined, kernel
 from hornbeam.runtime.lanes import bits_of
 from hornbeam.runtime.random import draw
@@ -29,23 +29,17 @@ def _mark_dense(table: NDArray[np.floating], out: Fingerprints) -> None:
 
 
 @kernel
-def _mark_sparse(
-    starts: NDArray[np.intp],
-    columns: NDArray[np.intp],
-    cells: NDArray[np.float64],
-    out: Fingerprints,
-) -> None:
+def _mark_sparse(entries: Entries, n_dense: int, out: Fingerprints) -> None:
     for row in range(len(out)):
-        for entry in range(starts[row], starts[row + 1]):
-            out[row] += _mark(cells[entry], columns[entry])
+        for entry in range(entries.starts[row], entries.starts[row + 1]):
+            out[row] += _mark(entries.cells[entry], n_dense + entries.columns[entry])
 
 
 def fingerprints(design: Design) -> Fingerprints:
     marks = np.empty(design.n_rows, np.int64)
     _mark_dense(design.dense, marks)
-    if (sparse := design.sparse) is not None:
-        columns = sparse.indices.astype(np.intp) + design.n_dense
-        _mark_sparse(sparse.indptr.astype(np.intp), columns, sparse.data, marks)
+    if design.sparse is not None:
+        _mark_sparse(design.entries, design.n_dense, marks)
     return marks
 
 

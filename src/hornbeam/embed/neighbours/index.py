@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.cluster.distances import squared_distances
-from hornbeam.data.design import Design, Floats
+from hornbeam.cluster.distances import Ruler
+from hornbeam.data.design import Design
 from hornbeam.embed.neighbours.boxes import LEAF_ROWS, Boxes, sort_into_boxes
-from hornbeam.embed.neighbours.search import Found, Rows, new_panel, search
-from hornbeam.embed.neighbours.sketch import Singles, Sketcher
+from hornbeam.embed.neighbours.search import Found, Rows, keep_nearest, new_panel, search
+from hornbeam.embed.neighbours.sketch import Sketcher
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.float_lanes import padded
 from hornbeam.runtime.memory import require_memory
@@ -23,25 +23,14 @@ _SPAN_STEPS = 1 << 33  # between two chances to hear Ctrl-C
 _BLOCK_CELLS = 1 << 22
 
 
-def _as_rows(design: Design, sketch: Singles) -> Rows:
-    sparse = design.sparse
-    starts, columns, cells = (
-        ([], [], []) if sparse is None else (sparse.indptr, sparse.indices, sparse.data)
-    )
-    parts = np.asarray(starts, np.int64), np.asarray(columns, np.int32), np.asarray(cells, float)
-    return Rows(design.dense, sketch, *parts)
-
-
-def _sorted_rows(
-    design: Design, sketcher: Sketcher
-) -> tuple[NDArray[np.intp], Design, Boxes, Rows]:
+def _sorted_rows(design: Design, sketcher: Sketcher) -> tuple[Design, Boxes, Rows]:
     sketch = sketcher.sketch(design.dense)
     order, boxes = sort_into_boxes(sketch, sketcher.stages[0].stop)
     whole_leaves = np.zeros((padded(design.n_rows, LEAF_ROWS), sketch.shape[1]), np.float32)
     np.take(sketch, order, axis=0, out=whole_leaves[: design.n_rows], mode="clip")
     whole_leaves[design.n_rows :, sketcher.ends[0] - 1] = np.inf
     design = design.take(order)
-    return order, design, boxes, _as_rows(design, whole_leaves)
+    return design, boxes, Rows(design.dense, whole_leaves, design.entries, order)
 
 
 def _nothing_found(n_queries: int, count: int) -> Found:
@@ -55,8 +44,7 @@ class Index:
     """Of a table with some dense columns."""
 
     sketcher: Sketcher
-    order: NDArray[np.intp]  # of the table's rows in all that follows
-    design: Design
+    design: Design  # in the order of `rows`
     boxes: Boxes
     rows: Rows
 
@@ -80,29 +68,29 @@ class Index:
 
     def nearest(self, design: Design, count: int, team: Team) -> Found:
         """For each row of another table, exactly; by the rows' own numbers."""
-        order, _, _, queries = _sorted_rows(design, self.sketcher)
-        found, back = self._search(self.rows, queries, count, team), np.argsort(order)
-        return Found(self.order[found.rows[back]].astype(np.int32), found.squares[back])
+        _, _, queries = _sorted_rows(design, self.sketcher)
+        found, back = self._search(self.rows, queries, count, team), np.argsort(queries.numbers)
+        return Found(found.rows[back], found.squares[back])
 
     def among_themselves(self, count: int, team: Team) -> Found:
         """For each of `rows`, itself included; by their places in `rows`."""
-        rows = self.rows
+        rows = self.rows._replace(numbers=np.arange(self.design.n_rows))
         if len(rows.table) > EXACT_ROWS and len(self.sketcher.ends) > 1:
-            rows = self._with_forecasts(count, team)
+            rows = self._with_forecasts(rows, count, team)
         return self._search(rows, rows, count, team)
 
-    def _with_forecasts(self, count: int, team: Team) -> Rows:
+    def _with_forecasts(self, rows: Rows, count: int, team: Team) -> Rows:
         """Sketches whose bounds count a share of the later stages in advance.
 
         Where the later columns are mostly noise, they add nearly ‖x‖² + ‖y‖² to every distance, and
         a true bound would dismiss nothing. Each stage takes the largest share of that sum with
         which a trial's true neighbours, but for one in a thousand, are not dismissed.
         """
-        sketch, ends = self.rows.sketch, self.sketcher.ends
+        sketch, ends = rows.sketch, self.sketcher.ends
         tried = np.arange(_TRIAL_QUERIES) * self.design.n_rows // _TRIAL_QUERIES
-        found = self._search(
-            self.rows, _as_rows(self.design.take(tried), sketch[tried]), count, team
-        )
+        trial = self.design.take(tried)
+        queries = Rows(trial.dense, sketch[tried], trial.entries, tried)
+        found = self._search(rows, queries, count, team)
         others, room = found.rows[:, 1:], found.squares[:, -1:] / self.sketcher.unit**2
         sketch, later = sketch.copy(), sketch[:, ends[1:] - 1].sum(axis=1)
         for start, end, next_end in zip([0, *ends], ends, ends[1:], strict=False):
@@ -110,30 +98,23 @@ class Index:
             room = room - np.einsum("ijk,ijk->ij", steps, steps)
             shares = room / (later[others] + later[tried, None] + 1e-30)
             forecast = np.quantile(shares, _MISSED_PER_STAGE, method="lower").clip(0, 1) * later
-            later = np.maximum(later - self.rows.sketch[:, next_end - 1], 0)
+            later = np.maximum(later - rows.sketch[:, next_end - 1], 0)
             sketch[:, end - 1] += forecast
             sketch[:, next_end - 1] -= forecast
-        return self.rows._replace(sketch=sketch)
+        return rows._replace(sketch=sketch)
 
 
 def nearest_by_every_distance(design: Design, queries: Design, count: int, team: Team) -> Found:
-    """The plain way, for rows with no dense columns to go by."""
+    """The plain way, for a few queries, or rows with no dense columns to go by."""
     found = _nothing_found(queries.n_rows, count)
 
     def measure(span: tuple[int, int], _: int) -> None:
-        block = slice(*span)
-        squares: Floats = squared_distances(
-            design, queries.take(block).to_array(), Team(1)
-        ).T.copy()
-        rows = np.argpartition(squares, count - 1, axis=1)[:, :count]
-        squares = np.take_along_axis(squares, rows, axis=1)
-        ranks = np.argsort(squares, axis=1, kind="stable")
-        found.rows[block] = np.take_along_axis(rows, ranks, axis=1)
-        found.squares[block] = np.take_along_axis(squares, ranks, axis=1)
+        ruler = Ruler(queries.take(slice(*span)).to_array(), design.n_dense)
+        squares = ruler.to_each(design, Team(1))
+        keep_nearest(squares, span[0], np.full(squares.shape[1], np.inf), found)
 
-    team.map(
-        measure, spans(queries.n_rows, _BLOCK_CELLS // max(design.n_rows, design.n_columns) + 1)
-    )
+    size = _BLOCK_CELLS // max(design.n_rows, design.n_columns) + 1
+    team.map(measure, spans(queries.n_rows, size))
     return found
 
 
@@ -148,4 +129,4 @@ def neighbours_within(
         order = np.arange(design.n_rows)
         return order, design.take(order), nearest_by_every_distance(design, design, count, team)
     index = Index.of(design)
-    return index.order, index.design, index.among_themselves(count, team)
+    return index.rows.numbers, index.design, index.among_themselves(count, team)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.cluster.distances import squared_distance
-from hornbeam.data.design import Floats
+from hornbeam.data.design import Entries, Floats
 from hornbeam.embed.neighbours.boxes import LEAF_ROWS, Boxes
 from hornbeam.embed.neighbours.sketch import Singles
 from hornbeam.runtime.float_lanes import (
@@ -36,13 +36,12 @@ _STEPS_PER_CELL = 1 / 24  # measuring a pair costs so many of a tile's steps for
 class Rows(NamedTuple):
     table: NDArray[np.floating]
     sketch: Singles  # of `table`; padded to whole leaves with rows at infinity
-    starts: NDArray[np.int64]  # these three are any sparse columns, as sorted CSR
-    columns: NDArray[np.int32]
-    cells: Floats
+    entries: Entries
+    numbers: NDArray[np.intp]  # by which each row is reported
 
 
 class Found(NamedTuple):
-    """For each query, nearest first; among equals, the earlier row first."""
+    """For each query, nearest first; among equals, the lower number first."""
 
     rows: NDArray[np.int32]
     squares: Floats
@@ -66,15 +65,8 @@ def new_panel(boxes: Boxes, ends: NDArray[np.intp]) -> Panel:
 
     slack, worst = aligned_zeros((2, LEAF_ROWS), np.float64)
     places, factors, terms = singles(boxes.lows.shape[1]), singles(ends[-1]), singles(len(ends))
-    return Panel(
-        places,
-        factors,
-        terms,
-        slack,
-        worst,
-        singles(_DEEPEST),
-        aligned_zeros((TILE_ROWS,), np.int64),
-    )
+    left = aligned_zeros((TILE_ROWS,), np.int64)
+    return Panel(places, factors, terms, slack, worst, singles(_DEEPEST), left)
 
 
 @routine
@@ -125,8 +117,18 @@ def _offer(found: Found, query: int, row: int, square: float) -> None:
         rows[at], squares[at] = row, square
 
 
+@kernel
+def keep_nearest(squares: Floats, first: int, worst: Floats, found: Found) -> None:
+    """`squares` has a column for each query from the `first`, and `worst` starts at infinity."""
+    for row in range(len(squares)):
+        for query in range(len(worst)):
+            if squares[row, query] <= worst[query]:
+                _offer(found, first + query, row, squares[row, query])
+                worst[query] = found.squares[first + query, -1]
+
+
 @routine
-def _sparse_squared_distance(rows: Rows, row: int, others: Rows, other: int) -> float:
+def _sparse_squared_distance(rows: Entries, row: int, others: Entries, other: int) -> float:
     total, at, stop = 0.0, others.starts[other], others.starts[other + 1]
     for entry in range(rows.starts[row], rows.starts[row + 1]):
         step = rows.cells[entry]
@@ -150,9 +152,9 @@ def _measure(
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
         square = squared_distance(rows.table, row, queries.table, first + lane)
-        if len(rows.starts):
-            square += _sparse_squared_distance(rows, row, queries, first + lane)
-        _offer(found, first + lane, row, square)
+        if len(rows.entries.starts):
+            square += _sparse_squared_distance(rows.entries, row, queries.entries, first + lane)
+        _offer(found, first + lane, rows.numbers[row], square)
         panel.worst[unsigned(lane)] = found.squares[unsigned(first + lane), -1]
 
 
@@ -171,10 +173,8 @@ def _sift(
     """
     tile, start, gap = new_tile(repeat(_ZERO, LEAF_ROWS), TILE_ROWS), 0, sketch.shape[1]
     for stage in range(len(ends)):
-        cells, factors = (
-            (sketch, first_row * gap + start, 1),
-            (panel.factors, start * LEAF_ROWS, LEAF_ROWS),
-        )
+        cells = sketch, first_row * gap + start, 1
+        factors = panel.factors, start * LEAF_ROWS, LEAF_ROWS
         tile = add_products(tile, cells, gap, factors, ends[stage] - start)
         terms, start = load(panel.terms, stage * LEAF_ROWS, LEAF_ROWS), ends[stage]
         room = limits - terms
@@ -218,10 +218,8 @@ def search(
                 left_is_next = np.intp(sum_lanes(left - right) < 0)
                 store(panel.pending, (n_pending + left_is_next) * LEAF_ROWS, left)
                 store(panel.pending, (n_pending + 1 - left_is_next) * LEAF_ROWS, right)
-                nodes[n_pending], nodes[n_pending + 1] = (
-                    2 * node + left_is_next,
-                    2 * node + 1 - left_is_next,
-                )
+                nodes[n_pending + left_is_next] = 2 * node
+                nodes[n_pending + 1 - left_is_next] = 2 * node + 1
                 n_pending += 2
                 continue
             for row in range(leaf * LEAF_ROWS, (leaf + 1) * LEAF_ROWS, TILE_ROWS):

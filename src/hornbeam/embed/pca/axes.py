@@ -88,11 +88,5 @@ def without_noise(axes: Axes, moments: Moments, dtype: np.dtype, is_by_svd: bool
 
 def count_for_share(squares: Floats, share: float, moments: Moments) -> int:
     """The fewest axes with more than this share of the variance, or one past those given."""
-    return (
-        int(
-            np.cumsum(squares).searchsorted(
-                share * moments.weight * moments.variances.sum(), "right"
-            )
-        )
-        + 1
-    )
+    wanted = share * moments.weight * moments.variances.sum()
+    return int(np.cumsum(squares).searchsorted(wanted, "right")) + 1

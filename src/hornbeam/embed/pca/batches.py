@@ -59,10 +59,7 @@ def with_batch(
     if layout != old:
         require_room_for_scatter(design.n_columns, team)
         earlier = _rearranged(earlier, old, layout)
-    if not design.is_complete():
-        design = design.in_double().filled(
-            known_means(layout, design.in_double(), weights, earlier)
-        )
-    return Survey(
-        layout, design, earlier.merged(scatter_moments(design.in_double(), weights, team))
-    )
+    double = design.in_double()
+    if not double.is_complete():
+        design = double = double.filled(known_means(layout, double, weights, earlier))
+    return Survey(layout, design, earlier.merged(scatter_moments(double, weights, team)))

@@ -78,11 +78,6 @@ class PCA(Transformer[Projection]):
         "svd_solver": one_of(AUTO, SCATTER, WHOLE, KRYLOV, EXACT_KRYLOV),
     }
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
-
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the components of any table. `y` is ignored, and only the weights' ratios matter."""
         self.check_params()
@@ -99,9 +94,8 @@ class PCA(Transformer[Projection]):
             elif solver == WHOLE:
                 axes = problem.whole(count)
             else:
-                axes = problem.by_krylov(
-                    self.n_components or count, solver == KRYLOV, seed_from(self.random_state)
-                )
+                wanted, seed = self.n_components or count, seed_from(self.random_state)
+                axes = problem.by_krylov(wanted, solver == KRYLOV, seed)
         axes = without_noise(axes, moments, design.dtype, is_by_svd=solver == WHOLE)
         self._keep(encoding, axes, moments, found.moments if solver == SCATTER else None)
         self._is_batched = False
@@ -118,10 +112,8 @@ class PCA(Transformer[Projection]):
         with team_for(self.n_jobs, table.n_rows * table.n_columns**2 / 32) as team:
             if not hasattr(self, "model_"):
                 found = survey(table, self.categorical_features, weights, team, scatter_in_double)
-            elif self.model_.moments:
-                found = with_batch(
-                    self.model_.encoding.layout, self.model_.moments, table, weights, team
-                )
+            elif earlier := self.model_.moments:
+                found = with_batch(self.model_.encoding.layout, earlier, table, weights, team)
             else:
                 raise InputError(
                     "This PCA kept no covariances. Use partial_fit from the first batch."
@@ -182,9 +174,8 @@ class PCA(Transformer[Projection]):
         names = self.get_feature_names_out().tolist()
         if table.names and set(table.names) == set(names):
             scores = scores[:, [table.names.index(name) for name in names]]
-        return model.restore(scores.astype(np.float64)).astype(
-            np.float32 if scores.dtype == np.float32 else np.float64
-        )
+        dtype = np.float32 if scores.dtype == np.float32 else np.float64
+        return model.restore(scores.astype(np.float64)).astype(dtype, copy=False)
 
     def _to_parts(self) -> tuple[Header, Arrays]:
         model = self._fitted()

@@ -5,10 +5,10 @@ best vectors in the span of them all.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
+from hornbeam.data.centred import orthonormal
 from hornbeam.data.design import Floats
 from hornbeam.runtime.blas import one_blas_thread
 from hornbeam.runtime.float_lanes import padded
@@ -23,18 +23,6 @@ _FIRST_ROOM = 16  # blocks
 
 def block_size(count: int) -> int:
     return padded(count + _SPARE_VECTORS, _BLOCK)
-
-
-def _orthonormal(vectors: Floats) -> tuple[Any, Any]:
-    """Rows Q and a matrix R with `vectors = R @ Q`, by Cholesky's method where that is safe."""
-    try:
-        factor = np.linalg.cholesky(vectors @ vectors.T)
-        if factor.diagonal().min() > 1e-5 * np.abs(factor).max():
-            return np.linalg.inv(factor) @ vectors, factor
-    except np.linalg.LinAlgError:
-        pass
-    columns, factor = np.linalg.qr(vectors.T)
-    return columns.T, factor.T
 
 
 @one_blas_thread()
@@ -56,7 +44,7 @@ def largest_eigenpairs(
     block = block_size(count)
     basis, n_known, total = np.empty((_FIRST_ROOM * block, size)), 0, 0.0
     projected = np.empty((0, 0))
-    newest = _orthonormal(np.random.default_rng(seed).random((block, size)) - 0.5)[0]
+    newest = orthonormal(np.random.default_rng(seed).random((block, size)) - 0.5)[0]
     while n_known + 2 * block <= size:
         if n_known == len(basis):
             basis = np.vstack([basis, np.empty_like(basis)])
@@ -65,8 +53,8 @@ def largest_eigenpairs(
         known, images = basis[:n_known], times(newest.T).T
         projected = np.pad(projected, (0, block))
         projected[-block:] = images @ known.T
-        newest, factor = _orthonormal(images - projected[-block:] @ known)
-        newest = _orthonormal(newest - (newest @ known.T) @ known)[0]  # twice is enough
+        newest, factor = orthonormal(images - projected[-block:] @ known)
+        newest = orthonormal(newest - (newest @ known.T) @ known)[0]  # twice is enough
 
         values, vectors = np.linalg.eigh(projected)
         if is_hasty and n_known > block and values[-block] > _FLAT * values[-count]:
@@ -74,9 +62,8 @@ def largest_eigenpairs(
         values, vectors = values[: -count - 1 : -1], vectors[:, : -count - 1 : -1].T
         residuals = np.linalg.norm(vectors[:, -block:] @ factor, axis=1)
         has_stalled = n_known >= _PATIENCE * block and values.sum() - total < _STALL * total
-        if (may_stall and has_stalled) or (
-            residuals <= tolerance * values + 1e-15 * values[0]
-        ).all():
+        has_converged = (residuals <= tolerance * values + 1e-15 * values[0]).all()
+        if has_converged or (may_stall and has_stalled):
             return values, vectors @ known
         total = values.sum()
     return None

@@ -10,17 +10,16 @@ from numpy.typing import NDArray
 from hornbeam.data.design import Design, Floats
 from hornbeam.data.encoding import Encoding
 from hornbeam.data.moments import Moments
+from hornbeam.data.products import sparse_times
 from hornbeam.data.schema import Schema
-from hornbeam.errors import InputError
-from hornbeam.runtime.blas import one_blas_thread
-from hornbeam.runtime.blocks import spans
+from hornbeam.embed.pca.scoring import Plan, fill_scores, new_plan
 from hornbeam.runtime.staffing import team_for
+from hornbeam.runtime.team import Team
 from hornbeam.store.arrays import Arrays, require, take_finite
 from hornbeam.store.file import Header
 from hornbeam.store.schema import encoding_from_parts, encoding_to_parts
 
 NAME = "PCA"
-_BLOCK_CELLS = 1 << 17  # are centred in cache, then multiplied
 
 
 @dataclass(frozen=True)
@@ -50,35 +49,33 @@ class Projection:
         spreads = np.where(self._spreads > 0, self._spreads, np.inf)
         return np.ascontiguousarray(self.components.T / spreads)
 
+    @cached_property
+    def _plans(self) -> dict[tuple[int, np.dtype], Plan]:
+        return {}
+
+    def _plan(self, n_dense: int, dtype: np.dtype) -> Plan:
+        if (n_dense, dtype) not in self._plans:
+            parts = self.encoding.means, self.encoding.scales, self._axes
+            means, scales, axes = (each[:n_dense] for each in parts)
+            self._plans[n_dense, dtype] = new_plan(means, scales, axes, dtype)
+        return self._plans[n_dense, dtype]
+
     def transform(self, X: Any, n_jobs: int | None = None) -> NDArray[np.floating]:
         design = self.encoding.arrange(X, NAME)
-        blocks = spans(design.n_rows, max(_BLOCK_CELLS // (design.n_dense + 1), 256))
-        if len(blocks) <= 1 or design.sparse is not None:
-            return self._project(self.encoding.finish(design)).astype(design.dtype, copy=False)
         scores = np.empty((design.n_rows, self.n_outputs), design.dtype)
-
-        def fill(span: tuple[int, int], _: int) -> None:
-            scores[slice(*span)] = self._project(self.encoding.finish(design.take(slice(*span))))
-
-        try:
-            with team_for(n_jobs, 2 * design.n_entries) as team, one_blas_thread():
-                team.map(fill, blocks)
-        except InputError:
-            self.encoding.finish(design)  # for the same error, but counted over all the rows
-            raise
+        with team_for(n_jobs, design.n_entries * (1 + self.n_outputs / 16)) as team:
+            self.encoding.by_blocks(self._project, design, scores, team)
         return scores
 
-    def _project(self, design: Design) -> NDArray[np.floating]:
-        dense, n_dense, axes = design.dense, design.n_dense, self._axes
-        mean = self.encoding.means / self.encoding.scales
-        shift = mean[:n_dense].astype(dense.dtype)
-        scores = (dense - shift) @ axes[:n_dense].astype(dense.dtype, copy=False)
+    def _project(self, design: Design, out: NDArray[np.floating], team: Team) -> None:
+        """Dense columns are centred first. For sparse ones, the mean's score is taken off after."""
+        encoding, rest = self.encoding, slice(design.n_dense, None)
+        if not fill_scores(design.dense, self._plan(design.n_dense, design.dtype), out):
+            encoding.layout.refuse_huge(design)
         if design.sparse is not None:
-            scores += design.sparse @ axes[n_dense:]
-        mean[:n_dense] -= shift
-        if mean.any():
-            scores -= (mean @ axes).astype(scores.dtype)
-        return scores
+            axes, mean = self._axes[rest], encoding.means[rest] / encoding.scales[rest]
+            out += sparse_times(encoding.finish(design), axes, team)
+            out -= np.einsum("j,jk->k", mean, axes)
 
     def restore(self, scores: Floats) -> Floats:
         """The encoded columns, in the user's units."""

@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
+from hornbeam.data.centred import Centred
 from hornbeam.data.design import Design, Floats
 from hornbeam.data.moments import Moments
-from hornbeam.data.products import times, transposed_times
 from hornbeam.data.scatter import scatter_moments
 from hornbeam.embed.pca.axes import (
     Axes,
@@ -60,10 +60,6 @@ class Problem:
         """A copy, if any column is scaled. A tall table never needs it."""
         return self.unscaled.divided(self.scales)
 
-    @property
-    def roots(self) -> Floats | float:
-        return 1.0 if self.weights is None else np.sqrt(self.weights)[:, None]
-
     def exactly(self, count: int) -> Axes:
         n_rows, n_columns = self.design.n_rows, self.design.n_columns
         if n_rows >= n_columns:
@@ -74,7 +70,8 @@ class Problem:
     def whole(self, count: int) -> Axes:
         require_memory(32 * self.design.n_rows * self.design.n_columns, "So many components")
         centred = self.design.to_array() - self.moments.mean
-        centred *= self.roots
+        if self.weights is not None:
+            centred *= np.sqrt(self.weights)[:, None]
         if count < len(centred) < centred.shape[1]:
             squares, scores = largest_axes(centred @ centred.T, count)
             if not is_graded(squares):
@@ -93,22 +90,9 @@ class Problem:
         return self.exactly(int(wanted) or min(n_rows, n_columns))
 
     def _few(self, count: int, may_stall: bool, seed: int) -> Axes | None:
-        design, mean, roots, team = self.design, self.moments.mean, self.roots, self.team
-        if mean @ mean > 100 * self.moments.variances.sum():  # too far to take off afterwards
-            shift = mean[: design.n_dense].astype(design.dtype)
-            design = Design(design.dense - shift, design.sparse)
-            mean = mean - np.pad(shift, (0, len(mean) - len(shift)))
-        # In this unit the largest eigenvalue is at most 1, and no product can overflow.
-        unit = np.sqrt(self.moments.weight * self.moments.variances.sum()) or 1.0
-        roots = roots / unit
-
-        def forth(vectors: Floats) -> Floats:
-            return (times(design, vectors, team) - mean @ vectors) * roots
-
-        def back(scores: Floats) -> Floats:
-            scores = scores * roots
-            return transposed_times(design, scores, team) - np.outer(mean, scores.sum(axis=0))
-
+        design, spread = self.design, np.sqrt(self.moments.variances.sum())
+        centred = Centred(design, self.weights, self.moments.mean, spread, self.team)
+        forth, back = centred.times, centred.transposed_times
         is_wide = design.n_rows < design.n_columns
         first, second = (back, forth) if is_wide else (forth, back)
         size, tolerance = min(design.n_rows, design.n_columns), _RESIDUALS[design.dtype.itemsize]
@@ -124,7 +108,7 @@ class Problem:
             return None
         if is_wide:  # these are scores: one more product gives the axes, and improves them
             values, vectors = axes_by_svd(back(vectors.T).T, count)
-        return Axes(values * unit**2, vectors)
+        return Axes(values * centred.unit**2, vectors)
 
     def by_scatter(self, count: int) -> Axes:
         """From the moments' own scatter, unless float32 left an axis with under three digits."""

@@ -1,0 +1,1 @@
+"""Quick, rough k-means on a small copy of the table. `miniature.py` explains the copy."""
