@@ -156,6 +156,7 @@ def test_a_model_fitted_on_an_array_reads_columns_by_position(run):
         ("compare t.csv --target y --report t.csv", "one of the inputs"),
         ("evaluate m t.csv --report m", "one of the inputs"),
         ("predict m t.csv -o out.xlsx", ".csv or .parquet"),
+        ("cluster absent.csv -o out.xlsx", ".csv or .parquet"),
         ("predict absent t.csv -o out.csv", "absent: No such file"),
         ("predict t.csv t.csv -o out.csv", "not a model file"),
         ("predict m short.csv -o out.csv", "no column 'count', which the model needs"),

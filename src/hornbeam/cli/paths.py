@@ -10,6 +10,7 @@ from hornbeam.errors import InputError
 
 MODEL_SUFFIX = ".hornbeam"
 _TABLE_SUFFIXES = ".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".xlsx"
+_UNWRITTEN_SUFFIXES = ".gz", ".json", ".jsonl", ".tsv", ".xls", ".xlsx", ".zip"
 
 
 def stem_of(table: str | Path) -> str:
@@ -50,6 +51,8 @@ def checked_rows_path(output: Path | None, *inputs: str | Path, cure: str) -> Pa
     check_destination(output, *inputs)
     if output.suffix == MODEL_SUFFIX:
         raise InputError(f"-o names the table to write. {cure}")
+    if output.suffix.lower() in _UNWRITTEN_SUFFIXES:
+        raise InputError(f"{output} cannot be written: the output is .csv or .parquet.")
     return output
 
 

@@ -16,7 +16,6 @@ from hornbeam.data.files.arrays import bytes_of, count, matches, replace, text, 
 from hornbeam.errors import InputError
 from hornbeam.runtime.atomic_file import replacing
 
-_OTHER_SUFFIXES = ".gz", ".json", ".jsonl", ".tsv", ".xls", ".xlsx", ".zip"
 _BATCH_ROWS = 1 << 16
 _HELD_BYTES = 1 << 22
 _FORMULA = r"^[\s\p{Zs}]*[-+=@－＋＝＠]"
@@ -68,8 +67,6 @@ def writing(path: str | os.PathLike[str] | None) -> Iterator[Writer]:
 
     Nothing appears there until all is written, and nothing at all after an error.
     """
-    if path is not None and Path(path).suffix.lower() in _OTHER_SUFFIXES:
-        raise InputError(f"{path} cannot be written: the output is .csv or .parquet.")
     try:
         with _all_or_nothing(path) as stream, ExitStack() as resources:
             yield Writer(stream, is_parquet(path), resources)
