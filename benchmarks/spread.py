@@ -139,13 +139,12 @@ def _losses(options):
             sample.MAX_ROWS = sample.MAX_WHOLE_ROWS = len(frame) // 4
             rows.append([table])
             for family in options.families:
-                name, start = families[family][split.is_regression], time.perf_counter()
+                name = families[family][split.is_regression]
                 there = getattr(hornbeam.dask, name)().fit(spread.drop(columns="_y"), spread["_y"])
-                seconds = time.perf_counter() - start
                 here = getattr(hornbeam, name)().fit(split.X, split.y)
                 gap = split.loss_of(there) / split.loss_of(here) - 1
-                rows[-1].append(f"{gap:+.1%} ({seconds:.0f} s)")
-    title = "Test loss against one machine's (time to fit on the cluster)"
+                rows[-1].append(f"{gap:+.1%}")
+    title = "Test loss against one machine's"
     print(markdown(title, ["Table", *options.families], rows))
 
 
