@@ -14,7 +14,7 @@ from hornbeam.cluster.sparse_distances import (
 )
 from hornbeam.data.design import Design, Floats
 from hornbeam.runtime.blocks import spans
-from hornbeam.runtime.float_lanes import converted, load_cells
+from hornbeam.runtime.float_lanes import converted, load_cells, padded
 from hornbeam.runtime.jit import inlined, kernel, routine
 from hornbeam.runtime.lanes import WORD_LANES, repeat, sum_lanes
 from hornbeam.runtime.team import Team
@@ -67,8 +67,8 @@ def _to_own(table: Reals, centres: Floats, labels: Labels, out: Floats) -> None:
 
 def _by_spans(design: Design, k: int, team: Team, work: Callable[[slice], None]) -> None:
     steps_per_row = k * (design.n_entries // max(design.n_rows, 1) + WORD_LANES)
-    pairs = spans(design.n_rows, _SPAN_STEPS // steps_per_row + 1)
-    team.map(lambda span, _: work(slice(*span)), pairs)
+    n_spans = padded(design.n_rows * steps_per_row // _SPAN_STEPS + 1, team.size)
+    team.map(lambda span, _: work(slice(*span)), spans(design.n_rows, design.n_rows // n_spans + 1))
 
 
 class Ruler:

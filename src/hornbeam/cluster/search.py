@@ -6,6 +6,7 @@ missed. This is done on a miniature of the table, or of a weighted sample of its
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -86,11 +87,13 @@ class Search:
             total = n_rows if points.weights is None else points.weights.sum()
             draws = np.random.default_rng(seed).random(n_rows)
             design, weights = draw_sample(points, size, total, draws, team)
-            points = Points.of(design, weights, column_moments(design, weights, team))
+            moments = column_moments(design, weights, team)
+            points = replace(Points.of(design, weights, moments), is_sample=True)
         self.points, self._seed, self._team = points, seed, team
         self._small, self._lens = shrink(points, k, dtype, seed, team)
         most = padded(k + _depth(k, 0), TILE_CENTRES)
-        self._slate, self._trials = new_slate(self._small, most), new_trials(self._small, n_trials)
+        self._slate = new_slate(self._small, most, team.size)
+        self._trials = new_trials(self._small, n_trials)
         self._centres = np.zeros((most, self._small.rows.shape[1]), dtype)
         self._n_steps, self._by_products = 0, True
 
@@ -146,6 +149,8 @@ class Search:
             else:
                 n_failures, n_ties = n_failures + 1, n_ties + (gain > -_WORTHWHILE)
             best = trial if gain > _ROUNDING else best
+        if self.points.is_sample:  # its last digits are not the table's
+            return best
         self._centres[:k] = best.centres
         return self._settled(k, _FINE)
 

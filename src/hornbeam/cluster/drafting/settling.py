@@ -1,15 +1,17 @@
 """Lloyd's algorithm on a miniature, with no Python between its steps.
 
-A miniature stays in cache, so to take every distance costs less than to keep bounds. Its rows are
-in lots, each with its own sums, so that no result depends on the number of threads.
+A miniature stays in cache, so to take every distance costs less than to keep bounds. No result
+depends on the number of threads: sums are integers, and the inertia is added up in fixed lots.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam.cluster.drafting.miniature import PANEL_ROWS, Miniature, Reals
 from hornbeam.data.design import Floats
+from hornbeam.runtime.elementary import as_float, whole
 from hornbeam.runtime.float_lanes import converted, greater, lesser, lowest_bit, padded, true_bits
 from hornbeam.runtime.fused import multiply_add
 from hornbeam.runtime.jit import inlined, kernel, routine
@@ -21,28 +23,28 @@ from hornbeam.runtime.tiles import Tile, add_products, add_squared_differences, 
 TILE_CENTRES = 4
 LABELS, ERRORS, SECONDS = range(3)  # `Slate.nearest` has a row of each
 
-_LOT_ROWS, _MOST_LOTS = 1024, 32
+_LOTS = 48
 _MOMENTUM = 0.5
 _HOPE = 10  # all the steps to come seldom gain more than so many times the last
-_NO_WEIGHT = 1e-9  # what rounding could leave of a cluster that lost all its rows
 
 
 class Slate(NamedTuple):
     nearest: Reals  # each row's centre, its square from that, and its square from the next best
-    sums: Floats  # (n_lots, most centres, width): of weight × row, always as `nearest` has them
-    inertias: Floats  # (n_lots, 16), of which one is used, so that no two share a cache line
+    sums: NDArray[np.int64]  # (n_seats, most centres, width): weight × row, as `nearest` has them
+    ticks: float  # of those to 1
+    inertias: Floats  # of each lot
     means: Floats  # (2, most centres, width): now, and a step ago
     norms: Reals  # ‖centre‖² if distances are by products, else 0; infinite past the last centre
 
 
-def new_slate(small: Miniature, most_centres: int) -> Slate:
+def new_slate(small: Miniature, most_centres: int, n_seats: int) -> Slate:
     n_rows, width = small.rows.shape
-    n_lots = min(1 << (n_rows // max(_LOT_ROWS, 8 * most_centres)).bit_length(), _MOST_LOTS)
     nearest = aligned_zeros((3, n_rows), small.rows.dtype)
     nearest[LABELS] = -1
-    sums = aligned_zeros((n_lots + 2, most_centres, width), np.float64)
-    norms = np.zeros(most_centres, nearest.dtype)
-    return Slate(nearest, sums[2:], np.zeros((n_lots, 16)), sums[:2], norms)
+    sums = aligned_zeros((n_seats, most_centres, width), np.int64)
+    ticks = 2.0**50 / n_rows  # with a spread of 1 and a mean weight of 1, no sum passes n_rows
+    means, norms = np.zeros((2, most_centres, width)), np.zeros(most_centres, nearest.dtype)
+    return Slate(nearest, sums, ticks, np.zeros(_LOTS), means, norms)
 
 
 @inlined
@@ -64,11 +66,13 @@ def _products_with(small: Miniature, panel: int, centres: Reals, first: int) -> 
 
 
 @inlined
-def _move_row(small: Miniature, row: int, sums: Floats, source: int, target: int) -> None:
+def _move_row(
+    small: Miniature, row: int, slate: Slate, seat: int, source: int, target: int
+) -> None:
     like, width = repeat(0.0, WORD_LANES), small.rows.shape[1]
+    sums, weight = slate.sums[seat], small.weights[unsigned(row)] * slate.ticks
     for column in range(0, width, WORD_LANES):
-        term = converted(load(small.rows, row * width + column, WORD_LANES), like)
-        term *= small.weights[unsigned(row)]
+        term = whole(converted(load(small.rows, row * width + column, WORD_LANES), like) * weight)
         at = target * width + column
         store(sums, at, load(sums, at, WORD_LANES) + term)
         if source >= 0:
@@ -95,7 +99,8 @@ def _nearest_two(
 
 
 @inlined
-def _relabel(small: Miniature, start: int, label: Lanes, nearest: Reals, sums: Floats) -> None:
+def _relabel(small: Miniature, start: int, label: Lanes, slate: Slate, seat: int) -> None:
+    nearest = slate.nearest
     earlier = load(nearest, start, PANEL_ROWS)
     moved = true_bits(earlier < label) | true_bits(earlier > label)
     store(nearest[ERRORS], start, earlier)  # for a moment, to be read lane by lane
@@ -104,7 +109,7 @@ def _relabel(small: Miniature, start: int, label: Lanes, nearest: Reals, sums: F
         row = unsigned(start + lowest_bit(moved))
         moved &= moved - 1
         source, target = signed(nearest[ERRORS, row]), signed(nearest[LABELS, row])
-        _move_row(small, signed(row), sums, source, target)
+        _move_row(small, signed(row), slate, seat, source, target)
 
 
 @inlined
@@ -114,25 +119,19 @@ def share_of(seat: int, n_seats: int, count: int) -> range:
 
 @routine
 def _assign(
-    seat: int,
-    n_seats: int,
-    small: Miniature,
-    slate: Slate,
-    centres: Reals,
-    k: int,
-    by_products: bool,
+    seat: int, small: Miniature, slate: Slate, centres: Reals, k: int, by_products: bool
 ) -> None:
-    n_lots, nearest, norms = len(slate.sums), slate.nearest, slate.norms[: padded(k, TILE_CENTRES)]
-    for lot in share_of(seat, n_seats, n_lots):
+    nearest, norms = slate.nearest, slate.norms[: padded(k, TILE_CENTRES)]
+    for lot in share_of(seat, len(slate.sums), _LOTS):
         errors = repeat(centres.dtype.type(0), PANEL_ROWS)
-        for panel in share_of(lot, n_lots, len(small.panels)):
+        for panel in share_of(lot, _LOTS, len(small.panels)):
             label, best, second = _nearest_two(small, panel, centres, norms, by_products)
             start = panel * PANEL_ROWS
-            _relabel(small, start, label, nearest, slate.sums[lot])
+            _relabel(small, start, label, slate, seat)
             store(nearest[ERRORS], start, best)
             store(nearest[SECONDS], start, second)
             errors += best * load(small.weights, start, PANEL_ROWS)
-        slate.inertias[lot, 0] = sum_lanes(errors)
+        slate.inertias[lot] = sum_lanes(errors)
 
 
 @routine
@@ -149,20 +148,19 @@ def _find_means(slate: Slate, centres: Reals, k: int, n_columns: int) -> float:
     """Returns what the inertia would lose if each centre went to its mean."""
     width, gains = centres.shape[1], repeat(0.0, WORD_LANES)
     for centre in range(k):
-        weight = 0.0
-        for lot in range(len(slate.sums)):
-            weight += slate.sums[lot, centre, n_columns]
+        weight = 0
+        for seat in range(len(slate.sums)):
+            weight += slate.sums[seat, centre, n_columns]
         for at in range(centre * width, (centre + 1) * width, WORD_LANES):
-            mean = now = converted(load(centres, at, WORD_LANES), gains)
-            if weight > _NO_WEIGHT:
-                mean = repeat(0.0, WORD_LANES)
-                for lot in range(len(slate.sums)):
-                    mean += load(slate.sums[lot], at, WORD_LANES)
-                mean /= weight
+            sums = repeat(0, WORD_LANES)
+            for seat in range(len(slate.sums)):
+                sums += load(slate.sums[seat], at, WORD_LANES)
+            now = converted(load(centres, at, WORD_LANES), gains)
+            mean = as_float(sums) / weight if weight else now
             gains += (mean - now) * (mean - now) * weight
             store(slate.means[1], at, load(slate.means[0], at, WORD_LANES))
             store(slate.means[0], at, mean)
-    return sum_lanes(gains)
+    return sum_lanes(gains) / slate.ticks
 
 
 @routine
@@ -193,10 +191,10 @@ def settle(
     inertia, n_columns = np.inf, small.panels.shape[1]
     for step in range(1, most_steps + 1):
         _find_norms(slate, centres, k, n_columns * by_products)
-        in_parallel(board, _assign, (len(board), small, slate, centres, k, by_products))
+        in_parallel(board, _assign, (small, slate, centres, k, by_products))
         earlier, inertia = inertia, -_find_means(slate, centres, k, n_columns)
-        for lot in range(len(slate.sums)):
-            inertia += slate.inertias[lot, 0]
+        for lot in range(_LOTS):
+            inertia += slate.inertias[lot]
         gain = earlier - inertia
         is_done = step == most_steps or not abs(gain) > tolerance * abs(inertia)
         is_done |= step > 2 and 0 <= _HOPE * gain < inertia - to_beat
