@@ -148,7 +148,7 @@ class LocalBooster(Booster):
         return prepare(*self.objective.assessor(self.scores), (), (0.0, 0.0))
 
     def add_rounds(self, numbers: range) -> Stretch:
-        """The same as `add_round` for each, and faster where that needs no Python."""
+        """In one kernel, where a round needs no Python."""
         if not self._can_sprint:
             return super().add_rounds(numbers)
         seats, seed = self._seats, self._first_seed + numbers.start * self._trees_per_round

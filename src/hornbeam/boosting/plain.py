@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam.boosting.rounds import Booster, Round, as_stretch, gains_by_column
+from hornbeam.boosting.rounds import Booster, gains_by_column
 from hornbeam.boosting.settings import PLAIN_ROUNDS, BoostingSettings
 from hornbeam.boosting.sprint import Stretch
 from hornbeam.data.feature_map import FeatureMap
@@ -73,18 +73,18 @@ class PlainTraining(ABC):
             return baseline, [
                 booster.add_rounds(numbers[i : i + step]) for i in range(0, len(numbers), step)
             ]
-        rounds: list[Round] = []
+        rounds: list[Stretch] = []
         title, total = ("Searching", None) if patience else ("Boosting", len(numbers))
         with progress_bar(self.settings.verbose, title, total) as show:
             for number in numbers:
-                rounds.append(latest := booster.add_round(number))
-                show(latest.describe())
-                if latest.held_out_loss < best_loss - MIN_IMPROVEMENT * abs(best_loss):
-                    best_loss, n_best = latest.held_out_loss, len(rounds)
+                rounds.append(booster.add_rounds(range(number, number + 1)))
+                training, held_out = rounds[-1].losses[0].tolist()
+                show(f"loss {training:.5g}" + (f", held out {held_out:.5g}" if holds_out else ""))
+                if held_out < best_loss - MIN_IMPROVEMENT * abs(best_loss):
+                    best_loss, n_best = held_out, len(rounds)
                 if patience and len(rounds) >= n_best + patience:
                     break
-        kept = rounds[: max(n_best, self.settings.least_rounds)] if patience else rounds
-        return baseline, [as_stretch(kept)] if kept else []
+        return baseline, rounds[: max(n_best, self.settings.least_rounds)] if patience else rounds
 
 
 def _losses(stretches: list[Stretch]) -> Floats:

@@ -1,7 +1,7 @@
 """Boosting: fit a tree to the loss's derivatives, add a little of it, and repeat."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,26 +19,6 @@ from hornbeam.tree.settings import TreeSettings
 # Where a loss flattens out, a leaf with less curvature than this is already fitted,
 # and a Newton step, which would otherwise have no bound, is held to this many log units.
 _MIN_HESSIAN, _MAX_STEP = 1e-3, 10.0
-
-
-@dataclass
-class Round:
-    trees: list[Trees]  # one for each output
-    gains: list[Floats]  # of their nodes
-    training_loss: float
-    held_out_loss: float
-
-    def describe(self) -> str:
-        held_out = "" if np.isnan(self.held_out_loss) else f", held out {self.held_out_loss:.5g}"
-        return f"loss {self.training_loss:.5g}{held_out}"
-
-
-def as_stretch(rounds: list[Round]) -> Stretch:
-    return Stretch(
-        join([tree for each in rounds for tree in each.trees]),
-        np.concatenate([gains for each in rounds for gains in each.gains]),
-        np.array([(each.training_loss, each.held_out_loss) for each in rounds]),
-    )
 
 
 def gains_by_column(stretches: list[Stretch], n_columns: int) -> Floats:
@@ -87,15 +67,18 @@ class Booster(ABC):
         return training / self.training_weight, held_out / self.held_out_weight
 
     def add_rounds(self, numbers: range) -> Stretch:
-        return as_stretch([self.add_round(number) for number in numbers])
+        added, losses = [], []
+        for number in numbers:
+            added += self.add_round(number)
+            losses.append(self.assess())
+        trees, gains = zip(*added, strict=True)
+        return Stretch(join(trees), np.concatenate(gains), np.array(losses))
 
-    def add_round(self, number: int) -> Round:
+    def add_round(self, number: int) -> list[tuple[Trees, Floats]]:
         if self.is_joint:
-            added = [self._add_joint_tree(self._first_seed + number)]
-        else:
-            indices = range(number * self.n_outputs, (number + 1) * self.n_outputs)
-            added = self._output_team.map(self._add_tree, indices)
-        return Round([tree for tree, _ in added], [gains for _, gains in added], *self.assess())
+            return [self._add_joint_tree(self._first_seed + number)]
+        indices = range(number * self.n_outputs, (number + 1) * self.n_outputs)
+        return self._output_team.map(self._add_tree, indices)
 
     def _add_tree(self, index: int, seat: int) -> tuple[Trees, Floats]:
         tree, gains = self._grow(self._first_seed + index, index % self.n_outputs, seat)
