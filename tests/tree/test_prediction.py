@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
-from samples import regressor
+from samples import classes_of, classifier, numbers, regressor
 
 from hornbeam import DecisionTreeRegressor
 from hornbeam.tree.sweep_plan import can_sweep
@@ -38,6 +38,14 @@ def test_every_route_matches_a_recursive_walk(leaves):
     assert_allclose(predicted, member.baseline + expected, rtol=0, atol=1e-12)
     few_at_a_time = np.concatenate([model.predict(new[i : i + 7]) for i in range(0, 700, 7)])
     assert_array_equal(few_at_a_time, predicted)
+
+
+@pytest.mark.parametrize("rounds", [1, 6, 50])
+def test_the_trees_of_several_classes_are_swept_as_they_are_walked(rounds):
+    X, y = numbers()
+    model = classifier(n_estimators=rounds, max_leaf_nodes=5).fit(X, classes_of(y, 3))
+    walked = np.concatenate([model.decision_function(X[i : i + 6]) for i in range(0, len(X), 6)])
+    assert_array_equal(model.decision_function(X), walked)
 
 
 def test_a_value_on_a_threshold_goes_left():

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.runtime.jit import inlined, kernel
-from hornbeam.runtime.memory import stack_integers, unsigned
+from hornbeam.runtime.memory import prefetch, stack_integers, unsigned
 from hornbeam.runtime.random import uniform
 from hornbeam.tree.format import LEAF, NUMERIC, Trees
 
@@ -37,31 +37,34 @@ def walk(
 
     A row steps through many trees abreast, so that no step waits for the one before it.
     """
-    reached, moving = stack_integers(_ABREAST), stack_integers(_ABREAST)
+    reached = stack_integers(_ABREAST)  # each tree's node
+    moving, at = stack_integers(_ABREAST), stack_integers(_ABREAST)  # some trees, and their nodes
     for first in range(0, len(outputs), _ABREAST):
         count = min(_ABREAST, len(outputs) - first)
         for row in range(len(rows)):
-            n_moving = 0
+            cells, n_moving = rows[row], count
             for tree in range(count):
-                reached[tree], moving[unsigned(n_moving)] = starts[unsigned(first + tree)], tree
-                n_moving += nodes[unsigned(reached[tree])]["column"] != LEAF
+                moving[tree], at[tree] = tree, starts[unsigned(first + tree)]
             while n_moving:
                 n_stepped, n_moving = n_moving, 0
-                for i in range(n_stepped):
-                    tree = moving[i]
-                    node = nodes[unsigned(reached[unsigned(tree)])]
-                    value = rows[row, unsigned(node["column"])]
-                    child = node["child"] + goes_right(node, value, level_sets)
-                    reached[unsigned(tree)], moving[unsigned(n_moving)] = child, tree
-                    n_moving += nodes[unsigned(child)]["column"] != LEAF
+                for i in range(n_stepped):  # drop the trees that are at a leaf
+                    tree, index = moving[i], at[i]
+                    reached[unsigned(tree)] = at[unsigned(n_moving)] = index
+                    moving[unsigned(n_moving)] = tree
+                    n_moving += nodes[unsigned(index)]["column"] != LEAF
+                for i in range(n_moving):
+                    node = nodes[unsigned(at[i])]
+                    value = cells[unsigned(node["column"])]
+                    at[i] = child = node["child"] + goes_right(node, value, level_sets)
+                    prefetch(nodes, child)
             for tree in range(count):
                 leaf = unsigned(nodes[unsigned(reached[tree])]["child"])
-                at = unsigned(outputs[unsigned(first + tree)])
+                column = unsigned(outputs[unsigned(first + tree)])
                 if values.shape[1] == 1:
-                    scores[row, at] += values[leaf, 0]
+                    scores[row, column] += values[leaf, 0]
                     continue
                 for output in range(unsigned(values.shape[1])):
-                    scores[row, at + output] += values[leaf, output]
+                    scores[row, column + output] += values[leaf, output]
 
 
 @kernel
