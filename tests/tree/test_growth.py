@@ -70,6 +70,16 @@ def test_a_tree_is_the_same_with_no_room_to_keep_histograms(monkeypatch, max_lea
     assert_array_equal(_grow(*problem, settings, n_threads=3)[0], expected)
 
 
+def test_a_table_too_long_for_the_cache_gives_its_leaves_exact_sums():
+    X, gradients, hessians = _problem(0, 40_003, n_sparse=25)
+    X = np.column_stack([X, np.random.default_rng(1).integers(0, 99, (len(X), 7))])
+    gradients += np.sin(X[:, -7:] / 9).sum(axis=1)
+    steps = _grow(X, gradients, hessians, TreeSettings(60))[0]
+    values, leaf = np.unique(steps, return_inverse=True)
+    assert len(values) == 60
+    assert_allclose(values, -np.bincount(leaf, gradients) / np.bincount(leaf, hessians), atol=1e-8)
+
+
 def test_held_out_rows_change_nothing_and_reach_their_leaves():
     X, gradients, hessians = _problem(0, 3000)
     held_out = np.arange(3000) % 3 == 0

@@ -105,7 +105,7 @@ def tally_sparse(
     seat: int, search: Search, shards: Shards, node: int, tally: NDArray[np.int64]
 ) -> None:
     """Tally a seat's sparse features where the last node's were, and count the rows of each."""
-    _, feature_at, n_uncommon = search.bands
+    feature_at, n_uncommon = search.bands.feature_at, search.bands.n_uncommon[seat]
     lists, (_, starts, listed, _), cells, _ = shards
     first, stop = len(tally), 0
     for index in range(search.feature_starts[seat], search.feature_starts[seat + 1]):

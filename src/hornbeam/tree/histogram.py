@@ -50,15 +50,17 @@ def clear(tally: NDArray[np.int64], first: int, n_cells: int) -> None:
 
 @inlined
 def _fetch(bins: RowBins, cells: NDArray[np.int64], rows: NDArray[np.uint32], i: int) -> None:
-    """The processor cannot guess which of a few scattered rows we will read next, so tell it."""
+    """The processor cannot guess which scattered rows we will read next, so tell it."""
     dense, starts, listed, _ = bins
-    row, width = rows[unsigned(i)], dense.shape[1]
-    prefetch_far(cells, WORDS * row)
-    prefetch_far(dense, row * width)
-    prefetch_far(dense, row * width + width - 1)
+    far, near, width = rows[unsigned(i + PREFETCH_ROWS)], rows[unsigned(i + 4)], dense.shape[1]
+    prefetch_far(cells, WORDS * far)
+    prefetch_far(dense, far * width)
+    prefetch_far(dense, far * width + width - 1)
+    prefetch(cells, WORDS * near)
+    prefetch(dense, near * width)
     if len(starts):
-        prefetch(starts, row)
-        prefetch(listed, starts[rows[unsigned(i - PREFETCH_ROWS // 2)]])
+        prefetch(starts, far)
+        prefetch(listed, starts[rows[unsigned(i + PREFETCH_ROWS // 2)]])
 
 
 @inlined
@@ -118,12 +120,13 @@ def tally_rows(
     dense, _, _, runs = bins
     for run in range(len(runs)):
         clear(tally, runs[run, 0], runs[run, 1] - runs[run, 0])
-    is_scattered = dense.size + cells.nbytes > _CACHE_BYTES and 4 * len(rows) < len(dense)
+    has_gaps = len(rows) > PREFETCH_ROWS and rows[PREFETCH_ROWS] - rows[0] > PREFETCH_ROWS
+    is_scattered = has_gaps and dense.size + cells.nbytes > _CACHE_BYTES
     n_abreast = len(rows) & -4
     for i in range(0, n_abreast, 4):
         if is_scattered and i + PREFETCH_ROWS < n_abreast:
-            for ahead in range(4):
-                _fetch(bins, cells, rows, i + PREFETCH_ROWS + ahead)
+            for each in range(4):
+                _fetch(bins, cells, rows, i + each)
         _add_rows(tally, bins, four_rows(cells, rows, i))
     for i in range(n_abreast, len(rows)):
         _add_rows(tally, bins, (with_words(cells, rows[i]),))

@@ -27,28 +27,22 @@ def draw_features(is_drawn: NDArray[np.bool_], count: int, seed: int) -> None:
 
 
 @inlined
-def _mark(flags: NDArray[np.bool_], index: int, value: bool) -> None:
-    if flags[index] != value:  # seats share this cache line, and it seldom changes
-        flags[index] = value
-
-
-@inlined
 def _list_wanted(
     seat: int, search: Search, tallied: Any, parent_slot: int, has_sibling: bool, min_rows: int
 ) -> int:
     """List the seat's features whose sums are of use, mark the others dead, and count the list."""
-    first, count = search.feature_starts[seat], 0
-    for index in range(first, search.feature_starts[seat + 1]):
+    is_alive, count = search.is_alive[seat], 0
+    for index in range(search.feature_starts[seat], search.feature_starts[seat + 1]):
         if has_sibling:
-            is_wanted = search.is_alive[parent_slot, index]
+            is_wanted = is_alive[parent_slot, index]
         else:
             is_wanted = tallied["is_kept"] or search.is_drawn[0, index]
-            is_wanted &= search.bands.n_uncommon[index] >= min_rows
+            is_wanted &= search.bands.n_uncommon[seat, index] >= min_rows
         if is_wanted:
-            search.wanted[first + count] = index
+            search.wanted[seat, count] = index
             count += 1
         else:
-            _mark(search.is_alive[tallied["slot"]], index, False)
+            is_alive[tallied["slot"], index] = False
     return count
 
 
@@ -66,7 +60,7 @@ def propose_splits(
     The sibling's slot holds their parent's histogram on entry, and its own on return. It is
     the larger, so it can be split even if the tallied node cannot.
     """
-    features, histograms, is_alive = search.features, search.histograms, search.is_alive
+    features, histograms, is_alive = search.features, search.histograms, search.is_alive[seat]
     tallied, has_sibling = nodes[pair[0]], pair[1] != NO_NODE
     slots = tallied["slot"], nodes[pair[int(has_sibling)]]["slot"]
     own, parent = histograms[slots[0]], histograms[slots[1]]
@@ -79,10 +73,10 @@ def propose_splits(
         tally_sparse(seat, search, shards, pair[0], tallies[0])
 
     n_wanted = _list_wanted(seat, search, tallied, slots[1], has_sibling, criterion.min_rows)
-    wanted, place = search.wanted[search.feature_starts[seat] :], 0  # a place in the band
+    wanted, place = search.wanted[seat], 0  # a place in the band
     for i in range(n_wanted):
         index = max(wanted[i], 0)  # so that the compiler knows that it does not count from the end
-        feature, n_uncommon = own_layout[index], search.bands.n_uncommon[index]
+        feature, n_uncommon = own_layout[index], search.bands.n_uncommon[seat, index]
         first_tally = feature["first_tally"]
         if is_wide and feature["common_bin"] == NOT_SPARSE:
             if place == 0:
@@ -109,7 +103,7 @@ def propose_splits(
                 alive = search_feature(running, layout, index, node, criterion, table, best, seed)
                 if not node["is_kept"] and best["cut"] and best["feature"] == index:
                     complete_split(running, layout, criterion, table, best)  # while its sums last
-            _mark(is_alive[slots[side]], index, alive)
+            is_alive[slots[side], index] = alive
 
     for side in range(1 + has_sibling):
         best = proposals[side]

@@ -162,22 +162,22 @@ def _bin_goes_left(split: tuple[NDArray[np.uint8], NDArray[np.uint8]], place: in
 
 @inlined
 def _partition_in_lanes(rows: NDArray[np.uint32], spare: NDArray[np.uint32], split: Any) -> int:
-    """As `partition_rows`, a vector of rows at a time."""
+    """As `partition_rows`, to which it leaves only the rows that do not fill a vector."""
     n_left, n_whole = 0, len(rows) & -_ROW_LANES
     for i in range(0, n_whole, _ROW_LANES):
         flags = 0
         for lane in range(_ROW_LANES - 1, -1, -1):
-            flags = 2 * flags + _bin_goes_left(split, 0, rows[unsigned(i + lane)])
+            flags = 2 * flags + _bin_goes_left(split, i + lane, rows[unsigned(i + lane)])
         lanes = load(rows, i, _ROW_LANES)
         is_left = (1 << lane_numbers(lanes)) & flags
         store(rows, n_left, compress(lanes, is_left > 0))
         store(spare, i - n_left, compress(lanes, is_left == 0))
         n_left += count_true(is_left > 0)
-    for i in range(n_whole, len(rows)):
-        row = rows[unsigned(i)]
-        rows[unsigned(n_left)] = spare[unsigned(i - n_left)] = row
-        n_left += _bin_goes_left(split, i, row)
-    for i in range(len(rows) - n_left):
+    n_right, rest = n_whole - n_left, rows[n_whole:]
+    for i in range(partition_rows(rest, spare[n_right:], _bin_goes_left, split)):
+        rows[unsigned(n_left)] = rest[i]
+        n_left += 1
+    for i in range(n_right):
         rows[unsigned(n_left + i)] = spare[i]
     return n_left
 

@@ -21,6 +21,7 @@ from hornbeam.tree.shards import ACTIVE, partition, range_of
 from hornbeam.tree.workshop import Sapling, Shards, Workshop
 
 NO_SLOT = -1
+_ROWS_TO_SHARE = 4_000  # fewer are partitioned in the time that it takes to call on a helper
 ROWS, FEATURES, CUTS = range(3)  # what a tree draws: each has a seed made from the tree's
 
 
@@ -112,7 +113,13 @@ def _examine(
             draw_features(search.is_drawn[side], limits.features_per_node, draw(seed, pair[side]))
 
     tallied = pair[0] if is_wanted and not is_in_use(search.bands) else NO_NODE
-    in_parallel(board, partition_and_tally, (shards, tree.splits, parent, n_nodes - 2, tallied))
+    n_moved = 0 if parent == NO_NODE else count_in(nodes[parent]["hessian"], criterion.count_bits)
+    job = shards, tree.splits, parent, n_nodes - 2, tallied
+    if tallied == NO_NODE and n_moved < _ROWS_TO_SHARE:
+        for shard in range(len(board)):
+            partition_and_tally(shard, *job)
+    else:
+        in_parallel(board, partition_and_tally, job)
     if not is_wanted:
         _free_slot(tree.free_slots, nodes[pair[n_sides - 1]])
         return

@@ -20,6 +20,7 @@ from hornbeam.tree.splitting import BEST_CUT, SPLIT
 
 GRAIN = math.gcd(CELL_ALIGNMENT, TALLY_STRIDE)  # every feature starts at a multiple, in a tally
 _CATEGORY_COST = 8  # per bin, against a numeric feature's
+_APART = 32  # unused items, so that no two seats write to one pair of cache lines
 
 GROWING_NODE = np.dtype(
     [
@@ -57,7 +58,8 @@ class Bands(NamedTuple):
 
     rows_to_keep: int  # a node with fewer keeps no histogram
     feature_at: NDArray[np.uint32]  # of each GRAIN cells in a tally; empty if not wide
-    n_uncommon: NDArray[np.int32]  # rows outside each feature's common bin, or NO_LIMIT if unknown
+    # For each seat: rows outside each feature's common bin, or NO_LIMIT if unknown
+    n_uncommon: NDArray[np.int32]
 
 
 class Search(NamedTuple):
@@ -65,9 +67,9 @@ class Search(NamedTuple):
     # The features again, by a node's `is_kept`. If not, all of one seat's take turns in its cells.
     layouts: NDArray[np.void]
     feature_starts: NDArray[np.intp]  # (n_seats + 1,): which features each seat searches
-    wanted: NDArray[np.intp]  # (n_features,), scratch
+    wanted: NDArray[np.intp]  # scratch for each seat
     histograms: NDArray[np.int64]  # (n_slots, WORDS, n_cells), running
-    is_alive: NDArray[np.bool_]  # (n_slots, n_features): could it split the slot's node?
+    is_alive: NDArray[np.bool_]  # (n_seats, n_slots, n_features): could it split the slot's node?
     is_drawn: NDArray[np.bool_]  # (2, n_features): may it split each of the two nodes in hand?
     proposals: NDArray[np.void]  # (n_seats, 2): each seat's best SPLIT for each of them
     level_tables: NDArray[np.int64]  # scratch for each seat
@@ -102,8 +104,8 @@ def new_shards(data: Dataset, n_shards: int, max_nodes: int, n_tallies: int) -> 
     )
 
 
-def _new_bands(data: Dataset, rows_to_keep: int | None) -> Bands:
-    n_uncommon = np.full(len(data.features), NO_LIMIT, np.int32)
+def _new_bands(data: Dataset, n_seats: int, rows_to_keep: int | None) -> Bands:
+    n_uncommon = np.full((n_seats, len(data.features) + _APART), NO_LIMIT, np.int32)
     if rows_to_keep is None:
         return Bands(0, np.zeros(0, np.uint32), n_uncommon)
     listed = np.flatnonzero(data.features["common_bin"] != NOT_SPARSE)
@@ -124,14 +126,14 @@ def _new_search(data: Dataset, n_seats: int, n_slots: int, rows_to_keep: int | N
         features,
         layouts,
         starts,
-        np.zeros(len(features), np.intp),
+        np.zeros((n_seats, np.diff(starts).max() + _APART), np.intp),
         aligned_zeros((n_slots, WORDS, data.n_cells), np.int64),
-        np.ones((n_slots, len(features)), np.bool_),
+        np.ones((n_seats, n_slots, len(features)), np.bool_),
         np.ones((2, len(features)), np.bool_),
         aligned_zeros((n_seats, 2), SPLIT),
         aligned_zeros((n_seats, *LEVEL_TABLE_SHAPE), np.int64),
         np.full(1, BEST_CUT),
-        _new_bands(data, rows_to_keep),
+        _new_bands(data, n_seats, rows_to_keep),
     )
 
 
