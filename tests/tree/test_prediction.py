@@ -3,8 +3,9 @@ import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import classes_of, classifier, numbers, regressor
+from scipy import sparse
 
-from hornbeam import DecisionTreeRegressor
+from hornbeam import DecisionTreeRegressor, RandomForestRegressor
 from hornbeam.tree.sweep_plan import can_sweep
 
 
@@ -63,12 +64,36 @@ def test_threads_predict_the_same(any_thread_count):
 
 
 @pytest.mark.parametrize(("shift", "scale"), [(0, 1), (1e12, 1), (0, 1e-60), (0, 1e60)])
-def test_marching_is_exact_where_float32_is_not(shift, scale):
+@pytest.mark.parametrize("n_trees", [1, 2])  # one descends, and two march
+def test_deep_trees_are_exact_where_float32_is_not(shift, scale, n_trees):
     rng = np.random.default_rng(0)
     X = (rng.integers(0, 2, (1500, 2)) * 1e9 + rng.integers(0, 900, (1500, 2)) + shift) * scale
-    tree = DecisionTreeRegressor().fit(X, rng.normal(size=1500))
-    trees = tree.model_.members[0].trees
+    forest = RandomForestRegressor(n_trees).fit(X, rng.normal(size=1500))
+    trees = forest.model_.members[0].trees
     assert not can_sweep(trees)
     on = rng.choice(trees.nodes["threshold"], (300, 2))
     new = np.vstack([X[:300], on, np.nextafter(on, np.inf), [[np.nan, np.inf], [-np.inf, np.nan]]])
-    assert_array_equal(tree.predict(new), [reference.leaf_sum(trees, 0, row) for row in new])
+    leaves = [[reference.leaf_sum(trees, root, row) for root in trees.starts[:-1]] for row in new]
+    assert_array_equal(forest.predict(new), np.mean(leaves, axis=1))
+
+
+def test_one_tree_reads_any_layout_where_it_lies():
+    X, y = _table(0, 500)
+    X = X.astype(np.float32)
+    tree = DecisionTreeRegressor().fit(X, y)
+    expected = [reference.leaf_sum(tree.model_.members[0].trees, 0, row) for row in X.astype(float)]
+    frozen = np.broadcast_to(X, X.shape)
+    for rows in X, frozen, np.asfortranarray(X, np.float64), X.repeat(2, axis=1)[:, ::2]:
+        assert_array_equal(tree.predict(rows), expected)
+
+
+def test_sparse_rows_skip_to_the_leaves_that_dense_ones_reach(monkeypatch):
+    monkeypatch.setattr("hornbeam.tree.skipping._CACHED_NODES", 2000)
+    rng = np.random.default_rng(0)
+    shares = 0.9 / np.arange(1, 201)  # as with words: a few are common, and most are rare
+    X = np.where(rng.random((2400, 200)) < shares, rng.normal(size=(2400, 200)), 0)
+    y = X.sum(axis=1)
+    X[(X != 0) & (rng.random(X.shape) < 0.05)] = np.nan
+    forest, new = RandomForestRegressor(5).fit(X[:1200], y[:1200]), X[1200:]
+    assert_array_equal(forest.predict(sparse.csr_array(new)), forest.predict(new))
+    assert len(forest.model_.members[0].predictor._chains) > 1

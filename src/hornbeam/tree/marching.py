@@ -64,18 +64,15 @@ def _squeeze(
         else:
             if not planes[column]:
                 centre = node["threshold"] if np.isfinite(node["threshold"]) else 0.0
-                plan.columns[n_used], plan.centres[n_used] = (
-                    column,
-                    centre if is_numeric else np.nan,
-                )
+                plan.columns[n_used] = column
+                plan.centres[n_used] = centre if is_numeric else np.nan
                 planes[column] = _FIXED_PLANES + n_used
                 n_used += 1
             link = planes[column] << _FLAG_BITS
             if is_numeric:
                 link |= _MISSING_RIGHT * (not node["missing_left"])
-                step["key"] = _key_of(
-                    node["threshold"], plan.centres[planes[column] - _FIXED_PLANES]
-                )
+                centre = plan.centres[planes[column] - _FIXED_PLANES]
+                step["key"] = _key_of(node["threshold"], centre)
             else:
                 link, step["key"] = link | _ON_LEVELS, ~trees.level_sets[node["level_set"], 0]
         step["link"] = link | (node["child"] - index) << (plan.plane_bits + _FLAG_BITS)
@@ -172,10 +169,8 @@ def _march(
         first = unsigned(trees.outputs[tree])
         for start in range(0, len(rows), _BATCH):
             count, batch = min(_BATCH, len(rows) - start), (trees, plan, rows[start:], keys[start:])
-            nodes, reached = (
-                crowns.values[0, crowns.leaf_starts[tree] :],
-                positions[tree, offset + start :],
-            )
+            nodes = crowns.values[0, crowns.leaf_starts[tree] :]
+            reached = positions[tree, offset + start :]
             for row in range(count):
                 leaves[row] = int(nodes[reached[row]])
             if is_plain:  # two copies, so that the usual one is spared the flags
@@ -205,18 +200,9 @@ def march(
     positions = sweep_to_leaves(crowns, matrix, span)
     n_planes = _FIXED_PLANES + len(plan.columns)
     # Each tree reads all the keys, so they should stay in cache; unless fetching trees costs more.
-    n_rows = (
-        max(_KEY_BYTES, _KEYS_PER_TREE * plan.steps.nbytes // trees.n_trees) // (4 * n_planes) + 1
-    )
+    key_bytes = max(_KEY_BYTES, _KEYS_PER_TREE * plan.steps.nbytes // trees.n_trees)
+    n_rows = key_bytes // (4 * n_planes) + 1
     keys = np.empty((min(n_rows, len(rows)), n_planes), np.int32)
     for start, stop in spans(len(rows), n_rows):
-        _march(
-            trees,
-            plan,
-            rows[start:stop],
-            keys,
-            crowns.program,
-            positions,
-            start,
-            scores[start:stop],
-        )
+        own = slice(start, stop)
+        _march(trees, plan, rows[own], keys, crowns.program, positions, start, scores[own])

@@ -1,7 +1,8 @@
 """Predicting with trees: chooses how to follow them, and shares rows among threads."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +10,10 @@ from numpy.typing import NDArray
 from hornbeam.data.matrix import Matrix
 from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.team import Team, count_threads
+from hornbeam.tree.descending import descend
 from hornbeam.tree.format import Trees
 from hornbeam.tree.marching import Route, march, plan_march
+from hornbeam.tree.skipping import Chains, plan_skips, skip
 from hornbeam.tree.sweep_plan import SweepPlan, can_sweep, plan_sweep
 from hornbeam.tree.sweeping import sweep
 from hornbeam.tree.walking import blend, walk
@@ -23,6 +26,15 @@ _MAX_SPAN_ROWS = 16_384
 _SPAN_BYTES = 4 * 2**20
 _THREAD_WORK = 500_000  # rows × trees that pay for starting a thread
 _DEEP_TREE_WORK = 16  # small trees that take as long
+_SKIPPED_CELLS = 12  # for each entry of a sparse matrix, past which it is not made dense
+
+
+class _Way(NamedTuple):
+    """Of following the trees, for one matrix."""
+
+    add_span: Callable[[Span, Floats], None]
+    row_bytes: int  # of scratch
+    tree_work: int = _DEEP_TREE_WORK
 
 
 def rows_with_unknowns(
@@ -47,13 +59,38 @@ class Predictor:
     ) -> None:
         self.trees, self._n_levels, self._unknown_marks = trees, n_levels, unknown_marks
         self._draws_branches = draws_branches
+        self._chains: list[Chains] = []
 
     @cached_property
-    def _plan(self) -> SweepPlan | Route | None:
-        if can_sweep(self.trees):
-            return plan_sweep(self.trees, self._n_levels)
-        # One tree's path reads fewer cells than a march would prepare.
-        return plan_march(self.trees, self._n_levels) if self.trees.n_trees > 1 else None
+    def _is_small(self) -> bool:
+        return can_sweep(self.trees)
+
+    @cached_property
+    def _sweep_plan(self) -> SweepPlan:
+        return plan_sweep(self.trees, self._n_levels)
+
+    @cached_property
+    def _route(self) -> Route | None:
+        return plan_march(self.trees, self._n_levels)
+
+    def _way_for(self, matrix: Matrix) -> _Way:
+        trees, is_many = self.trees, matrix.n_rows >= MIN_SWEEP_ROWS
+        is_one, n_cells = trees.n_trees == 1, matrix.n_rows * matrix.n_columns
+        if is_one and not (matrix.loose or matrix.is_sparse):
+            return _Way(lambda span, out: descend(trees, matrix.given[slice(*span)], out), 1)
+        is_thin = matrix.is_sparse and _SKIPPED_CELLS * matrix.given.nnz < n_cells
+        if is_thin and is_many and not matrix.loose and (is_one or not self._is_small):
+            self._chains = self._chains or plan_skips(trees, matrix.n_columns)
+            return _Way(partial(skip, self._chains, matrix.by_row), 1)
+        if is_many and self._is_small:
+            plan = self._sweep_plan
+            return _Way(partial(sweep, plan, matrix), plan.n_binned_planes + 1, 1)
+        copied = 8 * matrix.n_columns
+        if is_one:
+            return _Way(lambda span, out: descend(trees, matrix.dense(slice(*span)), out), copied)
+        if is_many and self._route:
+            return _Way(partial(march, trees, self._route, matrix), copied)
+        return _Way(lambda span, out: walk(*trees, matrix.dense(slice(*span)), out), copied)
 
     def add_to(self, scores: Floats, matrix: Matrix, n_jobs: int | None = 1) -> None:
         """Add the trees' leaves to `scores`, of shape (n_rows, n_outputs)."""
@@ -82,38 +119,28 @@ class Predictor:
         score_bytes: int,  # for each row of a span
         n_jobs: int | None,
     ) -> None:
-        plan = self._plan if matrix.n_rows >= MIN_SWEEP_ROWS else None
-        is_swept = isinstance(plan, SweepPlan)
-        row_bytes = (
-            plan.n_binned_planes + 1 if isinstance(plan, SweepPlan) else 8 * matrix.n_columns
-        )
-        work = matrix.n_rows * self.trees.n_trees * (1 if is_swept else _DEEP_TREE_WORK)
-        n_threads = (
-            min(work // _THREAD_WORK, count_threads(n_jobs)) if work > 2 * _THREAD_WORK else 1
-        )
-        most_rows = max(1, min(_SPAN_BYTES // max(row_bytes, score_bytes), _MAX_SPAN_ROWS))
+        way = self._way_for(matrix)
+        n_deserved = matrix.n_rows * self.trees.n_trees * way.tree_work // _THREAD_WORK
+        n_threads = min(n_deserved, count_threads(n_jobs)) if n_deserved > 1 else 1
+        most_rows = max(1, min(_SPAN_BYTES // max(way.row_bytes, score_bytes), _MAX_SPAN_ROWS))
         n_spans = n_threads * -(-matrix.n_rows // (most_rows * n_threads))
 
         def do_span(span: Span, seat: int) -> None:
             scores = start(span)
-            self._add_span(plan, matrix, span, scores)
+            self._add_span(way, matrix, span, scores)
             if finish:
                 finish(span, scores)
 
         with Team(n_threads) as team:
             team.map(do_span, spans(matrix.n_rows, max(1, -(-matrix.n_rows // max(n_spans, 1)))))
 
-    def _add_span(
-        self, plan: SweepPlan | Route | None, matrix: Matrix, span: Span, scores: Floats
-    ) -> None:
+    def _add_span(self, way: _Way, matrix: Matrix, span: Span, scores: Floats) -> None:
+        if not self._unknown_marks:
+            way.add_span(span, scores)
+            return
         unseen = rows_with_unknowns(matrix, self._unknown_marks, span)
         before = scores[unseen - span[0]]
-        if isinstance(plan, SweepPlan):
-            sweep(plan, matrix, span, scores)
-        elif plan is not None:
-            march(self.trees, plan, matrix, span, scores)
-        else:
-            walk(*self.trees, matrix.dense(slice(*span)), scores)
+        way.add_span(span, scores)
         for start, stop in spans(len(unseen), max(1, _SPAN_BYTES // (8 * matrix.n_columns))):
             values = matrix.dense(unseen[start:stop])
             blend(self.trees, values, self._unknown_marks, before[start:stop], self._draws_branches)
