@@ -86,3 +86,14 @@ def test_it_stops_at_a_perfect_tree(kind):
 def test_stumps_no_better_than_chance_give_even_odds():
     X = [[0, 0], [0, 1], [1, 0], [1, 1]]
     assert_array_equal(AdaBoostClassifier().fit(X, [0, 1, 1, 0]).predict_proba(X), 0.5)
+
+
+def test_class_weights_shift_the_log_odds_by_their_ratio():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (2000, 1))
+    y = rng.random(2000) < 0.2 + 0.3 * X[:, 0]
+    plain, weighted = (
+        AdaBoostClassifier(class_weight=each).fit(X, y) for each in (None, {True: 9})
+    )
+    shifts = weighted.decision_function([[0], [1]]) - plain.decision_function([[0], [1]])
+    assert_allclose(shifts, np.log(9), atol=1e-3)

@@ -19,8 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import hornbeam
 from hornbeam import InputError, ModelFileError
 from hornbeam.store.file import reading_file, write_file
-from hornbeam.tree.ranked import ranks
-from hornbeam.tree.ranked.uncommon import NOT_LISTED, list_uncommon
+from hornbeam.tree.ranked import ranking
 
 FAMILIES = ["DecisionTree", "RandomForest", "ExtraTrees", "AdaBoost"]
 
@@ -139,9 +138,26 @@ def test_sparse_and_dense_are_one_model(model):
     assert_array_equal(_scores(stored, sparse.coo_array(X)), _scores(stored, X))
 
 
-def test_a_sparse_matrix_too_large_to_rank_is_refused_with_its_size(regressor):
-    with pytest.raises(InputError, match="GB of memory"):
-        regressor.fit(sparse.csr_array((3_000_000, 200_000)), np.arange(3_000_000))
+@pytest.mark.parametrize("gap_share", [0, 0.02])
+def test_nearly_empty_columns_give_the_trees_of_a_dense_table(model, gap_share):
+    rng = np.random.default_rng(0)
+    shares = np.concatenate([[0, 0.5], np.linspace(0.001, 0.04, 40)])
+    X = np.where(rng.random((1500, 42)) < shares, rng.normal(size=(1500, 42)), 0)
+    y = _target(model, X.sum(axis=1) + 0.1 * rng.normal(size=1500))
+    X[(X != 0) & (rng.random(X.shape) < gap_share)] = np.nan
+    stored = sparse.csr_array(X)
+    stored.data[::50] = 0  # zeros that are written down
+    dense, thin = (clone(model).fit(each, y) for each in (stored.toarray(), stored))
+    assert same_trees(dense, thin)
+    assert getattr(dense, "oob_score_", 0) == getattr(thin, "oob_score_", 0)
+    assert_array_equal(_scores(thin, stored), _scores(dense, stored.toarray()))
+
+
+def test_a_sparse_matrix_takes_memory_only_for_its_entries():
+    n_rows, n_columns = 300_000, 200_000  # 60 GB, at a byte for each cell
+    X = sparse.csr_array((np.ones(50), (np.arange(50), np.full(50, 7))), (n_rows, n_columns))
+    y = np.arange(n_rows) < 50
+    assert_array_equal(hornbeam.DecisionTreeClassifier().fit(X, y).predict(X), y)
 
 
 def test_the_scale_of_weights_and_columns_changes_nothing(model):
@@ -228,7 +244,6 @@ def test_thirty_rows_and_a_class_of_one(family):
     assert_allclose(model.predict_proba(X).sum(axis=1), 1)
 
 
-@pytest.mark.parametrize("family", FAMILIES[:3])
 def test_class_weights_are_row_weights(family):
     X, y = numbers()
     by_class = _new(family, "Classifier", class_weight={True: 5}).fit(X, y > 1)
@@ -258,12 +273,11 @@ def test_listing_uncommon_cells_changes_no_tree(model, monkeypatch):
     y, weights = _target(model, X.sum(axis=1) + 0.1 * rng.normal(size=3000)), rng.random(3000)
     counts = []
 
-    def list_nothing(features, packed, n_rows):
-        counts.append(len(list_uncommon(features, packed, n_rows)))
-        features["n_listed"] = NOT_LISTED
+    def list_nothing(features, *rest):
+        counts.append(len(list_narrow(features.copy(), *rest)))
         return np.zeros(0, np.int64)
 
-    listed = clone(model).fit(X, y, weights)
-    monkeypatch.setattr(ranks, "list_uncommon", list_nothing)
+    listed, list_narrow = clone(model).fit(X, y, weights), ranking.list_narrow
+    monkeypatch.setattr(ranking, "list_narrow", list_nothing)
     assert same_trees(listed, clone(model).fit(X, y, weights))
     assert counts[0] > 300

@@ -15,7 +15,7 @@ from hornbeam import (
     RandomForestRegressor,
     theory,
 )
-from hornbeam.forest import bagging
+from hornbeam.forest import judging
 from hornbeam.forest.diagnostics import Diagnostics, Ledger
 from hornbeam.forest.local import LocalBagger
 
@@ -148,7 +148,7 @@ def test_trees_are_added_until_more_could_remove_under_one_percent(name):
 
     kind, rows = getattr(hornbeam, name), _task(name, 600)
     forest = kind().fit(*rows)
-    assert bagging.MIN_TREES < forest.n_estimators_ < bagging.MAX_TREES
+    assert judging.MIN_TREES < forest.n_estimators_ < judging.MAX_TREES
     assert (
         share_left(forest)
         < 0.01
@@ -163,7 +163,7 @@ def test_extra_trees_take_more_trees_where_the_trees_vary_more_than_the_noise():
     clean, noisy = (
         ExtraTreesRegressor().fit(X, y + size * noise).n_estimators_ for size in (0, 10)
     )
-    assert bagging.MIN_TREES <= noisy < clean / 2
+    assert judging.MIN_TREES <= noisy < clean / 2
 
 
 def _fan(n_rows, seed, n_columns):
@@ -238,3 +238,37 @@ def test_a_wide_category_tells_many_classes_apart(n_classes):
     codes = np.arange(6000) % 300
     X, y = pd.DataFrame({"k": codes.astype(str)}), codes % n_classes
     assert RandomForestClassifier(30).fit(X, y).score(X, y) > 0.98
+
+
+@pytest.mark.parametrize("name", FORESTS)
+def test_a_warm_start_ends_as_one_fit_would(name):
+    X, y = mixed(800)
+    y = y if name.endswith("Regressor") else classes_of(y, 3)
+    whole = getattr(hornbeam, name)(24, min_samples_leaf=2).fit(X, y)
+    grown = getattr(hornbeam, name)(min_samples_leaf=2, warm_start=True)
+    for count in 5, 5, 24:
+        grown.set_params(n_estimators=count).fit(X, y)
+    assert same_trees(grown, whole)
+    assert_allclose(grown.feature_importances_, whole.feature_importances_)
+    assert_array_equal(grown.diagnostics().loss_curve, whole.diagnostics().loss_curve)
+    assert getattr(grown, "oob_score_", None) == getattr(whole, "oob_score_", None)
+    if name.endswith("Regressor"):
+        assert_array_equal(*(each.predict_quantiles(X, [0.1, 0.9]) for each in (grown, whole)))
+
+
+def test_a_warm_start_on_new_rows_keeps_the_old_trees_and_claims_no_out_of_bag_score(tmp_path):
+    old, new = (pd.DataFrame({"k": list(levels) * 50}) for levels in ("ab", "cb"))
+    RandomForestClassifier(10, warm_start=True).fit(old, [0, 1] * 50).save(tmp_path / "m")
+    forest = hornbeam.load(tmp_path / "m")
+    with pytest.raises(InputError, match="at least the 10 trees"):
+        forest.set_params(n_estimators=9).fit(new, [1, 0] * 50)
+    forest.set_params(n_estimators=40).fit(new, [1, 0] * 50)
+    assert_allclose(forest.predict_proba(pd.DataFrame({"k": ["b"]})), [[0.75, 0.25]])
+    assert not hasattr(forest, "oob_score_")
+
+
+def test_a_warm_start_refuses_to_change_the_statistics_that_old_trees_split():
+    X = pd.DataFrame({"k": (np.arange(900) % 300).astype(str)})
+    forest = RandomForestRegressor(2, warm_start=True).fit(X, np.arange(900))
+    with pytest.raises(InputError, match="needs the same rows"):
+        forest.set_params(n_estimators=4).fit(X, np.arange(900)[::-1])

@@ -12,17 +12,16 @@ from hornbeam.estimator.parameters import whole
 from hornbeam.estimator.supervised import Regressor
 from hornbeam.forest.base import TreeClassifier, TreeEstimator
 from hornbeam.forest.problem import Floats, Problem
-from hornbeam.forest.reweighting import Round, boost
-from hornbeam.forest.settings import count_of
+from hornbeam.forest.reweighting import boost
+from hornbeam.forest.settings import ROWS_PER_LEVEL, count_of
 from hornbeam.losses.links import Link
 from hornbeam.model.member import Member
 from hornbeam.model.model import Model, squeezed
 from hornbeam.model.pooling import Median
 from hornbeam.runtime.team import Team
 from hornbeam.tree.format import LEAF, Trees, join
-from hornbeam.tree.ranked.grower import RankedSettings, as_part
-
-ROWS_PER_LEVEL = 50
+from hornbeam.tree.ranked.finishing import as_shares
+from hornbeam.tree.ranked.grower import RankedSettings
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -31,6 +30,7 @@ class _AdaBoost(TreeEstimator):
     learning_rate: float = 1.0
     max_depth: int | None = 3
     min_samples_leaf: float = 1
+    min_weight_fraction_leaf: float = 0.0
     verbose: bool | int = False
 
     _own_rules = {"n_estimators": whole(1)}  # noqa: RUF012
@@ -41,11 +41,12 @@ class _AdaBoost(TreeEstimator):
         "training_error_bound_",
     )
 
-    def _boost(self, problem: Problem, given: dict[str, Any], team: Team) -> list[Round]:
+    def _boost(self, problem: Problem, given: dict[str, Any], team: Team) -> Trees:
         settings = RankedSettings(
             "gini" if problem.n_classes else "squared_error",
             max_depth=given["max_depth"],
             min_rows=max(1, count_of(given["min_samples_leaf"], problem.ranks.n_rows)),
+            min_weight_share=given["min_weight_fraction_leaf"],
             rows_per_level=0 if given["max_depth"] == 1 else ROWS_PER_LEVEL,
             is_voter=True,
         )
@@ -54,9 +55,10 @@ class _AdaBoost(TreeEstimator):
         self.estimator_errors_ = np.array([each.error for each in rounds])
         self.estimator_weights_ = np.array([each.say for each in rounds])
         self.training_error_bound_ = np.exp(np.minimum([each.log_bound for each in rounds], 0))
-        shares = sum(each.say * each.tree.gains / (each.tree.gains.sum() or 1) for each in rounds)
-        self.feature_importances_ = problem.by_column(np.asarray(shares))
-        return rounds
+        shares = as_shares(np.concatenate([each.tree.gains for each in rounds]))
+        by_say = np.einsum("i,ij", self.estimator_weights_, shares)  # BLAS would use threads
+        self.feature_importances_ = problem.by_column(by_say)
+        return join([each.tree.as_part() for each in rounds])
 
     @property
     def n_estimators_(self) -> int:
@@ -75,8 +77,7 @@ class _AdaBoost(TreeEstimator):
 class AdaBoostClassifier(TreeClassifier, _AdaBoost):
     """SAMME: a weighted vote of small trees, each fitted to the mistakes of those before it.
 
-    Parameters not listed here are those of `DecisionTreeRegressor`. There is no `class_weight`, as
-    the rounds would undo it.
+    Parameters not listed here are those of `DecisionTreeRegressor`.
 
     Parameters
     ----------
@@ -86,6 +87,8 @@ class AdaBoostClassifier(TreeClassifier, _AdaBoost):
         Multiplies each tree's say in the vote.
     max_depth : int or None
         Of each tree; 1 is a stump.
+    class_weight : dict or "balanced", optional
+        Multiplies the weights that each class's rows start with, and so the cost of their mistakes.
     verbose : bool
         Whether to show a progress bar.
 
@@ -95,7 +98,7 @@ class AdaBoostClassifier(TreeClassifier, _AdaBoost):
     estimator_errors_, estimator_weights_ : arrays of shape (n_estimators_,)
         Each round's weighted error, and its say.
     training_error_bound_ : array of shape (n_estimators_,)
-        The share of training rows that the vote can get wrong after each round, at most.
+        At most this share of the training rows, by weight, is voted wrong after each round.
     feature_importances_ : array of shape (n_columns,)
 
     Examples
@@ -106,11 +109,12 @@ class AdaBoostClassifier(TreeClassifier, _AdaBoost):
     """
 
     max_depth: int | None = 1
+    class_weight: dict[Any, float] | str | None = None
 
     def _learn(self, problem: Problem, given: dict[str, Any], seed: int, team: Team) -> Model:
-        rounds, n_classes = self._boost(problem, given, team), problem.n_classes
+        trees, n_classes = self._boost(problem, given, team), problem.n_classes
         votes = np.array([[-1.0], [1.0]]) if n_classes == 2 else np.eye(n_classes)
-        trees = join([_voting(each, votes) for each in rounds])
+        trees = _voting(trees, self.estimator_weights_, votes)
         member = Member(problem.schema, problem.feature_map, np.zeros(trees.values.shape[1]), trees)
         return self._model_of(problem, member, Link.LOGIT if n_classes == 2 else Link.SOFTMAX)
 
@@ -127,13 +131,13 @@ class AdaBoostClassifier(TreeClassifier, _AdaBoost):
         return map(self._fitted().probabilities, self._staged_scores(X))
 
 
-def _voting(each: Round, votes: Floats) -> Trees:
-    """The round's tree, with its say for one class in each leaf."""
-    nodes = each.tree.nodes
-    is_leaf = nodes["column"] == LEAF
-    classes = nodes["child"][is_leaf]
-    nodes["child"][is_leaf] = np.arange(len(classes))
-    return as_part(each.tree)._replace(values=each.say * votes[classes])
+def _voting(trees: Trees, says: Floats, votes: Floats) -> Trees:
+    """Give each leaf, in place of its class, a row of values: its tree's say for that class."""
+    leaves = np.flatnonzero(trees.nodes["column"] == LEAF)
+    own_says = says[np.searchsorted(trees.starts, leaves, side="right") - 1]
+    values = own_says[:, None] * votes[trees.nodes["child"][leaves]]
+    trees.nodes["child"][leaves] = np.arange(len(leaves))
+    return trees._replace(values=values)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -152,9 +156,8 @@ class AdaBoostRegressor(Regressor, _AdaBoost):
     loss: str = "linear"
 
     def _learn(self, problem: Problem, given: dict[str, Any], seed: int, team: Team) -> Model:
-        rounds = self._boost(problem, given, team)
-        trees = join([as_part(each.tree) for each in rounds])
-        weights = np.array([each.say or 1.0 for each in rounds])  # a lone tree needs no say
+        trees, says = self._boost(problem, given, team), self.estimator_weights_
+        weights = np.where(says, says, 1.0)  # a lone tree needs no say
         member = Median(problem.schema, problem.feature_map, np.zeros(1), trees, weights)
         profile = profile_of(problem.matrix, problem.examples.weights)  # for explanations
         return replace(self._model_of(problem, member, Link.IDENTITY), profile=profile)

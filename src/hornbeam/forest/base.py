@@ -1,5 +1,7 @@
 """What trees, forests and AdaBoost have in common as estimators."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -7,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
+from hornbeam.data.schema import infer_schema
 from hornbeam.data.targets import name_of
 from hornbeam.estimator.examples import read_examples
 from hornbeam.estimator.parameters import Rule, as_python, check, seed_from
@@ -52,6 +55,16 @@ class TreeEstimator(Estimator):
             into the future.
         """
         given = self._checked_params()
+        with self._posed(given, X, y, sample_weight, groups, time) as (problem, seed, team):
+            self.model_ = replace(self._learn(problem, given, seed, team), target=name_of(y))
+        return self
+
+    @contextmanager
+    def _posed(
+        self, given: dict[str, Any], X: Any, y: Any, sample_weight: Any, groups: Any, time: Any
+    ) -> Iterator[tuple[Problem, int, Team]]:
+        """The problem, the first tree's seed, and threads to work on them."""
+        earlier, seed = self._earlier(), seed_from(self.random_state)
         examples = read_examples(
             X,
             y,
@@ -59,19 +72,20 @@ class TreeEstimator(Estimator):
             None,
             is_classifier=is_classifier(self),
             class_weight=given.get("class_weight"),
+            known_classes=earlier.classes if earlier else None,
         )
-        n_cells, seed = (
-            examples.table.n_rows * examples.table.n_columns,
-            seed_from(self.random_state),
-        )
-        is_large = self._shares_trees or n_cells > _CELLS_WORTH_A_THREAD
+        table, splitter = examples.table, examples.splitter(groups, time, seed)
+        if earlier:
+            schema = earlier.schema.with_new_levels(table)
+        else:
+            schema = infer_schema(table, self.categorical_features)
+        is_large = self._shares_trees or table.n_rows * table.n_columns > _CELLS_WORTH_A_THREAD
         with Team(count_threads(self.n_jobs) if is_large else 1) as team:
-            problem = pose(
-                examples, self.categorical_features, examples.splitter(groups, time, seed), team
-            )
-            model = self._learn(problem, given, seed_for(seed, "trees") // 2, team)
-        self.model_ = replace(model, target=name_of(y))
-        return self
+            yield pose(examples, schema, splitter, team), seed_for(seed, "trees") // 2, team
+
+    def _earlier(self) -> Model | None:
+        """The model that `fit` adds to."""
+        return None
 
     def _learn(self, problem: Problem, given: dict[str, Any], seed: int, team: Team) -> Model:
         """Fit the trees, and set every other fitted attribute."""
@@ -109,6 +123,7 @@ class TreeEstimator(Estimator):
 class TreeClassifier(Classifier, TreeEstimator):
     @property
     def n_classes_(self) -> int:
+        """How many classes the training rows had."""
         return len(self.classes_)
 
 

@@ -5,25 +5,22 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import is_classifier
 from sklearn.utils import Bunch
 
-from hornbeam.estimator.examples import read_examples
-from hornbeam.estimator.parameters import check, one_of, seed_from, whole
+from hornbeam.estimator.parameters import check, one_of, whole
 from hornbeam.estimator.supervised import Regressor
 from hornbeam.forest.base import GrownToLimits, TreeClassifier
-from hornbeam.forest.problem import Floats, Problem, pose
+from hornbeam.forest.problem import Floats, Problem
 from hornbeam.forest.pruning import pruning_path, root_impurity
 from hornbeam.forest.settings import tree_settings
 from hornbeam.forest.text import describe_tree
 from hornbeam.losses.links import Link
 from hornbeam.model.member import Member
 from hornbeam.model.model import Model
-from hornbeam.runtime.random import seed_for
 from hornbeam.runtime.team import Team
 from hornbeam.tree.format import LEAF
 from hornbeam.tree.grove import Grove
-from hornbeam.tree.ranked.grower import as_part, pure_values
+from hornbeam.tree.ranked.finishing import pure_values
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -32,10 +29,10 @@ class _DecisionTree(GrownToLimits):
 
     def _learn(self, problem: Problem, given: dict[str, Any], seed: int, team: Team) -> Model:
         grower = problem.grower(tree_settings(given, problem), team.board)
-        grown = grower.grow(problem.examples.weights_or_ones(), seed)
-        self.feature_importances_: Floats = problem.by_column(grown.gains)
+        grown = grower.grow(problem.examples.weights_or_ones()[None], seed)
+        self.feature_importances_: Floats = problem.by_column(grown.gains[0])
         grove, baseline = Grove(pure_values(problem.n_classes)), np.zeros(problem.n_classes or 1)
-        grove.add(as_part(grown))
+        grove.add(grown.as_part())
         member = Member(problem.schema, problem.feature_map, baseline, grove.trees())
         return self._model_of(problem, member, Link.SHARES if problem.n_classes else Link.IDENTITY)
 
@@ -61,18 +58,13 @@ class _DecisionTree(GrownToLimits):
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """`ccp_alphas`, the prices at which the tree shrinks, and its `impurities` at each."""
-        given, seed = self._checked_params() | {"ccp_alpha": 0.0}, seed_from(self.random_state)
-        kind = {"is_classifier": is_classifier(self), "class_weight": given.get("class_weight")}
-        examples, team = read_examples(X, y, sample_weight, None, **kind), Team(1)
-        problem = pose(
-            examples, self.categorical_features, examples.splitter(None, None, seed), team
-        )
-        grower = problem.grower(tree_settings(given, problem), team.board)
-        grower.grow(examples.weights_or_ones(), seed_for(seed, "trees") // 2)
-        nodes = grower.last_nodes()
-        alphas, impurities = pruning_path(
-            nodes, root_impurity(examples, self.criterion, nodes[0]["value"])
-        )
+        given = self._checked_params() | {"ccp_alpha": 0.0}
+        with self._posed(given, X, y, sample_weight, None, None) as (problem, seed, team):
+            grower = problem.grower(tree_settings(given, problem), team.board)
+            grower.grow(problem.examples.weights_or_ones()[None], seed)
+        nodes = grower.nodes_of(0)
+        impurity = root_impurity(problem.examples, self.criterion, nodes[0]["value"])
+        alphas, impurities = pruning_path(nodes, impurity)
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 
 

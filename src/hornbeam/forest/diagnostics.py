@@ -112,10 +112,8 @@ def _record(
             sums[label] -= 1
         row["n_trees"] += 1
         after = _loss_and_spread(row)
-        loss, spread = (
-            loss + weight * (after[0] - before[0]),
-            spread + weight * (after[1] - before[1]),
-        )
+        loss += weight * (after[0] - before[0])
+        spread += weight * (after[1] - before[1])
         judged += weight * (row["n_trees"] == 1)
         judged_twice += weight * (row["n_trees"] == 2)
     totals[0], totals[1], totals[2], totals[3] = loss, spread, judged, judged_twice

@@ -1,5 +1,6 @@
 """Growing a forest in this process. Each thread takes whole trees."""
 
+import math
 import threading
 from dataclasses import dataclass, field
 
@@ -10,14 +11,18 @@ from hornbeam.forest.problem import Floats, Problem
 from hornbeam.runtime.team import Team, new_board
 from hornbeam.tree.ranked.finishing import Grown
 
+_BATCH_CELLS = 2**17  # of the roots of small trees that are grown in one call
+_MAX_BATCH = 12
+_MAX_WAITING = 4
+
 
 class _Abandoned(Exception):
-    """The tree in hand is no longer wanted."""
+    """The trees in hand are no longer wanted."""
 
 
 @dataclass
 class _Queue:
-    """Takes trees from threads in any order, and keeps them in theirs."""
+    """Takes batches of trees from threads in any order, and keeps them in theirs."""
 
     keep: Keep
     is_closed: bool = False
@@ -25,12 +30,20 @@ class _Queue:
     _waiting: dict[int, tuple[Grown, Floats]] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def put(self, index: int, tree: Grown, in_bag: Floats) -> None:
-        with self._lock:
-            self._waiting[index] = tree, in_bag
-            while self._n_kept in self._waiting and not self.is_closed:
-                self.is_closed = not self.keep(*self._waiting.pop(self._n_kept))
-                self._n_kept += 1
+    def put(self, index: int, trees: Grown, in_bag: Floats) -> None:
+        self._waiting[index] = trees, in_bag
+        self.drain(waits=len(self._waiting) > _MAX_WAITING)
+
+    def drain(self, waits: bool) -> None:
+        """Keep the batches whose turn has come. A thread that finds another at it need not wait."""
+        if self._lock.acquire(blocking=waits):
+            try:
+                while self._n_kept in self._waiting and not self.is_closed:
+                    if not self.keep(*self._waiting.pop(self._n_kept)):
+                        self.is_closed = True
+                    self._n_kept += 1
+            finally:
+                self._lock.release()
 
     def check(self) -> None:
         if self.is_closed:
@@ -41,11 +54,19 @@ class LocalBagger(Bagger):
     def __init__(self, problem: Problem, settings: ForestSettings, team: Team) -> None:
         super().__init__(problem, settings)
         self._team, self._weights = team, problem.examples.weights_or_ones()
-        self._running_weights = (
-            np.zeros(0) if problem.examples.weights is None else self._weights.cumsum()
-        )
-        self._growers = [problem.grower(settings.tree, new_board(1)) for _ in range(team.size)]
+        is_even = problem.examples.weights is None
+        self._running_weights = np.zeros(0) if is_even else self._weights.cumsum()
         self._bag_seed = settings.bag_seed
+        n_cells = problem.ranks.n_rows * max(settings.tree.features_per_node or 0, 8)
+        self._batch_size = size = min(max(_BATCH_CELLS // n_cells, 1), _MAX_BATCH)
+        self._growers = [
+            problem.grower(settings.tree, new_board(1), size) for _ in range(team.size)
+        ]
+
+    def _even_size(self, n_trees: int) -> int:
+        """Of batches that give each thread about as many trees."""
+        n_turns = math.ceil(n_trees / (self._batch_size * self._team.size))
+        return math.ceil(n_trees / (n_turns * self._team.size)) if n_trees else 1
 
     def _bag(self, index: int) -> Floats:
         n_rows, n_draws = len(self._weights), self.settings.n_draws
@@ -53,25 +74,28 @@ class LocalBagger(Bagger):
             return self._weights
         return bootstrap(self._running_weights, n_rows, n_draws, self._bag_seed + index)
 
-    def _supply(self, most: int, is_pilot: bool, is_judged: bool, keep: Keep) -> None:
+    def _supply(self, numbers: range, is_pilot: bool, is_judged: bool, keep: Keep) -> None:
         pilot = self._weights * ~self.problem.splitter.hold_out(PILOT_SHARE) if is_pilot else None
 
         def grow_trees(_: int, seat: int) -> None:
             try:
-                for index in numbers:
+                for index, first in firsts:
                     queue.check()
-                    in_bag = self._bag(index) if pilot is None else pilot
-                    seed = self.settings.seed + index
-                    tree = self._growers[seat].grow(in_bag, seed, is_judged, queue.check)
-                    queue.put(index, tree, in_bag)
+                    batch = range(first, min(first + size, numbers.stop))
+                    bags = [self._bag(i) if pilot is None else pilot for i in batch]
+                    in_bag, seed = np.array(bags), self.settings.seed + first
+                    trees = self._growers[seat].grow(in_bag, seed, is_judged, queue.check)
+                    queue.put(index, trees, in_bag)
             except _Abandoned:
                 pass
             except BaseException:  # such as Ctrl-C: the other threads must stop too
                 queue.is_closed = True
                 raise
 
-        queue, numbers = _Queue(keep), iter(range(most))
+        size = self._even_size(len(numbers))
+        queue, firsts = _Queue(keep), enumerate(numbers[::size])
         try:
             self._team.map(grow_trees, range(self._team.size))
+            queue.drain(waits=True)
         finally:
             queue.is_closed = True

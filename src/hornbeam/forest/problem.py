@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.feature_map import FeatureMap, wide_categories
 from hornbeam.data.matrix import Matrix
-from hornbeam.data.schema import Schema, infer_schema
+from hornbeam.data.schema import Schema
 from hornbeam.data.statistics import N_FOLDS, class_groups, fit_statistic
 from hornbeam.estimator.examples import Examples
 from hornbeam.runtime.team import Board, Team
+from hornbeam.tree.ranked.finishing import as_shares
 from hornbeam.tree.ranked.grower import RankedGrower, RankedSettings
-from hornbeam.tree.ranked.ranks import Ranks, build_ranks
+from hornbeam.tree.ranked.ranking import build_ranks
+from hornbeam.tree.ranked.ranks import Ranks
 from hornbeam.validation.splits import Splitter
 
 Floats = NDArray[np.float64]
@@ -28,19 +29,21 @@ class Problem:
     ranks: Ranks
     splitter: Splitter
     matrix: Matrix  # of the user's columns
+    inner: Matrix  # of the trees' columns
 
     @property
     def n_classes(self) -> int:
         """0 for a number."""
         return 0 if self.examples.classes is None else len(self.examples.classes)
 
-    def grower(self, settings: RankedSettings, board: Board) -> RankedGrower:
-        return RankedGrower(self.ranks, self.examples.targets, self.n_classes, settings, board)
+    def grower(self, settings: RankedSettings, board: Board, batch_size: int = 1) -> RankedGrower:
+        targets = self.examples.targets
+        return RankedGrower(self.ranks, targets, self.n_classes, settings, board, batch_size)
 
     def by_column(self, gains: Floats) -> Floats:
         """Each of the user's columns' share of the features' gains."""
         shares = np.zeros(len(self.schema.fields) + self.feature_map.n_derived)
-        shares[self.ranks.features["column"]] = gains / (gains.sum() or 1)
+        shares[self.ranks.features["column"]] = as_shares(gains)
         return self.feature_map.share_out(shares)
 
 
@@ -74,11 +77,9 @@ def _encode_wide_categories(
     return FeatureMap(statistics), matrix.extended(list(columns))
 
 
-def pose(examples: Examples, categorical_features: Any, splitter: Splitter, team: Team) -> Problem:
-    schema = infer_schema(examples.table, categorical_features)
+def pose(examples: Examples, schema: Schema, splitter: Splitter, team: Team) -> Problem:
     matrix = schema.encode(examples.table)
     feature_map, inner = _encode_wide_categories(schema, matrix, examples, splitter)
     in_use = feature_map.splittable(schema) or {0: 1}  # the engine needs a column, even empty
-    return Problem(
-        examples, schema, feature_map, build_ranks(inner, in_use, team), splitter, matrix
-    )
+    ranks = build_ranks(inner, in_use, team)
+    return Problem(examples, schema, feature_map, ranks, splitter, matrix, inner)

@@ -26,9 +26,7 @@ def pruning_path(nodes: NDArray[np.void], impurity: float) -> tuple[Floats, Floa
     takes into its own group any of theirs that would outlast it.
     """
     gains, children = (nodes["gain"] / nodes[0]["weight"]).tolist(), nodes["child"].tolist()
-    below: list[list[tuple[float, float, int]]] = [
-        [] for _ in gains
-    ]  # heaps of (−mean, sum, count)
+    below = [list[tuple[float, float, int]]() for _ in gains]  # heaps of (−mean, sum, count)
     for index in range(len(gains) - 1, -1, -1):
         if left := children[index]:
             fewer, groups = sorted(below[left : left + 2], key=len)

@@ -68,17 +68,13 @@ def boost(
     """Ends early at a perfect tree, or before one that is no better than chance."""
     weights, rounds = problem.examples.weights_or_ones().copy(), list[Round]()
     targets = np.require(problem.examples.targets, requirements=["C", "W"])
-    n_classes, losses, total, log_bound = (
-        problem.n_classes,
-        np.empty(len(weights)),
-        weights.sum(),
-        0.0,
-    )
+    n_classes, losses = problem.n_classes, np.empty(len(weights))
+    total, log_bound = weights.sum(), 0.0
     with progress_bar(verbose, "Boosting", n_rounds) as show:
         for number in range(n_rounds):
-            tree = grower.grow(weights, number)
+            tree = grower.grow(weights[None], number)
             answers: Any = np.arange(1.0 * n_classes) if n_classes else tree.values[:, 0]
-            _measure(answers, tree.leaf_of_row, targets, LOSSES[loss], losses)
+            _measure(answers, tree.leaf_of_row[0], targets, LOSSES[loss], losses)
             error = float(np.einsum("i,i", weights, losses) / total)  # BLAS would use threads
             odds = max(n_classes - 1, 1) * (1 - error) / max(error, _LEAST_ERROR)
             is_useless = odds <= 1 + (1e-12 if n_classes else _LEAST_SAY)
@@ -92,7 +88,7 @@ def boost(
             log_bound += math.log(total) + say * (worst - 0.5)
 
             rounds.append(
-                Round(tree._replace(leaf_of_row=np.zeros(0, np.int32)), error, say, log_bound)
+                Round(tree._replace(leaf_of_row=np.zeros((1, 0), np.int32)), error, say, log_bound)
             )
             show(f"error {error:.4f}")
             if error == 0 or is_useless:

@@ -2,15 +2,22 @@
 
 import math
 import numbers
+from dataclasses import replace
 from typing import Any
 
+from hornbeam.errors import InputError
 from hornbeam.estimator import parameters as rule
-from hornbeam.estimator.parameters import AUTO, Rule, one_of, whole
+from hornbeam.estimator.parameters import AUTO, Rule, is_auto, one_of, whole
+from hornbeam.forest.bagging import ForestSettings
 from hornbeam.forest.problem import Problem
 from hornbeam.tree.ranked.grower import RankedSettings
 
 CLASS_CRITERIA = one_of("gini", "entropy", "log_loss")
 NUMBER_CRITERIA = one_of("squared_error", "absolute_error")
+
+MAX_BUCKETS = 256  # of a forest's thresholds
+ROWS_PER_LEVEL = 50  # that a node of an ensemble needs to order a category's levels for itself
+_MAX_DRAWS_PER_ROW = 100
 
 _NONE = one_of(None)
 RULES = {
@@ -28,6 +35,7 @@ RULES = {
     "bootstrap": rule.FLAG,
     "max_samples": _NONE | rule.POSITIVE,
     "oob_score": one_of(AUTO) | rule.FLAG,
+    "warm_start": rule.FLAG,
     "learning_rate": rule.POSITIVE,
     "loss": one_of("linear", "square", "exponential"),
     "categorical_features": one_of(None, "from_dtype") | rule.SEQUENCE,
@@ -65,3 +73,31 @@ def tree_settings(given: dict[str, Any], problem: Problem) -> RankedSettings:
         ccp_alpha=given["ccp_alpha"],
         features_per_node=_features_per_node(given["max_features"], len(problem.ranks.features)),
     )
+
+
+def forest_settings(
+    given: dict[str, Any], problem: Problem, seed: int, draws_thresholds: bool
+) -> ForestSettings:
+    n_rows, max_samples, wants_score = (
+        problem.ranks.n_rows,
+        given["max_samples"],
+        given["oob_score"],
+    )
+    if not given["bootstrap"] and (max_samples is not None or wants_score is True):
+        name = "max_samples" if max_samples is not None else "oob_score=True"
+        raise InputError(f"{name} needs bootstrap=True.")
+    n_draws = max(1, count_of(max_samples or n_rows, n_rows))
+    if n_draws > _MAX_DRAWS_PER_ROW * n_rows + 10**6:
+        raise InputError(f"max_samples is {n_draws:,}, and there are only {n_rows:,} rows.")
+    exact = tree_settings(given, problem)
+    tree = replace(
+        exact,
+        # Even with every feature, a random order keeps ties from making the trees alike.
+        features_per_node=exact.features_per_node or len(problem.ranks.features),
+        max_buckets=MAX_BUCKETS,
+        rows_per_level=ROWS_PER_LEVEL,
+        is_random=draws_thresholds,
+    )
+    n_trees = None if is_auto(given["n_estimators"]) else given["n_estimators"]
+    is_judged, verbose = bool(wants_score) or n_trees is None, bool(given["verbose"])
+    return ForestSettings(tree, n_trees, n_draws * given["bootstrap"], is_judged, seed, verbose)

@@ -32,7 +32,7 @@ def keeping_copies_together(splitter: Splitter, table: Table, targets: Floats) -
     return splitter if copies is None else replace(splitter, groups=copies)
 
 
-def places_to_calibrate(held_out: Rows, table: Table, targets: Floats) -> Rows:
+def places_to_calibrate(held_out: Rows, table: Table | Matrix, targets: Floats) -> Rows:
     """Among a table's held-out rows, enough of those whose errors are like a new row's."""
     places, copies = np.arange(len(held_out)), copies_in(table, targets)
     if copies is not None and _share_repeated(copies) <= _MOST:

@@ -59,12 +59,14 @@ class ClusterBagger(Bagger):
         )
         return client.submit(grow_on_drawn, order, *self._shared, *drawn, **how)
 
-    def _supply(self, most: int, is_pilot: bool, is_judged: bool, keep: Keep) -> None:
+    def _supply(self, numbers: range, is_pilot: bool, is_judged: bool, keep: Keep) -> None:
         def start(index: int, how: dict[str, Any]) -> Any:
-            order = Order(self.settings, self.problem.n_classes, index, is_pilot, is_judged)
+            order = Order(
+                self.settings, self.problem.n_classes, numbers[index], is_pilot, is_judged
+            )
             return self._start(order, how)
 
-        with closing(streamed(self._client, most, start)) as trees:
+        with closing(streamed(self._client, len(numbers), start)) as trees:
             for tree, in_bag in trees:
                 if not keep(tree, in_bag):
                     break

@@ -20,13 +20,15 @@ from hornbeam.dask.statistics import Deriver, with_statistics
 from hornbeam.dask.table import SpreadTable, survey
 from hornbeam.dask.waiting import started
 from hornbeam.data.feature_map import wide_categories
+from hornbeam.errors import InputError
 from hornbeam.estimator.parameters import seed_from
 from hornbeam.forest import random_forest as local
+from hornbeam.forest.ensemble import Forest
 from hornbeam.forest.problem import Problem, outcome_pairs
 from hornbeam.forest.settings import count_of
 from hornbeam.runtime.random import seed_for
 from hornbeam.runtime.team import Team
-from hornbeam.tree.ranked.ranks import build_ranks
+from hornbeam.tree.ranked.ranking import build_ranks
 
 MAX_TREE_ROWS = 1_000_000  # that a tree draws, unless `max_samples` says otherwise
 
@@ -44,13 +46,15 @@ def _deriver(table: SpreadTable, sample: Slab, seed: int) -> Deriver:
     return with_statistics(blank, table, wide_categories(table.schema), outcomes)
 
 
-class _Forest(OnCluster, local._Forest):
+class _Forest(OnCluster, Forest):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, time: Any = None
     ) -> Self:
         """Learn from a Dask frame or array, on the current client's workers."""
         if not is_spread(X):
             return super().fit(X, y, sample_weight, groups=groups, time=time)
+        if self._earlier():
+            raise InputError("On a cluster, warm_start cannot continue a model. Fit afresh.")
         given, seed = self._checked_params(), seed_from(self.random_state)
         table = survey(
             labelled(X, y, sample_weight=sample_weight, groups=groups, time=time),
@@ -63,7 +67,9 @@ class _Forest(OnCluster, local._Forest):
         inner, examples = deriver.inner(slab), table.examples(slab)
         ranks = build_ranks(inner, deriver.in_use, Team(1))
         splitter = examples.splitter(slab.groups, slab.times, seed)
-        problem = Problem(examples, schema, deriver.feature_map, ranks, splitter, slab.matrix)
+        problem = Problem(
+            examples, schema, deriver.feature_map, ranks, splitter, slab.matrix, inner
+        )
 
         given, share = self._in_rows(given, table.n_rows)
         settings = self._settings(problem, given, seed_for(seed, "trees") // 2)
@@ -71,7 +77,7 @@ class _Forest(OnCluster, local._Forest):
         with started(table.client, table.tasks(cut_piece, deriver, codebook, slab.rows)) as pieces:
             rest = table.client, pieces, codebook, codebook.encode(inner), share
             model = self._reap(ClusterBagger(problem, settings, *rest))
-        self.model_ = replace(model, target=table.census.target)
+        self.model_, self._bags = replace(model, target=table.census.target), None
         if not (sample.is_whole and table.keeps_every_row):
             self._oob_predictions = None  # they would not be one for each row
         return self

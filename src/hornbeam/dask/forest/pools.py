@@ -18,7 +18,8 @@ from hornbeam.data.edges import column_edges
 from hornbeam.data.matrix import Matrix
 from hornbeam.forest.bagging import PILOT_SHARE
 from hornbeam.runtime.team import Team
-from hornbeam.tree.ranked.ranks import Ranks, build_ranks
+from hornbeam.tree.ranked.ranking import build_ranks
+from hornbeam.tree.ranked.ranks import Ranks
 
 MAX_VALUES = 2**16 - 1  # and 0 is for a gap
 

@@ -49,7 +49,7 @@ class Order:
 
     def grow(self, ranks: Ranks, targets: Floats, in_bag: Floats) -> Grown:
         grower = RankedGrower(ranks, targets, self.n_classes, self.settings.tree, new_board(1))
-        return grower.grow(in_bag, self.settings.seed + self.index, self.is_judged)
+        return grower.grow(in_bag[None], self.settings.seed + self.index, self.is_judged)
 
 
 def grow_on_all(order: Order, pool: tuple[Piece, Ranks]) -> tuple[Grown, Floats]:
@@ -58,7 +58,7 @@ def grow_on_all(order: Order, pool: tuple[Piece, Ranks]) -> tuple[Grown, Floats]
     in_bag = order.weigh(whole, order.settings.n_draws, order.bag_seed)
     tree = order.grow(ranks, whole.targets, in_bag)
     judged = whole.judged[: len(whole.judged) * order.is_judged]
-    return tree._replace(leaf_of_row=tree.leaf_of_row[judged]), in_bag[judged]
+    return tree._replace(leaf_of_row=tree.leaf_of_row[:, judged].copy()), in_bag[None, judged]
 
 
 def draw_rows(piece: Piece, n_draws: int, order: Order, share: float) -> Drawn:
@@ -80,5 +80,5 @@ def grow_on_drawn(
     idle = np.zeros(len(sample[0]) * order.is_judged)
     ranks = codebook.ranks(joined_codes([*codes, [each[: len(idle)] for each in sample]]))
     tree = order.grow(ranks, np.concatenate([*targets, idle]), np.concatenate([*in_bag, idle]))
-    leaves = tree.leaf_of_row[len(tree.leaf_of_row) - len(idle) :].copy()
-    return tree._replace(leaf_of_row=leaves), np.concatenate(judged_in_bag)[: len(idle)]
+    leaves = tree.leaf_of_row[:, ranks.n_rows - len(idle) :].copy()
+    return tree._replace(leaf_of_row=leaves), np.concatenate(judged_in_bag)[None, : len(idle)]

@@ -68,24 +68,22 @@ def unsplit_score(totals: NDArray[np.int64], survey: Survey) -> float:
 
 
 @inlined
-def best_cut(
+def scan_cuts(
+    best: Lanes,
     sums: Sums,
-    first: int,
-    n_positions: int,
+    positions: tuple[int, int, int],  # the first in `sums`, how many, and the first one's number
     totals: NDArray[np.int64],
     survey: Survey,
     unsplit: float,
     is_pairwise: bool,  # positions are in no order, so count the rows on the left into them
-) -> int:
-    """The best of some cuts, as in `gain`. One that gains nothing counts: the next split may."""
-    best = repeat(NO_CUT, WORD_LANES)
-    for at in range(first, first + n_positions, WORD_LANES):
+) -> Lanes:
+    """`best`, improved by some cuts, as in `gain`. One that gains nothing counts: the next may."""
+    first, count, number = positions
+    for at in range(first, first + count, WORD_LANES):
         if survey.criterion == SQUARED_ERROR:
             seconds = load(sums, sums.shape[1] + at, WORD_LANES)
-            left, weight = (
-                as_float(load(sums, at, WORD_LANES)),
-                hessian_in(seconds, survey.count_bits),
-            )
+            left = as_float(load(sums, at, WORD_LANES))
+            weight = hessian_in(seconds, survey.count_bits)
             other_weight = hessian_in(survey.total, survey.count_bits) - weight
             scores = contrast(left, weight, float(totals[0]) - left, other_weight)
         else:
@@ -95,11 +93,26 @@ def best_cut(
         allowed = (n_left >= survey.min_rows) & (n_left <= survey.n_rows - survey.min_rows)
         if survey.min_word:
             allowed &= (seconds >= survey.min_word) & (seconds <= survey.total - survey.min_word)
-        positions = (
-            lane_numbers(best) + (at - first) + (n_left * FEW if is_pairwise else n_left & 0)
-        )
-        best = better_cuts(best, scores, positions, allowed)
-    return largest_lane(best)
+        numbers = lane_numbers(best) + (number + at - first)
+        if is_pairwise:
+            numbers += n_left * FEW
+        best = better_cuts(best, scores, numbers, allowed)
+    return best
+
+
+@inlined
+def best_cut(
+    sums: Sums,
+    first: int,
+    count: int,
+    totals: NDArray[np.int64],
+    survey: Survey,
+    unsplit: float,
+    is_pairwise: bool,
+) -> int:
+    """The best of `count` cuts, numbered from the first."""
+    none, positions = repeat(NO_CUT, WORD_LANES), (first, count, 0)
+    return largest_lane(scan_cuts(none, sums, positions, totals, survey, unsplit, is_pairwise))
 
 
 @inlined

@@ -6,22 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam.runtime.lanes import WORD_LANES
 from hornbeam.runtime.team import Board
-from hornbeam.tree.bin_sets import SET_WORDS
-from hornbeam.tree.format import NODE, Trees
 from hornbeam.tree.growth import Limits, limit
 from hornbeam.tree.ranked import survey
-from hornbeam.tree.ranked.dividing import (
-    GROWING_NODE,
-    N_NODES,
-    Sapling,
-    Seeding,
-    Workshop,
-    grow_for_a_while,
-)
-from hornbeam.tree.ranked.finishing import Grown, Rows, prune, write_tree
+from hornbeam.tree.ranked.dividing import Workshop, grow_for_a_while
+from hornbeam.tree.ranked.finishing import Grown, Lesson, finish
 from hornbeam.tree.ranked.proposals import new_search
+from hornbeam.tree.ranked.pruning import prune
 from hornbeam.tree.ranked.ranks import Ranks
+from hornbeam.tree.ranked.sapling import N_NODES, Seeding, new_saplings
 from hornbeam.tree.ranked.search import EXACT
 from hornbeam.tree.ranked.survey import Sample, new_words
 
@@ -63,6 +57,7 @@ class RankedGrower:
         n_classes: int,  # 0 for a number
         settings: RankedSettings,
         board: Board,
+        batch_size: int = 1,  # small trees are grown several at a time, to spare Python
     ) -> None:
         n_rows, criterion = ranks.n_rows, CRITERIA[settings.criterion]
         min_rows = limit(settings.min_rows)
@@ -73,81 +68,45 @@ class RankedGrower:
             min(settings.features_per_node or 0, len(ranks.features)),
         )
         max_nodes = 2 * limits.most_leaves(n_rows, min_rows)
-        has_levels = ranks.features["category"].max() >= 0
+        has_levels = bool(ranks.features["category"].max() >= 0)
+        self._trees = new_saplings(batch_size, max_nodes, n_rows, has_levels)
+
         words, pairs = new_words(n_rows, n_classes), np.empty(2 * n_rows, np.int64)
         pairs.view(np.int64 if n_classes else np.float64)[::2] = targets
+        rules = min_rows, n_rows.bit_length(), settings.is_voter, float(settings.min_weight_share)
         method = settings.max_buckets, settings.rows_per_level, settings.is_random
         self._workshop = Workshop(
             ranks,
-            Sample(
-                pairs,
-                criterion,
-                min_rows,
-                n_rows.bit_length(),
-                settings.is_voter,
-                float(settings.min_weight_share),
-                np.zeros(1),
-            ),
+            Sample(pairs, criterion, *rules, np.zeros(1)),
             words,
             new_search(ranks, words, board, criterion, *method),
-            Sapling(
-                np.zeros(max_nodes, GROWING_NODE),
-                np.zeros((max_nodes if has_levels else 0, SET_WORDS), np.int64),
-                np.zeros(max_nodes, np.int64),
-                np.zeros(2, np.int64),
-                np.empty(n_rows, np.uint32),
-                np.empty(n_rows, np.uint32),
-            ),
+            np.zeros(max_nodes, np.int64),
+            np.empty(n_rows + WORD_LANES, np.uint32),
             limits,
             settings.max_buckets,
             float(settings.min_gain),
         )
         needs_order = criterion == survey.ABSOLUTE_ERROR
         order = np.argsort(targets, kind="stable") if needs_order else np.arange(n_rows)
-        self._row_order = order.astype(np.uint32)
-        self._n_classes, self._alpha = n_classes, float(settings.ccp_alpha)
-        self._targets = np.require(targets, np.float64, ["C", "W"])
-        self._savings = np.zeros(max_nodes)
+        self._row_order, self._alpha = order.astype(np.uint32), float(settings.ccp_alpha)
+        targets, columns = np.require(targets, np.float64, ["C", "W"]), ranks.features["column"]
+        self._lesson = Lesson(targets, columns.copy(), n_classes, settings.is_voter)
 
     def grow(
         self,
-        weights: NDArray[np.float64],
-        seed: int,
+        weights: NDArray[np.float64],  # a row for each tree, up to `batch_size`
+        seed: int,  # the first tree's; each later one adds 1
         keep_idle: bool = False,  # whether to find the leaves of the rows of weight 0 too
         check: Callable[[], None] = lambda: None,  # called now and then; it may raise
     ) -> Grown:
-        workshop, n_classes = self._workshop, self._n_classes
-        tree, ranks = workshop.tree, workshop.ranks
-        seeding, is_new = Seeding(weights, self._row_order, keep_idle, seed), True
-        while grow_for_a_while(workshop, seeding, is_new):
-            is_new = False
+        trees, seeding = self._trees, Seeding(weights, self._row_order, keep_idle, seed)
+        trees.counts[:] = n_grown = 0
+        while (n_grown := grow_for_a_while(self._workshop, trees, seeding, n_grown)) < len(weights):
             check()
-        nodes = self.last_nodes()
-        n_nodes, n_values, n_sets = prune(nodes, self._alpha, n_classes, self._savings)
-        out = Grown(
-            np.zeros(n_nodes, NODE),
-            np.zeros((n_values, n_classes or 1)),
-            np.zeros((n_sets, SET_WORDS), np.int64),
-            np.zeros(0 if n_classes else n_values),
-            np.zeros(len(ranks.features)),
-            np.zeros(ranks.n_rows, np.int32),
-        )
-        rows = Rows(tree.rows, self._targets, weights, workshop.sample.is_voter)
-        write_tree(nodes, tree.level_sets, rows, ranks.features, n_classes, ~seed, out)
-        return out
+        for index in range(len(weights) if self._alpha else 0):
+            trees.counts[index, N_NODES] = prune(self.nodes_of(index), self._alpha)
+        return finish(trees, self._lesson, seeding)
 
-    def last_nodes(self) -> NDArray[np.void]:
-        """The latest tree as it grew, with each node's gain, weight and value."""
-        tree = self._workshop.tree
-        return tree.nodes[: tree.counts[N_NODES]]
-
-
-def as_part(grown: Grown) -> Trees:
-    """For a grove that shares `pure_values`."""
-    starts = np.array([0, len(grown.nodes)])
-    return Trees(grown.nodes, starts, np.zeros(1, np.int64), grown.values, grown.level_sets)
-
-
-def pure_values(n_classes: int) -> NDArray[np.float64]:
-    """All the pure leaves of a class share one row of values."""
-    return np.eye(n_classes, n_classes or 1)
+    def nodes_of(self, index: int) -> NDArray[np.void]:
+        """A tree of the latest batch as it grew, with each node's gain, weight and value."""
+        return self._trees.nodes[index, : self._trees.counts[index, N_NODES]]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hornbeam.runtime.jit import inlined, routine
 from hornbeam.runtime.lanes import WORD_LANES, bits_of, count_true, load
 from hornbeam.runtime.memory import stack_integers
+from hornbeam.runtime.registers import stay_apart
 from hornbeam.tree.cells import hessian_in
 from hornbeam.tree.gain import POSITION_MASK, score_of
 from hornbeam.tree.ranked.criteria import Sums
@@ -42,8 +43,9 @@ def order_levels(
     keys: Keys, words: Words, survey: Survey, sums: Sums, places: NDArray[np.int16]
 ) -> None:
     """Write each level's place, given each row's level as its key."""
+    stay_apart()
     n_levels, is_class = len(places), has_classes(survey.criterion)
-    tally(keys, 0, 0, n_levels, words, survey, sums)
+    tally(keys, (0, 0, n_levels), words, survey, sums)
     weights, means = stack_integers(_ROOM)[:n_levels], stack_integers(_ROOM)
     weights[:] = 0
     for plane in range(0 if is_class else 1, survey.n_planes):

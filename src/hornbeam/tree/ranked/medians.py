@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from hornbeam.runtime.jit import inlined, routine
 from hornbeam.runtime.lanes import bits_of, float_from_bits
 from hornbeam.runtime.memory import unsigned
+from hornbeam.runtime.radix import bit_length
 from hornbeam.tree.gain import NO_CUT, score_of
-from hornbeam.tree.ranked.sorting import bit_length, key_in, place_in
+from hornbeam.tree.ranked.sorting import key_in, place_in
 from hornbeam.tree.ranked.survey import Survey, Words
 
 Fenwick = NDArray[np.int64]  # (n_rows + 1, 2): weighted targets and weights, from index 1

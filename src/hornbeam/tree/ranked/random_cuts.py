@@ -9,7 +9,6 @@ from hornbeam.runtime.jit import inlined
 from hornbeam.runtime.lanes import (
     WORD_LANES,
     bits_of,
-    count_true,
     float_from_bits,
     lane_numbers,
     load,
@@ -22,11 +21,11 @@ from hornbeam.runtime.memory import signed, stack_integers, unsigned
 from hornbeam.runtime.random import uniform
 from hornbeam.tree.gain import NO_CUT, position_of, score_of
 from hornbeam.tree.ranked.criteria import Sums, best_cut
-from hornbeam.tree.ranked.proposals import Search, is_spent, offer, read_keys
-from hornbeam.tree.ranked.ranks import NOT_CATEGORY, Ranks
-from hornbeam.tree.ranked.search import Bench, Question, best_sorted_cut
-from hornbeam.tree.ranked.sorting import Keys
-from hornbeam.tree.ranked.sums import NARROW
+from hornbeam.tree.ranked.proposals import Search, bench_of, is_spent, offer, read_keys
+from hornbeam.tree.ranked.ranks import NOT_CATEGORY, Ranks, last_rank_within
+from hornbeam.tree.ranked.search import EVERY_ROW, Question, best_sorted_cut
+from hornbeam.tree.ranked.sorting import Keys, key_in, place_in
+from hornbeam.tree.ranked.sums import NARROW, add_row
 from hornbeam.tree.ranked.survey import ABSOLUTE_ERROR, Survey, Words, has_classes
 
 _FEW_PLANES = 4  # up to which a pass in vectors for each beats one pass row by row
@@ -42,14 +41,7 @@ def _draw_bound(ranks: Ranks, feature: Any, low: int, high: int, share: float) -
     threshold = least * (1 - share) + most * share
     if feature["category"] != NOT_CATEGORY or not least < threshold < most:
         return low + int(share * (high - low)), np.nan  # levels and infinities have no distances
-    count = high - low
-    while count > WORD_LANES:
-        low += (count // 2) * (values[unsigned(low + count // 2)] <= threshold)
-        count -= count // 2
-    is_below = (load(values, low, WORD_LANES) <= threshold) & (
-        lane_numbers(repeat(0, WORD_LANES)) < count
-    )
-    return low + count_true(is_below) - 1, threshold
+    return last_rank_within(values, low, high, threshold), threshold
 
 
 @inlined
@@ -76,6 +68,18 @@ def _sum_left(
 
 
 @inlined
+def _sum_uncommon_side(
+    found: NDArray[np.int64], common: int, bound: int, question: Question, sums: Sums, position: int
+) -> None:
+    """The side without the common key, since a cut scores the same from either."""
+    firsts, seconds = question.words.firsts, question.words.seconds
+    for entry in found:
+        if (key_in(entry) <= bound) != (common <= bound):
+            i = unsigned(place_in(entry))
+            add_row(sums, position, firsts[i], seconds[i], has_classes(question.survey.criterion))
+
+
+@inlined
 def _offer_noted(best: Any, score: int, notes: NDArray[np.int64], position: int) -> None:
     noted = notes[position:]
     split = (
@@ -98,13 +102,10 @@ def propose_at_random(
     seed: int,
 ) -> None:
     """Missing values go to a random side too."""
-    bench = Bench(search.keys[0], search.sums[0], search.entries[0], search.fenwicks[0])
+    bench = bench_of(search, 0)
     words, survey, unsplit, _ = question
-    best, notes, cuts = (
-        search.proposals[0],
-        stack_integers(_NOTES),
-        NARROW,
-    )  # past the levels' buckets
+    best, notes = search.proposals[0], stack_integers(_NOTES)
+    cuts = NARROW  # where their sums start: past the levels' buckets
     for first in range(turns[0], turns[1], WORD_LANES):
         for plane in range(survey.n_planes):
             store(bench.sums, plane * bench.sums.shape[1] + cuts, repeat(0, WORD_LANES))
@@ -112,12 +113,12 @@ def propose_at_random(
             turn, index = first + position, unsigned(search.order[unsigned(first + position)])
             if is_spent(search, index, span):
                 continue
-            low, high, has_missing = read_keys(search, ranks, index, rows, span, question, 0)
+            reading = read_keys(search, ranks, index, rows, span, question, 0)
+            low, high, has_missing, n_found, common = reading
             if low == high and not has_missing:
                 continue
-            bound, threshold = _draw_bound(
-                ranks, ranks.features[index], low, high, uniform(seed, ~turn)
-            )
+            feature = ranks.features[index]
+            bound, threshold = _draw_bound(ranks, feature, low, high, uniform(seed, ~turn))
             missing_left = has_missing and low < high and uniform(~seed, turn) < 0.5
             noted, lowest = notes[position:], 1 - missing_left
             noted[_TURN], noted[_BOUND], noted[_THRESHOLD] = turn, bound, bits_of(threshold)
@@ -125,9 +126,11 @@ def propose_at_random(
             if survey.criterion == ABSOLUTE_ERROR:
                 for i in range(len(rows)):
                     bench.keys[i] = not lowest <= bench.keys[i] <= bound
-                _offer_noted(
-                    best, best_sorted_cut(bench, question, signed(0), signed(1))[0], notes, position
-                )
+                score = best_sorted_cut(bench, question, signed(0), signed(1))[0]
+                _offer_noted(best, score, notes, position)
+            elif n_found != EVERY_ROW:
+                found = bench.entries[0, :n_found]
+                _sum_uncommon_side(found, common, bound, question, bench.sums, cuts + position)
             else:
                 _sum_left(bench.keys, lowest, bound, words, survey, bench.sums, cuts + position)
         if survey.criterion != ABSOLUTE_ERROR:

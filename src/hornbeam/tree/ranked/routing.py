@@ -1,109 +1,100 @@
-"""Sending a node's rows down its chosen split, and writing that split in the user's units."""
+"""Sending a node's rows down its chosen split, and writing that split in the user's units.
 
-from typing import Any
+The rows that go left are those whose keys lie between a `lowest` and a bound. The lowest is 0 if
+missing values go left, and otherwise 1.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.edges import midway
 from hornbeam.runtime.jit import inlined, routine
-from hornbeam.runtime.memory import signed, stack_integers, unsigned
-from hornbeam.tree.bin_sets import BinSet, contains, include, set_to_range
-from hornbeam.tree.partition import partition_rows
+from hornbeam.runtime.lanes import (
+    WORD_LANES,
+    lane_numbers,
+    largest_lane,
+    load,
+    repeat,
+    sum_lanes,
+    where,
+)
+from hornbeam.runtime.memory import signed, unsigned
+from hornbeam.runtime.registers import stay_apart
+from hornbeam.tree.bin_sets import BinSet, include, set_to_range
+from hornbeam.tree.partition import partition_by_keys
 from hornbeam.tree.ranked.levels import ABSENT
-from hornbeam.tree.ranked.ranks import Ranks, cursor_for, rank_at
-from hornbeam.tree.ranked.search import ANY_KEY
-
-Rows = NDArray[np.uint32]
-_LEAST, _MOST, _LEFT_WORDS = range(3)
-
-
-@inlined
-def _start_notes(notes: NDArray[np.int64]) -> None:
-    notes[_LEAST], notes[_MOST], notes[_LEFT_WORDS] = -1, 0, 0
+from hornbeam.tree.ranked.ranks import Ranks, last_rank_within
+from hornbeam.tree.ranked.search import ANY_KEY, gather, look_up
+from hornbeam.tree.ranked.sorting import Keys
+from hornbeam.tree.ranked.survey import FEW
+from hornbeam.tree.ranked.uncommon import cursor_over
 
 
-@inlined
-def _note(notes: NDArray[np.int64], beyond: int, goes_left: int, word: int) -> int:
-    """`beyond` is a key less the first past the bound. As an unsigned number it is least for the
-    lowest key on the right, and most for the highest on the left.
-    """
-    notes[_LEAST] = min(unsigned(notes[_LEAST]), unsigned(beyond))
-    notes[_MOST] = max(unsigned(notes[_MOST]), unsigned(beyond))
-    notes[_LEFT_WORDS] += word & -goes_left
-    return goes_left
+class Lists(NamedTuple):
+    """What routing reorders, and its scratch."""
+
+    rows: NDArray[np.uint32]  # the tree's
+    spare: NDArray[np.uint32]
+    keys: Keys
+    column: NDArray[np.uint8]
+    seconds: NDArray[np.int64]  # the node's words
+    size_mask: int  # the bits of a word that say which branch is larger
 
 
 @inlined
-def _is_larger(left: int, size: tuple[int, int]) -> bool:
-    """`size` is the sum of the node's second words, and a mask for the bits that matter."""
-    total, mask = size
-    return left & mask >= (total - left) & mask
+def _read(ranks: Ranks, feature: Any, span: NDArray[np.uint32], lists: Lists) -> int:
+    """Fill the keys with the ranks of a node's rows, or of its idle ones, and count them."""
+    rows = lists.rows[span[0] : span[2]]
+    gather(cursor_over(ranks, feature, rows, lists.column), rows, lists.keys)
+    return len(rows)
 
 
 @inlined
-def _is_within(rank: int, lowest: int, highest: int) -> int:
-    return signed(unsigned(rank - lowest) <= unsigned(highest - lowest))
+def _part(span: NDArray[np.uint32], lowest: int, bound: int, lists: Lists) -> None:
+    rows, count = lists.rows[span[0] :], signed(span[2]) - signed(span[0])
+    span[1] = span[0] + partition_by_keys(rows, count, lists.spare, lists.keys, lowest, bound)
 
 
 @inlined
-def _rank_goes_left(split: Any, i: int, row: int) -> int:
-    packed, cursor, lowest, bound, seconds, notes = split
-    rank = rank_at(packed, cursor, row)
-    return _note(notes, rank - bound - 1, _is_within(rank, lowest, bound), seconds[i])
+def _look_across(count: int, lowest: int, bound: int, lists: Lists) -> tuple[int, int, bool]:
+    """The nearest keys on either side of the bound, and whether the left side is the larger."""
+    below, above = repeat(np.int32(0), WORD_LANES), repeat(np.int32(ANY_KEY), WORD_LANES)
+    excess = repeat(0, WORD_LANES)
+    for at in range(0, count, WORD_LANES):
+        keys, is_row = load(lists.keys, at, WORD_LANES), lane_numbers(below) < count - at
+        is_left = is_row & (keys >= lowest) & (keys <= bound)
+        below = where(is_left & (keys > below), keys, below)
+        above = where(is_row & (keys > bound) & (keys < above), keys, above)
+        sizes = where(is_row, load(lists.seconds, at, WORD_LANES) & lists.size_mask, 0)
+        excess += where(is_left, sizes, 0 - sizes)
+    return signed(largest_lane(below)), -signed(largest_lane(0 - above)), sum_lanes(excess) >= 0
 
 
 @inlined
-def _value_goes_left(split: Any, i: int, row: int) -> int:
-    """As at prediction. Only a rank between the node's two sides needs its value looked up."""
-    packed, cursor, lowest, gap, values, threshold = split
-    rank = rank_at(packed, cursor, row)
-    if unsigned(rank - gap[0] - 1) < unsigned(gap[1] - gap[0] - 1):
-        return signed(values[unsigned(rank)] <= threshold)
-    return _is_within(rank, lowest, gap[0])
+def route_numbers(ranks: Ranks, feature: Any, proposal: Any, lists: Lists, node: Any) -> None:
+    lowest, bound = 1 - proposal["missing_left"], proposal["bound"]
+    count = _read(ranks, feature, node["rows"], lists)
+    below, above, is_left_larger = _look_across(count, lowest, bound, lists)
+    _part(node["rows"], lowest, bound, lists)
 
-
-@inlined
-def route_numbers(
-    ranks: Ranks,
-    feature: Any,
-    proposal: Any,
-    lists: tuple[Rows, Rows, Rows],  # the node's rows, its idle rows, and scratch
-    seconds: NDArray[np.int64],
-    size: tuple[int, int],
-    node: Any,
-) -> tuple[int, int]:
-    """Set the node's threshold, and return how many of its rows and idle rows go left."""
-    rows, idle, spare = lists
-    cursor, notes = cursor_for(ranks, feature, len(rows)), stack_integers(3)
-    _start_notes(notes)
-    split = ranks.packed, cursor, 1 - proposal["missing_left"], proposal["bound"], seconds, notes
-    n_left = partition_rows(rows, spare, _rank_goes_left, split)
-
-    values, threshold = ranks.values[feature["first_value"] :], proposal["threshold"]
-    gap = proposal["bound"] + 1 + notes[_MOST], proposal["bound"] + 1 + notes[_LEAST]
-    if notes[_LEAST] < 0:  # only missing values go right
-        gap, threshold = (ANY_KEY, ANY_KEY + 1), np.inf
+    values, threshold = ranks.values[unsigned(feature["first_value"]) :], proposal["threshold"]
+    if above == ANY_KEY:  # only missing values go right
+        above, threshold = feature["n_ranks"], np.inf
     elif threshold != threshold:
-        threshold = midway(values[unsigned(gap[0])], values[unsigned(gap[1])])
-    is_left_larger = _is_larger(notes[_LEFT_WORDS], size)
+        threshold = midway(values[unsigned(below)], values[unsigned(above)])
     missing_left = proposal["missing_left"] if proposal["has_missing"] else is_left_larger
     node["threshold"], node["missing_left"] = threshold, missing_left
-    settled = ranks.packed, cursor, 1 - missing_left, gap, values, threshold
-    return n_left, partition_rows(idle, spare, _value_goes_left, settled)
 
-
-@inlined
-def _place_goes_left(split: Any, i: int, row: int) -> int:
-    packed, cursor, places, bound, seconds, notes = split
-    place = signed(places[unsigned(rank_at(packed, cursor, row))])
-    return _note(notes, place - bound - 1, signed(place <= bound), seconds[i])
-
-
-@inlined
-def _level_goes_left(split: Any, i: int, row: int) -> int:
-    packed, cursor, levels = split
-    return contains(levels, rank_at(packed, cursor, row))
+    # An idle row's rank may lie between the sides. For a few, it is quicker to compare values.
+    count, bound = _read(ranks, feature, node["idle"], lists), 1
+    if count > FEW:
+        bound = last_rank_within(values, below, above, threshold)
+    for i in range(0 if count > FEW else count):
+        value = values[unsigned(lists.keys[i])]
+        lists.keys[i] = (value <= threshold) + 2 * (value > threshold)
+    _part(node["idle"], 1 - missing_left, bound, lists)
 
 
 @routine
@@ -112,22 +103,21 @@ def route_levels(
     feature: Any,
     bound: int,
     places: NDArray[np.int16],
-    lists: tuple[Rows, Rows, Rows],
-    seconds: NDArray[np.int64],
-    size: tuple[int, int],
+    lists: Lists,
+    node: Any,
     levels: BinSet,  # overwritten with those that go left
-) -> tuple[int, int]:
-    """As `route_numbers`. A level without a place takes the larger branch."""
-    rows, idle, spare = lists
-    cursor, notes = cursor_for(ranks, feature, len(rows)), stack_integers(3)
-    _start_notes(notes)
-    split = ranks.packed, cursor, places, bound, seconds, notes
-    n_left = partition_rows(rows, spare, _place_goes_left, split)
+) -> None:
+    """A level without a place takes the larger branch."""
+    stay_apart()
+    count = _read(ranks, feature, node["rows"], lists)
+    look_up(lists.keys[:count], places)
+    below, above, is_left_larger = _look_across(count, ABSENT + 1, bound, lists)
+    lowest, middle = ABSENT + (not is_left_larger), (below + above) // 2
+    _part(node["rows"], lowest, middle, lists)
+    look_up(lists.keys[: _read(ranks, feature, node["idle"], lists)], places)
+    _part(node["idle"], lowest, middle, lists)
 
-    middle = bound + 1 + (notes[_MOST] + notes[_LEAST]) // 2
-    is_left_larger = _is_larger(notes[_LEFT_WORDS], size)
     set_to_range(levels, feature["n_ranks"], 256 if is_left_larger else 0)
     for level in range(feature["n_ranks"]):
-        if is_left_larger if places[level] == ABSENT else places[level] <= middle:
+        if lowest <= places[level] <= middle:
             include(levels, level)
-    return n_left, partition_rows(idle, spare, _level_goes_left, (ranks.packed, cursor, levels))

@@ -8,17 +8,20 @@ from numpy.typing import NDArray
 from hornbeam.runtime.jit import inlined, routine
 from hornbeam.runtime.lanes import Lanes, largest_lane, repeat, where
 from hornbeam.runtime.memory import signed, unsigned
+from hornbeam.runtime.radix import bit_length
+from hornbeam.runtime.registers import stay_apart
 from hornbeam.tree.gain import NO_CUT, position_of, score_of
 from hornbeam.tree.ranked.criteria import Sums, best_cut
 from hornbeam.tree.ranked.medians import Fenwick, best_median_cut
 from hornbeam.tree.ranked.ranks import MISSING, Cursor, rank_at
-from hornbeam.tree.ranked.sorting import Keys, bit_length, sort_keys
-from hornbeam.tree.ranked.sums import accumulate, sum_pairwise, tally, tally_sorted
+from hornbeam.tree.ranked.sorting import Keys, key_in, sort_keys
+from hornbeam.tree.ranked.sums import accumulate, sum_pairwise, tally, tally_listed, tally_sorted
 from hornbeam.tree.ranked.survey import ABSOLUTE_ERROR, FEW, Survey, Words
 
 ANY_KEY = 2**31 - 1
 EXACT = 0  # in place of a number of buckets
-_EMPTY_BUCKETS = 4  # for each row, past which sorting is cheaper than scanning them
+EVERY_ROW = -1
+_SUMS_PER_ROW = 12  # past which sorting is cheaper than scanning mostly empty buckets
 
 
 class Bench(NamedTuple):
@@ -26,7 +29,7 @@ class Bench(NamedTuple):
 
     keys: Keys  # (n_rows + FEW,)
     sums: Sums  # (planes, most buckets + FEW)
-    entries: NDArray[np.int64]  # (2, n_rows), for sorting
+    entries: NDArray[np.int64]  # (2, n_rows), for sorting, or listed cells
     fenwick: Fenwick
 
 
@@ -37,6 +40,16 @@ class Question(NamedTuple):
     survey: Survey
     unsplit: float
     max_buckets: int  # or EXACT
+
+
+class Reading(NamedTuple):
+    """One feature's keys in a node."""
+
+    low: int  # of those that are present
+    high: int
+    has_missing: bool
+    n_found: int  # as entries, with the other rows at the common key; or EVERY_ROW, as keys
+    common: int
 
 
 @inlined
@@ -52,15 +65,18 @@ def _widen(extremes: tuple[Lanes, Lanes], key: int) -> tuple[Lanes, Lanes]:
 
 
 @inlined
-def gather(
-    packed: NDArray[np.uint8], cursor: Cursor, rows: NDArray[np.uint32], keys: Keys
-) -> tuple[int, int]:
+def _ends(extremes: tuple[Lanes, Lanes]) -> tuple[int, int]:
+    return signed(largest_lane(extremes[0])), signed(largest_lane(extremes[1]))
+
+
+@inlined
+def gather(cursor: Cursor, rows: NDArray[np.uint32], keys: Keys) -> tuple[int, int]:
     """Copy the rows' ranks to `keys`, and return the lowest and the highest."""
     extremes = _no_keys()
     for i in range(len(rows)):
-        keys[i] = key = rank_at(packed, cursor, rows[i])
+        keys[i] = key = rank_at(cursor, rows[i])
         extremes = _widen(extremes, key)
-    return signed(largest_lane(extremes[0])), signed(largest_lane(extremes[1]))
+    return _ends(extremes)
 
 
 @inlined
@@ -70,7 +86,16 @@ def look_up(keys: Keys, places: NDArray[np.int16]) -> tuple[int, int]:
     for i in range(len(keys)):
         keys[i] = key = signed(places[unsigned(keys[i])])
         extremes = _widen(extremes, key)
-    return signed(largest_lane(extremes[0])), signed(largest_lane(extremes[1]))
+    return _ends(extremes)
+
+
+@inlined
+def range_of(entries: NDArray[np.int64], key: int) -> tuple[int, int]:
+    """The lowest and the highest of the entries' keys and one more."""
+    extremes = _widen(_no_keys(), key)
+    for entry in entries:
+        extremes = _widen(extremes, key_in(entry))
+    return _ends(extremes)
 
 
 @inlined
@@ -83,6 +108,7 @@ def lowest_present(keys: Keys) -> int:
 
 @routine
 def best_sorted_cut(bench: Bench, question: Question, low: int, high: int) -> tuple[int, int]:
+    stay_apart()
     keys, sums, entries, fenwick = bench
     words, survey, unsplit, _ = question
     sort_keys(keys[: survey.n_rows], low, high, entries)
@@ -99,22 +125,32 @@ def best_sorted_cut(bench: Bench, question: Question, low: int, high: int) -> tu
 
 
 @inlined
-def _best_bound(bench: Bench, question: Question, low: int, high: int, shift: int) -> Any:
+def _best_bound(
+    bench: Bench, question: Question, reading: Reading, stand_in: int, shift: int
+) -> Any:
     """The best score, or NO_CUT, and its bound."""
-    keys, sums, _, _ = bench
+    keys, sums, entries, _ = bench
     words, survey, unsplit, max_buckets = question
+    low, high = min(reading.low, stand_in), max(reading.high, stand_in)
     n_rows, n_buckets = survey.n_rows, ((high - low) >> shift) + 1
-    is_pairwise = n_rows <= FEW and (n_buckets > 8 or n_rows <= 8)
-    room = min(sums.shape[1] - FEW, _EMPTY_BUCKETS * n_rows)
-    must_sort = max_buckets == EXACT and not is_pairwise and n_buckets > room
+    is_listed = reading.n_found != EVERY_ROW
+    is_pairwise = not is_listed and n_rows <= FEW and (n_buckets > 8 or n_rows <= 8)
+    is_spread = n_buckets * survey.n_planes > _SUMS_PER_ROW * n_rows
+    is_spread |= n_buckets > sums.shape[1] - FEW
+    must_sort = max_buckets == EXACT and is_spread and not (is_pairwise or is_listed)
     if must_sort or survey.criterion == ABSOLUTE_ERROR:
         score, bound = best_sorted_cut(bench, question, low, high)
         return score, low + bound
 
     if is_pairwise:
-        sum_pairwise(keys, words, survey, sums)
+        sum_pairwise(keys, signed(0), words, survey, sums)
     else:
-        tally(keys, low, shift, n_buckets, words, survey, sums)
+        buckets = low, shift, n_buckets
+        if is_listed:
+            found = entries[0, : reading.n_found]
+            tally_listed(found, reading.common, buckets, words, survey, sums)
+        else:
+            tally(keys, buckets, words, survey, sums)
         accumulate(sums, survey.n_planes, n_buckets)
     n_positions = n_rows if is_pairwise else n_buckets
     cut = best_cut(sums, 0, n_positions, words.totals, survey, unsplit, is_pairwise)
@@ -135,13 +171,12 @@ def _coarseness(question: Question, span: int) -> int:
 
 
 @inlined
-def best_split(
-    bench: Bench, question: Question, low: int, high: int, has_missing: bool
-) -> tuple[int, int, bool]:
-    """The score, the bound and whether missing values go left, for keys present from low to high.
+def best_split(bench: Bench, question: Question, reading: Reading) -> tuple[int, int, bool]:
+    """The score, the bound and whether missing values go left.
 
     Missing values are tried as a key above all the others, then as one below.
     """
+    low, high, has_missing, _, _ = reading
     keys, shift = bench.keys, _coarseness(question, high - low)
     best, best_bound, missing_left = NO_CUT, 0, False
     for side in range(1 + has_missing):
@@ -150,7 +185,7 @@ def best_split(
             stand_in = low - (1 << shift) if side else high + (1 << shift)
             for i in range(question.survey.n_rows):
                 keys[i] = keys[i] if (low <= keys[i]) & (keys[i] <= high) else stand_in
-        score, bound = _best_bound(bench, question, min(low, stand_in), max(high, stand_in), shift)
+        score, bound = _best_bound(bench, question, reading, stand_in, shift)
         if score > best and bound >= low:  # no threshold sends left only what is missing
             best, best_bound, missing_left = score, bound, side == 1
     return best, best_bound, missing_left

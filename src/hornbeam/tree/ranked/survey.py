@@ -13,12 +13,23 @@ from numpy.typing import NDArray
 
 from hornbeam.runtime.elementary import whole
 from hornbeam.runtime.jit import inlined
-from hornbeam.runtime.lanes import WORD_LANES, bits_of, float_from_bits, repeat, store
+from hornbeam.runtime.lanes import (
+    WORD_LANES,
+    bits_of,
+    float_from_bits,
+    lane_numbers,
+    load,
+    repeat,
+    store,
+    sum_lanes,
+    where,
+)
 from hornbeam.runtime.memory import aligned_zeros, unsigned
 from hornbeam.tree.cells import SUM_BITS
 
 SQUARED_ERROR, ABSOLUTE_ERROR, GINI, ENTROPY = range(4)
 FEW = 32  # rows, up to which it is quickest to compare every pair
+TINY = 16  # and up to which that is done for several features at once
 NO_PLANE = -1
 _PARTS = 4  # of a class's total, so that one row's addition need not wait for the last
 
@@ -44,6 +55,7 @@ class Words(NamedTuple):
     totals: NDArray[np.int64]  # of each plane
     parts: NDArray[np.int64]  # of the totals
     plane_of_class: NDArray[np.int64]  # NO_PLANE between nodes
+    class_of_plane: NDArray[np.int64]
 
 
 class Survey(NamedTuple):
@@ -66,6 +78,7 @@ def new_words(n_rows: int, n_classes: int) -> Words:
         np.zeros(max(n_classes, 2), np.int64),
         np.zeros(_PARTS * n_classes, np.int64),
         np.full(n_classes, NO_PLANE),
+        np.zeros(n_classes, np.int64),
     )
 
 
@@ -83,7 +96,8 @@ def steps_per_weight(weight: float, count_bits: int) -> float:
 
 @inlined
 def second_word(steps: float, count_bits: int) -> int:
-    return (max(whole(steps), 1) << count_bits) | 1
+    """For a weight of at least one step. It takes vectors too."""
+    return (whole(steps) << count_bits) | 1
 
 
 @inlined
@@ -109,13 +123,18 @@ def _median(words: Words, n_rows: int, weight: float) -> float:
 
 
 @inlined
+def _pair_of(pairs: NDArray[np.int64], row: int) -> tuple[int, int]:
+    return pairs[unsigned(2 * row)], pairs[unsigned(2 * row + 1)]
+
+
+@inlined
 def _weigh(pairs: NDArray[np.int64], rows: NDArray[np.uint32], words: Words, node: Any) -> Any:
     """Copy a node's rows, set its weight and mean, and return the range of its targets."""
     low = high = first = float_from_bits(pairs[2 * rows[0]])
     weight = excess = 0.0
     for i in range(len(rows)):
-        words.firsts[i] = target_bits = pairs[unsigned(2 * rows[i])]
-        words.seconds[i] = weight_bits = pairs[unsigned(2 * rows[i] + 1)]
+        target_bits, weight_bits = _pair_of(pairs, rows[i])
+        words.firsts[i], words.seconds[i] = target_bits, weight_bits
         target, row_weight = float_from_bits(target_bits), float_from_bits(weight_bits)
         low, high = target if target < low else low, target if target > high else high
         weight += row_weight
@@ -132,51 +151,84 @@ def survey_numbers(
     low, high = _weigh(sample.pairs, rows, words, node)
     if sample.criterion == ABSOLUTE_ERROR:
         node["value"] = _median(words, len(rows), node["weight"])
-    steps, first, second = steps_per_weight(node["weight"], sample.count_bits), 0, 0
-    for i in range(len(rows) if may_split & (low < high) else 0):
-        weight = float_from_bits(words.seconds[i]) * steps
-        word = whole((float_from_bits(words.firsts[i]) - low) / (high - low) * weight)
-        other = second_word(weight, sample.count_bits)
-        words.firsts[i], words.seconds[i] = word, other
-        first, second = first + word, second + other
-        if len(rows) <= FEW:
-            words.few[0, i], words.few[1, i] = word, other
-    words.totals[0], words.totals[1] = first, second
-    return _survey(sample, len(rows), 2, second, steps, high - low)
+    steps = steps_per_weight(node["weight"], sample.count_bits)
+    firsts = seconds = repeat(0, WORD_LANES)
+    for at in range(0, len(rows) if may_split & (low < high) else 0, WORD_LANES):
+        is_row = lane_numbers(firsts) < len(rows) - at
+        weights = float_from_bits(where(is_row, load(words.seconds, at, WORD_LANES), 0)) * steps
+        shares = (float_from_bits(load(words.firsts, at, WORD_LANES)) - low) / (high - low)
+        second = second_word(where(weights > 1.0, weights, 1.0), sample.count_bits)
+        first, second = where(is_row, whole(shares * weights), 0), where(is_row, second, 0)
+        store(words.firsts, at, first)
+        store(words.seconds, at, second)
+        store(words.few, at % FEW, first)  # of use only if there are few
+        store(words.few, FEW + at % FEW, second)
+        firsts, seconds = firsts + first, seconds + second
+    words.totals[0], words.totals[1] = sum_lanes(firsts), sum_lanes(seconds)
+    return _survey(sample, len(rows), 2, words.totals[1], steps, high - low)
 
 
 @inlined
-def survey_classes(sample: Sample, rows: NDArray[np.uint32], words: Words, node: Any) -> Survey:
-    steps = steps_per_weight(sample.weight[0], sample.count_bits)
-    firsts, seconds, few, totals, parts, plane_of_class = words
+def _total_two_classes(pairs: NDArray[np.int64], rows: NDArray[np.uint32], words: Words) -> int:
+    """As `_total_classes`, but a class is its own plane, so the sums can stay in registers."""
+    total = second = 0
+    for i in range(len(rows)):
+        label, word = _pair_of(pairs, rows[i])
+        words.firsts[i], words.seconds[i] = label, word
+        total, second = total + word, second + label * word
+    is_second = second == total
+    words.totals[0], words.totals[1] = total if is_second else total - second, second
+    words.class_of_plane[0], words.class_of_plane[1] = is_second, 1
+    return 1 + ((second > 0) & (second < total))
+
+
+@inlined
+def _total_classes(pairs: NDArray[np.int64], rows: NDArray[np.uint32], words: Words) -> int:
+    """Copy a node's rows, give a plane and its total to each class among them, and count those."""
+    firsts, seconds, _, totals, parts, plane_of_class, class_of_plane = words
     n_planes = 0
     for i in range(len(rows)):
-        label, word = sample.pairs[unsigned(2 * rows[i])], sample.pairs[unsigned(2 * rows[i] + 1)]
+        label, word = _pair_of(pairs, rows[i])
         plane = plane_of_class[unsigned(label)]
         if plane == NO_PLANE:
             plane = plane_of_class[unsigned(label)] = n_planes
-            totals[unsigned(plane)] = label  # for now
+            class_of_plane[unsigned(plane)] = label
             store(parts, _PARTS * plane, repeat(0, _PARTS))
             n_planes += 1
         firsts[i], seconds[i] = plane, word
         parts[unsigned(_PARTS * plane + i % _PARTS)] += word
-
-    total, heaviest = 0, (0, 0)
     for plane in range(n_planes):
-        label, at = totals[plane], _PARTS * plane
-        plane_of_class[unsigned(label)] = NO_PLANE
+        plane_of_class[unsigned(class_of_plane[plane])], at = NO_PLANE, _PARTS * plane
         totals[plane] = parts[at] + parts[at + 1] + parts[at + 2] + parts[at + 3]
-        total += totals[plane]
-        if plane == 0 or (
-            sample.is_voter and (totals[plane] >> sample.count_bits, -label) > heaviest
-        ):
-            heaviest = totals[plane] >> sample.count_bits, -label
+    return n_planes
+
+
+@inlined
+def _heaviest_class(words: Words, n_planes: int, count_bits: int) -> int:
+    heaviest = -1, 0
+    for plane in range(n_planes):
+        if (words.totals[plane] >> count_bits, -words.class_of_plane[plane]) > heaviest:
+            heaviest = words.totals[plane] >> count_bits, -words.class_of_plane[plane]
+    return -heaviest[1]
+
+
+@inlined
+def survey_classes(sample: Sample, rows: NDArray[np.uint32], words: Words, node: Any) -> Survey:
+    if len(words.plane_of_class) == 2:
+        n_planes = _total_two_classes(sample.pairs, rows, words)
+    else:
+        n_planes = _total_classes(sample.pairs, rows, words)
+    total, steps = 0, steps_per_weight(sample.weight[0], sample.count_bits)
+    for plane in range(n_planes):
+        total += words.totals[plane]
     if (len(rows) <= FEW) & (n_planes > 1):
         for plane in range(n_planes):
             for at in range(0, FEW, WORD_LANES):
-                store(few, FEW * plane + at, repeat(0, WORD_LANES))
+                store(words.few, FEW * plane + at, repeat(0, WORD_LANES))
         for i in range(len(rows)):
-            few[unsigned(firsts[i]), i] = seconds[i]
-    node["weight"] = (total >> sample.count_bits) / steps
-    node["is_pure"], node["value"] = n_planes == 1, -heaviest[1]
+            words.few[unsigned(words.firsts[i]), i] = words.seconds[i]
+    node["weight"], node["is_pure"] = (total >> sample.count_bits) / steps, n_planes == 1
+    node["value"] = words.class_of_plane[0]
+    if sample.is_voter:
+        node["value"] = _heaviest_class(words, n_planes, sample.count_bits)
     return _survey(sample, len(rows), n_planes, total, steps, 1.0)
