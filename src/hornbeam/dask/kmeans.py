@@ -1,6 +1,7 @@
 """k-means: starts are found on a weighted sample, and Lloyd's algorithm then runs on every row."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -123,7 +124,8 @@ class _AllShards:
             n_dense = min(dense.shape[1] for dense, _, _ in parts)
             design = Design(rows[:, :n_dense].toarray(), rows[:, n_dense:]).densified_if_cheap()
         weights = None if parts[0][2] is None else np.concatenate([each[2] for each in parts])
-        return Points.of(design, weights, column_moments(design, weights, team))
+        points = Points.of(design, weights, column_moments(design, weights, team))
+        return replace(points, is_sample=size is not None)
 
 
 class KMeans(OnCluster, local.KMeans):
