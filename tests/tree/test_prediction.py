@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import classes_of, classifier, numbers, regressor
 from scipy import sparse
 
-from hornbeam import DecisionTreeRegressor, RandomForestRegressor
+from hornbeam import DecisionTreeRegressor, RandomForestClassifier, RandomForestRegressor
 from hornbeam.tree.sweep_plan import can_sweep
 
 
@@ -97,3 +97,13 @@ def test_sparse_rows_skip_to_the_leaves_that_dense_ones_reach(monkeypatch):
     forest, new = RandomForestRegressor(5).fit(X[:1200], y[:1200]), X[1200:]
     assert_array_equal(forest.predict(sparse.csr_array(new)), forest.predict(new))
     assert len(forest.model_.members[0].predictor._chains) > 1
+
+
+def test_skipping_gives_no_pure_leaf_a_row_of_all_the_classes():
+    X = sparse.csr_array(1.0 * (np.random.default_rng(0).random((1500, 300)) < 0.02))
+    forest = RandomForestClassifier(8).fit(X, np.arange(1500) % 500)
+    expected = forest.predict_proba(X[:50].toarray())
+    assert_array_equal(forest.predict_proba(X[:50]), expected)
+    member = forest.model_.members[0]
+    (chains,) = member.predictor._chains
+    assert np.shares_memory(chains.trees.values, member.trees.values)

@@ -15,7 +15,7 @@ from hornbeam.runtime.blocks import spans
 from hornbeam.runtime.float_lanes import lowest_bit
 from hornbeam.runtime.jit import inlined, kernel
 from hornbeam.runtime.memory import signed, unsigned
-from hornbeam.tree.format import LEAF, Trees
+from hornbeam.tree.format import LEAF, Trees, copy_nodes, shift_nodes
 from hornbeam.tree.walking import goes_right
 
 Bits = NDArray[np.int64]  # one for each node
@@ -76,10 +76,19 @@ def _chains_of(trees: Trees, n_columns: int) -> Chains:
     )
 
 
+def _group(trees: Trees, start: int, stop: int) -> Trees:
+    """As `Trees.part`, but with the values shared: a copy has a row for every pure leaf."""
+    starts = trees.starts[start : stop + 1]
+    nodes = copy_nodes(trees.nodes[starts[0] : starts[-1]])
+    shift_nodes(nodes, (-int(starts[0]), 0, 0), 0)
+    return trees._replace(nodes=nodes, starts=starts - starts[0], outputs=trees.outputs[start:stop])
+
+
 def plan_skips(trees: Trees, n_columns: int) -> list[Chains]:
     """For trees with no level sets."""
     n_together = max(_CACHED_NODES, n_columns) * trees.n_trees // len(trees.nodes) + 1
-    return [_chains_of(trees.part(*span), n_columns) for span in spans(trees.n_trees, n_together)]
+    groups = (_group(trees, *span) for span in spans(trees.n_trees, n_together))
+    return [_chains_of(group, n_columns) for group in groups]
 
 
 @inlined
