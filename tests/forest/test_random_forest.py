@@ -267,6 +267,22 @@ def test_a_warm_start_on_new_rows_keeps_the_old_trees_and_claims_no_out_of_bag_s
     assert not hasattr(forest, "oob_score_")
 
 
+def test_a_warm_start_that_adds_no_tree_keeps_a_loaded_forest_calibrated(tmp_path):
+    X, y = numbers()
+    fitted = RandomForestRegressor(20, warm_start=True).fit(X, y)
+    fitted.save(tmp_path / "m")
+    again = hornbeam.load(tmp_path / "m").fit(X, y)
+    assert_array_equal(again.predict_interval(X), fitted.predict_interval(X))
+    assert_array_equal(again.predict_quantiles(X, [0.9]), fitted.predict_quantiles(X, [0.9]))
+
+
+def test_a_warm_start_tells_other_rows_from_the_same_targets():
+    X, y = np.random.default_rng(0).normal(size=(400, 3)), np.arange(400) // 200
+    forest = RandomForestClassifier(30, warm_start=True).fit(X, y)
+    shuffled = np.vstack([X[:200][::-1], X[200:][::-1]])  # old trees have seen most of any bag
+    assert not hasattr(forest.set_params(n_estimators=31).fit(shuffled, y), "oob_score_")
+
+
 def test_a_warm_start_refuses_to_change_the_statistics_that_old_trees_split():
     X = pd.DataFrame({"k": (np.arange(900) % 300).astype(str)})
     forest = RandomForestRegressor(2, warm_start=True).fit(X, np.arange(900))

@@ -49,6 +49,8 @@ class Forest(GrownToLimits):
         settings, examples = self._settings(problem, given, seed), problem.examples
         bags = bags_stamp(problem, settings)
         if earlier := self._earlier():
+            if bags != self._bags and settings.n_trees == self.n_estimators_:
+                return earlier  # no tree could be judged, so its calibration would only be lost
             model = self._resume(earlier, problem, settings, team, bags)
         else:
             model, self._bags = self._reap(LocalBagger(problem, settings, team)), bags

@@ -17,8 +17,10 @@ from hornbeam.tree.ranked.finishing import Grown
 
 def bags_stamp(problem: Problem, settings: ForestSettings) -> Any:
     """Equal for two fits in which the trees of each number draw the same rows."""
-    rows = np.array([problem.examples.targets, problem.examples.weights_or_ones()])
-    return settings.seed, settings.n_draws, rows.shape, zlib.crc32(rows.data)
+    examples, ranks = problem.examples, problem.ranks
+    rows = np.array([examples.targets, examples.weights_or_ones()])
+    checksums = [zlib.crc32(each.data) for each in (rows, ranks.packed, ranks.uncommon)]
+    return settings.seed, settings.n_draws, rows.shape, checksums
 
 
 class ResumingBagger(LocalBagger):
