@@ -6,7 +6,7 @@ from shapes import blobs, decaying
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
-from hornbeam import KMeans
+from hornbeam import InputError, KMeans
 
 
 @pytest.mark.parametrize("n_columns", [2, 200])
@@ -43,6 +43,29 @@ def test_a_tiny_far_cluster_survives_the_sampling_of_a_large_table():
     X, truth = blobs(150_000, 2, 4)
     X[:3], truth[:3] = X[:3] + 3000, 4
     assert adjusted_rand_score(truth, KMeans(5).fit_predict(X)) > 0.999
+
+
+@pytest.mark.parametrize("heavy", [1e8, 1e12])
+def test_a_few_heavy_rows_do_not_crowd_the_others_out_of_the_sample(heavy):
+    X, truth = blobs(20_000, 4, 12, apart=20)
+    weights = np.r_[np.full(3, heavy), np.ones(len(X) - 3)]
+    assert adjusted_rand_score(truth, KMeans(12).fit_predict(X, sample_weight=weights)) == 1
+
+
+def test_weights_of_every_magnitude_give_as_low_an_inertia_as_a_start_from_all_the_rows():
+    X, weights = blobs(20_000, 4, 12)[0], np.random.default_rng(2).lognormal(0, 12, 20_000)
+    peer = sklearn.cluster.KMeans(50, random_state=0).fit(X, sample_weight=weights)
+    assert KMeans(50).fit(X, sample_weight=weights).inertia_ < 1.05 * peer.inertia_
+
+
+def test_weights_too_light_to_count_are_refused_only_if_a_cluster_would_need_them():
+    X, truth = blobs(600, 2, 6, apart=20)
+    weights = np.r_[np.full(6, 1e30), np.ones(594)]
+    assert adjusted_rand_score(truth, KMeans(6).fit_predict(X, sample_weight=weights)) == 1
+    with pytest.raises(InputError, match="too uneven for 7 clusters: all but 6"):
+        KMeans(7).fit(X, sample_weight=weights)
+    with pytest.raises(InputError, match="Scale them up"):
+        KMeans("auto").fit(X, sample_weight=np.full(600, 1e-200))
 
 
 def test_more_starts_never_do_worse():

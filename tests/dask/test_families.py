@@ -9,6 +9,7 @@ from clusters import cut, fit_both, weights
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import classes_of, finish, mixed, rmse, same_trees, start_python
 from scipy import sparse
+from shapes import blobs
 
 import hornbeam
 from hornbeam import dask as spread
@@ -74,6 +75,13 @@ def test_k_means_finds_a_small_far_cluster_in_one_partition(client):
     model = spread.KMeans(3).fit(da.from_array(X, (9_000, 3)))
     assert sorted(np.bincount(model.labels_.compute())) == [4, 19_996, 20_000]
     assert model.inertia_ == pytest.approx(hornbeam.KMeans(3).fit(X).inertia_)
+
+
+def test_k_means_samples_light_rows_beside_a_few_heavy_ones(client):
+    X, truth = blobs(20_000, 4, 12, apart=20)
+    heavy = da.from_array(np.r_[np.full(3, 1e10), np.ones(len(X) - 3)], 6_000)
+    model = spread.KMeans(12).fit(da.from_array(X, (6_000, 4)), sample_weight=heavy)
+    assert len(set(zip(truth, model.predict(X), strict=True))) == len(set(model.predict(X))) == 12
 
 
 def test_an_empty_cluster_takes_the_worst_served_row_of_any_partition(client):

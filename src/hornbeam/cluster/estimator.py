@@ -38,6 +38,7 @@ from hornbeam.runtime.team import Team
 
 _RANDOM_STARTS = 10
 _MAX_CLUSTERS = 2**24  # a label passes through float32
+_LIGHTEST = 1e-13  # of the heaviest weight: a `Grid` counts a lighter one to under two digits
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -130,6 +131,8 @@ class KMeans(ClusterMixin, Transformer[Clustering]):
 
     def _plan(self, points: Points, encoding: Encoding, team: Team) -> tuple[list[Floats], Floats]:
         """The centres of each start, and the inertia curve if their number was chosen."""
+        if points.weights is not None and points.weights.max() < 1 / LARGEST:
+            raise InputError(f"Every sample_weight is under {1 / LARGEST:g}. Scale them up.")
         if is_auto(self.n_clusters):
             return self._chosen_start(points, team)
         return self._starts(points, int(self.n_clusters), encoding, team), np.empty(0)
@@ -138,6 +141,8 @@ class KMeans(ClusterMixin, Transformer[Clustering]):
         n_rows = points.design.n_rows
         if n_rows < k:
             raise InputError(f"n_samples={n_rows} should be >= n_clusters={k}.")
+        if points.weights is not None:
+            _require_heavy_rows(points.weights, k)
         if not isinstance(self.init, str):
             return [_given_centres(self.init, k, encoding)]
         is_random, seed = self.init == "random", seed_from(self.random_state)
@@ -193,6 +198,16 @@ class KMeans(ClusterMixin, Transformer[Clustering]):
         if not len(self._fitted().inertia_curve):
             raise AttributeError("inertia_curve_ needs n_clusters='auto'.")
         return self._fitted().inertia_curve
+
+
+def _require_heavy_rows(weights: Floats, k: int) -> None:
+    """Very light rows are harmless, unless some cluster must be made of them alone."""
+    n_heavy = np.count_nonzero(weights >= _LIGHTEST * weights.max())
+    if n_heavy < k:
+        raise InputError(
+            f"sample_weight is too uneven for {k:,} clusters: all but {n_heavy:,} of the rows "
+            f"weigh under {_LIGHTEST:g} of the heaviest. Lower the largest weights."
+        )
 
 
 def _given_centres(init: Any, k: int, encoding: Encoding) -> Floats:

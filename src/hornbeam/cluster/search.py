@@ -5,7 +5,7 @@ a few centres are added where they help most, and as many are taken from where t
 missed. This is done on a miniature of the table, or of a weighted sample of its rows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ from hornbeam.runtime.team import Team
 
 _SAMPLE_ROWS = 6_000, 20_000  # between these, half the table
 _SAMPLE_ROWS_PER_CENTRE = 200
+_NEARLY_FULL = 0.9  # share of the rows wanted by weight that will do
 _DEPTHS = 6, 5, 4, 3, 2, 2, 1, 1  # centres in a breath, by how many breaths have failed
 _CENTRES_PER_DEPTH = 50  # each so many make the breaths that much deeper again
 _WORTHWHILE = 1e-3  # a breath that changes the inertia by a smaller share is a tie
@@ -47,21 +48,49 @@ def sample_size(n_rows: int, k: int) -> int | None:
     return size if n_rows > 1.5 * size else None
 
 
-def draw_sample(
-    points: Points, size: int, total_weight: float, draws: Floats, team: Team
-) -> tuple[Design, Floats]:
+class Quota(NamedTuple):
+    """What a sample's chances go by, for a whole table."""
+
+    size: int
+    weight: float
+    boost: float  # of every chance by weight
+
+    @classmethod
+    def of(
+        cls, size: int, weight: float, heaviest: float, capped_at: Callable[[float], float]
+    ) -> "Quota":
+        """A row is drawn at most once, so what a heavy one cannot use goes to the others.
+
+        Without that, a few rows would be the whole sample. `capped_at` adds up capped weights.
+        """
+        usable = weight
+        while heaviest > (cap := 2 * usable / size):
+            if (less := capped_at(cap)) >= _NEARLY_FULL * usable:
+                break
+            usable = less
+        return cls(size, weight, weight / usable)
+
+
+def draw_sample(points: Points, quota: Quota, draws: Floats, team: Team) -> tuple[Design, Floats]:
     """Rows drawn half by weight and half by squared distance from the mean, so that small, far
     clusters are not lost, and weighted to make up for that (Bachem, Lucic and Krause, 2018).
 
-    `points` may be a part of the table to which `size`, `total_weight` and their grid belong.
+    `points` may be a part of the table to which `quota` and their grid belong.
     """
     design, grid = points.design, points.grid
     ruler = Ruler(grid.mean[None], design.n_dense)
     errors = ruler.to_own(design, np.zeros(design.n_rows, np.int32), team)
-    chances = size / 2 / total_weight * points.weighted(1 + errors / (grid.spread**2 or 1))
+    claims = points.weighted(quota.boost + errors / (grid.spread**2 or 1))
+    chances = quota.size / 2 / quota.weight * claims
     rows = np.flatnonzero(draws < chances)
     weights = 1 if points.weights is None else points.weights[rows]
     return design.take(rows), weights / np.minimum(chances[rows], 1)
+
+
+def _quota(points: Points, size: int) -> Quota:
+    if (weights := points.weights) is None:
+        return Quota(size, points.design.n_rows, 1.0)
+    return Quota.of(size, weights.sum(), weights.max(), lambda cap: weights.clip(0, cap).sum())
 
 
 def _depth(k: int, n_failures: int) -> int:
@@ -84,9 +113,8 @@ class Search:
     ) -> None:
         n_rows = points.design.n_rows
         if not points.is_sample and (size := sample_size(n_rows, k)):
-            total = n_rows if points.weights is None else points.weights.sum()
             draws = np.random.default_rng(seed).random(n_rows)
-            design, weights = draw_sample(points, size, total, draws, team)
+            design, weights = draw_sample(points, _quota(points, size), draws, team)
             moments = column_moments(design, weights, team)
             points = replace(Points.of(design, weights, moments), is_sample=True)
         self.points, self._seed, self._team = points, seed, team

@@ -11,7 +11,7 @@ from scipy import sparse
 from hornbeam.cluster import estimator as local
 from hornbeam.cluster.clustering import Clustering
 from hornbeam.cluster.lloyd import settle
-from hornbeam.cluster.search import draw_sample, sample_size
+from hornbeam.cluster.search import Quota, draw_sample, sample_size
 from hornbeam.cluster.shards import Grid, Points, Shard, Strays, Totals, new_shard
 from hornbeam.dask.base import OnCluster
 from hornbeam.dask.encoding import measure_table
@@ -62,24 +62,26 @@ class _Share:
             self._shards[key].assign(centres)
         return self._shards
 
-    def sample(self, size: int | None, total_weight: float, seed: int) -> dict[int, Any]:
+    def weight_capped_at(self, cap: float) -> dict[int, float]:
+        return {
+            key: float(each.weighted(np.ones(each.design.n_rows)).clip(0, cap).sum())
+            for key, each in self._points.items()
+        }
+
+    def sample(self, quota: Quota | None, seed: int) -> dict[int, Any]:
         taken = {}
         for key, points in self._points.items():
             design, weights = points.design, points.weights
-            if size:
+            if quota:
                 draws = uniform(seed, key + np.arange(design.n_rows))
-                design, weights = draw_sample(points, size, total_weight, draws, Team(1))
+                design, weights = draw_sample(points, quota, draws, Team(1))
             taken[key] = design.dense, design.sparse, weights
         return taken
 
     def totals(self, centres: Floats) -> dict[int, Any]:
         """Each cluster's sums, and then its weight."""
-        found: dict[int, Any] = {}
-        for key, shard in self._assigned(centres).items():
-            totals = np.column_stack(shard.totals())
-            place = _EXACT if totals.dtype == np.int64 else key
-            found[place] = found.get(place, 0) + totals
-        return found
+        shards = self._assigned(centres).values()
+        return {_EXACT: sum(np.column_stack(each.totals()) for each in shards)}
 
     def strays(self, centres: Floats, count: int) -> dict[int, Strays]:
         return {key: each.strays(centres, count) for key, each in self._assigned(centres).items()}
@@ -111,8 +113,11 @@ class _AllShards:
     def inertia(self, centres: Floats) -> float:
         return math.fsum(self._holders.ask("inertia", centres).values())
 
-    def sample(self, size: int | None, total_weight: float, seed: int, team: Team) -> Points:
-        parts = in_order(self._holders.ask("sample", size, total_weight, seed))
+    def weight_capped_at(self, cap: float) -> float:
+        return math.fsum(self._holders.ask("weight_capped_at", cap).values())
+
+    def sample(self, quota: Quota | None, seed: int, team: Team) -> Points:
+        parts = in_order(self._holders.ask("sample", quota, seed))
         if all(rest is None for _, rest, _ in parts):
             design = Design(np.vstack([dense for dense, _, _ in parts]))
         else:
@@ -125,7 +130,7 @@ class _AllShards:
             design = Design(rows[:, :n_dense].toarray(), rows[:, n_dense:]).densified_if_cheap()
         weights = None if parts[0][2] is None else np.concatenate([each[2] for each in parts])
         points = Points.of(design, weights, column_moments(design, weights, team))
-        return replace(points, is_sample=size is not None)
+        return replace(points, is_sample=quota is not None)
 
 
 class KMeans(OnCluster, local.KMeans):
@@ -142,16 +147,20 @@ class KMeans(OnCluster, local.KMeans):
         encoding = found.encoding(self.standardize)
         design, moments = found.design, found.moments.divided(encoding.scales)
         design = design if (encoding.scales == 1).all() else design.in_double()
-        grid = Grid.of(design, moments, table.census.weight_range[1])
+        heaviest = table.census.weight_range[1]
+        grid = Grid.of(design, moments, heaviest)
 
         row_bytes = design.dtype.itemsize * n_entries / table.n_rows + _ROW_BYTES
         pieces = table.tasks(_cut_piece, encoding, design.dtype)
         n_bytes = table.bytes_by_partition(row_bytes)
         with Holders(table.client, pieces, n_bytes, partial(_Share, grid)) as holders:
             shards, size = _AllShards(holders), sample_size(table.n_rows, self._most_clusters())
+            quota = None
+            if size:
+                quota = Quota.of(size, moments.weight, heaviest, shards.weight_capped_at)
             seed = seed_for(seed_from(self.random_state), "sample")
             with Team(count_threads(self.n_jobs)) as team:
-                points = shards.sample(size, moments.weight, seed, team)
+                points = shards.sample(quota, seed, team)
                 starts, curve = self._plan(points, encoding, team)
             runs = [settle(shards, grid, each, self.max_iter, self.tol) for each in starts]
             inertias = [shards.inertia(centres) for centres, _ in runs]
