@@ -69,3 +69,11 @@ def test_nulls_of_any_slice():
     for start in range(30):
         flags = null_flags(pa.array(cells)[start : start + 11])
         assert flags.tolist() == [cell is None for cell in cells[start : start + 11]]
+
+
+@pytest.mark.parametrize("unit", ["s", "us", "ns"])
+def test_one_row_with_a_duration(unit):
+    waits = np.array([4, 60], "m8[s]").astype(f"m8[{unit}]")
+    schema, row = schema_of({"wait": waits}), {"wait": waits[0]}
+    assert encode_row(schema, row) is None
+    assert schema.read(row).dense() == 4

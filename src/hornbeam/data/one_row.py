@@ -58,7 +58,7 @@ def encode_row(schema: Schema, X: Any) -> NDArray[np.float64] | None:
         unread |= {index for index, cell in enumerate(cells) if type(cell) not in _NUMBERS}
     for index in unread:
         field, cell = schema.fields[index], cells[index]
-        if not isinstance(cell, _SCALARS):
+        if not isinstance(cell, _SCALARS) or isinstance(cell, np.timedelta64):  # a NumPy integer
             return None
         cells[index] = field.encode_cell(cell)
         if cells[index] == UNSEEN and field.kind is Kind.CATEGORY:
