@@ -103,7 +103,7 @@ def test_a_bad_option_is_named(read, options):
         ("a,b\n1,2\n3,x\0\n", "line 3 has a zero byte"),
         ('a,b\n1,2\n3,"x\n', "line 3: a quote"),
         (b"PAR1\x15\x04", "damaged Parquet"),
-        (gzip.compress(CLEAN.encode())[:20], "cannot be read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:20], "cannot be read"),
         (CLEAN + "Rome,4\n", "line 5 has 2 cell"),
         (CLEAN + "Rome,4,5,6\n", "line 5 has 4 cell"),
         ("a,b\n1,2,3\n4,5,6\n", "line 2 has 3 cell"),
