@@ -15,6 +15,7 @@ DATES = [
     datetime(2025, 12, 9),
     datetime(2024, 2, 29),
 ]
+QUANTITIES = ["price_at_sale_date", "Miles since start date", "DateCount", "timestamp", "valued_at"]
 
 
 @pytest.fixture(params=["text", "commas", "workbook"])
@@ -50,10 +51,25 @@ def test_serials_under_another_name_are_numbers_with_a_note(column):
 
 @pytest.mark.parametrize(
     ("name", "cells"),
-    [("salary", [*SERIALS, 61000]), ("date", [20260325, 20260326]), ("date", [2025, 2026])],
+    [("salary", [*SERIALS, 61000]), ("date", [20260325, 20260326]), ("date", [2025, 2026])]
+    + [(name, [12000, 18500, 31000, 47000, 52000]) for name in QUANTITIES],
 )
 def test_other_numbers_are_left_alone(column, name, cells):
     assert column(name, cells) == (cells, "")
+
+
+@pytest.mark.parametrize("name", ["Timestamp", "created_at", "Date of birth", "Bestelldatum"])
+def test_other_names_for_dates(column, name):
+    assert column(name, SERIALS)[0] == DATES
+
+
+def test_money_is_no_date_under_any_name(column):
+    assert column("date", ["$46106", "$45000"])[0] == [46106, 45000]
+
+
+def test_a_date_among_postcodes_makes_no_dates_of_them(column):
+    cells = ["10115", "20095", "50667", "2026-03-25"]
+    assert column("zip", cells)[0] == cells
 
 
 def test_a_model_that_learned_numbers_gets_numbers(column):

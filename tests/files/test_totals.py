@@ -143,6 +143,43 @@ def test_a_row_with_a_gap_among_subtotals_is_kept(units, place):
     assert f"{9 + place} is read as data" in notes
 
 
+@pytest.mark.parametrize("n_rows", [3, 700])
+def test_a_row_that_matches_its_group_in_one_figure_is_kept(units, chunk_bytes, n_rows):
+    chunk_bytes(2000)
+    groups = np.random.default_rng(0).integers(1, 99, (4, n_rows))
+    content = HEADER + "".join(rows_of(group) + sums_of("", group) for group in groups)
+    cells, _ = units(content + "N,1,20\n,1,35\nS,4,10\n,6,65\n")
+    assert cells == [*groups.ravel(), 1, 1, 4]
+
+
+@pytest.mark.parametrize("n_rows", [3, 700])
+def test_subtotals_with_no_label_may_hold_a_mean(units, chunk_bytes, n_rows):
+    chunk_bytes(2000)
+    groups = np.random.default_rng(0).integers(1, 99, (4, n_rows))
+    lines = (rows_of(each) + f",{each.sum()},{2.5 * each.mean():.2f}\n" for each in groups)
+    assert units(HEADER + "".join(lines))[0] == groups.ravel().tolist()
+
+
+def test_a_payment_that_settles_the_charges_above_it_is_kept(units):
+    groups = np.random.default_rng(0).integers(1, 99, (6, 3))
+    content = "kind,item,units\n"
+    for group in groups:
+        content += "".join(f"charge,nails,{each}\n" for each in group) + f"paid,,{group.sum()}\n"
+    cells, notes = units(content + "charge,nails,5\n")
+    assert len(cells) == 25
+    assert "are read as data" in notes
+
+
+def test_a_rare_count_beside_a_measure_is_no_subtotal(read):
+    rows = [f"a,{20 + n},{int(n in (5, 9))}" for n in range(40)]
+    assert len(read("k,age,claims\n" + "\n".join([*rows, ",33,2", *rows])).table) == 81
+
+
+def test_a_few_small_counts_that_add_up_are_no_subtotals(read):
+    rows = ["a,1", "b,2", ",3", "a,1", "a,1", ",2", "b,3", "a,2"]
+    assert len(read("k,v\n" + "\n".join(rows)).table) == len(rows)
+
+
 def test_a_lone_row_that_adds_up_is_kept_and_named(units):
     cells, notes = units(HEADER + rows_of([4, 9, 2]) + sums_of("", [15]) + rows_of(UNITS))
     assert cells == [4, 9, 2, 15, *UNITS]

@@ -147,6 +147,17 @@ def test_a_stray_cell_below_and_beside_the_table_is_no_row(read):
     assert "1 row(s) with nothing under the column names, the first on row 500" in file.notes[-1]
 
 
+def test_a_last_column_with_no_name_is_part_of_the_table(read):
+    rows = [["a", "b", None], [1, 2, 3], [4, 5, 6], [None, None, 9], [7, 8, 2]]
+    assert read(workbook(t=rows), header=True).table["column_3"].to_pylist() == [3, 6, 9, 2]
+
+
+@pytest.mark.parametrize("title", ["a_b", "a b"])
+def test_a_sheet_is_found_by_its_exact_name_first(read, title):
+    content = workbook(**{each: [["name", "n"], [each, 1]] for each in ("a_b", "a b")})
+    assert read(content, sheet=title).table["name"].to_pylist() == [title]
+
+
 def test_a_far_cell_is_no_matter_on_another_sheet_or_if_it_only_has_a_format(read):
     content = workbook(with_far_cell("J1048576"), about=ABOUT, flats=ROWS)
     assert read(content, needs=["price"]).table.to_pydict() == TABLE

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -87,12 +88,18 @@ class Body:
         self._note_skipped(skipped, "empty row(s)")
 
     def _without_strays(self, blocks: Iterator[Block]) -> Iterator[Block]:
-        """Rows whose only cells lie to the right of the table."""
-        skipped, n_names = _Tally(), len(self.heading.names)
-        for block in blocks:
-            if block.cells.num_columns > n_names:
-                named = replace(block, cells=block.cells.select(range(n_names)))
-                block = skipped.without(block, _all_columns(named, _is_blank))
+        """Rows whose only cells lie to the right of the table, whose last names may be empty."""
+        if (start := first_rows(blocks, WITNESS_ROWS)) is None:
+            return
+        skipped, width = _Tally(), len(self.heading.names)
+        for cells in start.cells[:WITNESS_ROWS].columns[width:]:
+            if 2 * count(_is_blank(width, cells)) >= len(cells):
+                break
+            width += 1
+        for block in chain([start], blocks):
+            if block.cells.num_columns > width:
+                inside = replace(block, cells=block.cells.select(range(width)))
+                block = skipped.without(block, _all_columns(inside, _is_blank))
             yield block
         self._note_skipped(skipped, "row(s) with nothing under the column names")
 

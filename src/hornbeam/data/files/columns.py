@@ -29,8 +29,9 @@ from hornbeam.data.files.levels import composed, lookalikes
 from hornbeam.data.files.numbers import to_numbers, units
 from hornbeam.data.files.plain import read_plain, survey_marks
 from hornbeam.data.files.serials import (
-    are_serials,
+    are_named_serials,
     as_dates,
+    can_be_serials,
     names_a_date,
     read_serials,
     resemble_serials,
@@ -111,10 +112,9 @@ class ColumnReader:
 
     def with_serials_as_dates(self, values: pa.ChunkedArray, file: TableFile) -> pa.ChunkedArray:
         """A column of numbers is dates if the model says so, or its name and its range do."""
-        if not (self.expected in (None, Kind.DATE) and is_number(values.type)):
+        if self.expected not in (None, Kind.DATE) or not is_number(values.type) or any(self._units):
             return values
-        is_date = bool(self.expected) or names_a_date(self._name)
-        if is_date and are_serials(values, is_sure=bool(self.expected)):
+        if can_be_serials(values) if self.expected else are_named_serials(values, self._name):
             dates = pa.chunked_array([as_dates(values.combine_chunks())])
             row = first(dates.is_valid())
             self._note_serial(f"{values[row]} on {file.place(row)}", dates[row])
@@ -171,9 +171,11 @@ class ColumnReader:
         if kind == Kind.BOOLEAN:
             return {"": read_booleans(cells, expected=bool(self.expected))}
         readings = NOTATIONS[kind].read(cells)
-        if kind == Kind.DATE and (self.expected or count(_any(readings).is_valid())):
+        if kind == Kind.DATE and ((n_dates := count(_any(readings).is_valid())) or self.expected):
             serials = read_serials(cells).cast(_any(readings).type)  # where a format was lost
-            return {order: pc.coalesce(each, serials) for order, each in readings.items()}
+            # A date among postcodes or prices is a slip, and makes no dates of them.
+            if self.expected or names_a_date(self._name) or n_dates >= count(serials.is_valid()):
+                return {order: pc.coalesce(each, serials) for order, each in readings.items()}
         return readings
 
     def _read_distinct(self, kinds: list[Kind]) -> pa.ChunkedArray | None:

@@ -16,8 +16,12 @@ _RECENT = 40_179, 49_310  # 2010 to 2035
 _FEWEST_DAYS = 5
 _SPELLED = r"^[1-7]\d{4}(?:[.,]\d+)?$"
 _DATE_WORD = re.compile(
-    r"(?<![a-z])(?<!to.)(?:(?:birth|start|end)?date(?:time)?|timestamp|dob|birthday|fecha)(?![a-z])"
-    r"|datum(?![a-z])|ed.(?:at|on)$|日期|日付"
+    r"\b(?:(?:birth|start|end)?date(?:time)?|dob|birthday|fecha)\b|datum\b|日期|日付"
+)
+_MOMENT_WORD = re.compile(r"\btimestamp\b|ed (?:at|on)$")  # also of seconds, and in "valued at"
+_QUANTITY = re.compile(
+    r"\b(?:to|from|at|on|by|per|since|until|before|after|above) "
+    r"|\b(?:count|sum|total|amount|price|sales|balance|diff|delta|days|seconds|secs?|ms|id)$"
 )
 
 
@@ -26,17 +30,33 @@ def names_a_date(name: str) -> bool:
     >>> [names_a_date(each) for each in ("OrderDate", "created_at", "update", "Sales to date")]
     [True, True, False, False]
     """
-    return bool(_DATE_WORD.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    words = _words_of(name)
+    return bool(_DATE_WORD.search(words) or _MOMENT_WORD.search(words)) and not _QUANTITY.search(
+        words
+    )
 
 
-def are_serials(values: pa.ChunkedArray, is_sure: bool) -> bool:
-    """Whether numbers fit as dates. Unless the column `is_sure` to hold dates, as usual ones."""
+def _words_of(name: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def can_be_serials(values: pa.ChunkedArray) -> bool:
     least, most = _range(values)
-    return least >= _FIRST and (most < _LAST if is_sure else _LATEST[0] <= most < _LATEST[1])
+    return least >= _FIRST and most < _LAST
+
+
+def are_named_serials(values: pa.ChunkedArray, name: str) -> bool:
+    """Whether numbers are called dates, and fit as usual ones."""
+    if not names_a_date(name):
+        return False
+    if not _DATE_WORD.search(_words_of(name)):
+        return resemble_serials(values)
+    least, most = _range(values)
+    return least >= _FIRST and _LATEST[0] <= most < _LATEST[1]
 
 
 def resemble_serials(values: pa.ChunkedArray) -> bool:
-    """Whether numbers that nothing calls dates all lie among those of recent years."""
+    """Whether numbers all lie among those of recent years."""
     start = values[0].as_py()
     if start is not None and not _RECENT[0] <= start < _RECENT[1]:
         return False  # which spares nearly every column the rest

@@ -14,7 +14,7 @@ from hornbeam.data.files.records import Record
 from hornbeam.data.files.source import Source
 from hornbeam.data.files.span import excessive_span
 from hornbeam.data.files.stored import spelling
-from hornbeam.data.spelling import listed, plain_name
+from hornbeam.data.spelling import listed, matched, plain_name
 from hornbeam.errors import InputError
 
 Rows = list[list[Any]]
@@ -78,10 +78,9 @@ def _titles(name: str, book: Any, asked: str | None) -> list[str]:
     titles = [each.name for each in sheets]
     if asked is not None:
         by_number = {str(number): title for number, title in enumerate(titles, 1)}
-        by_name = by_number | {plain_name(title): title for title in titles}
-        if plain_name(asked) not in by_name:
+        if not (title := matched([asked], titles).get(asked) or by_number.get(asked.strip())):
             raise InputError(f"{name} has no sheet {asked!r}. It has {listed(titles)}.")
-        return [by_name[plain_name(asked)]]
+        return [title]
     shown = [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible]
     return shown or titles
 
