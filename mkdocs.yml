@@ -92,8 +92,22 @@ nav:
       - api/theory.md
   - limits.md
   - model-file.md
-  - benchmarks.md
-  - shapes.md
+  - Benchmarks:
+      - benchmarks.md
+      - shapes.md
+      - results/boosting.md
+      - results/defaults.md
+      - results/forests.md
+      - results/trees.md
+      - results/linear.md
+      - results/mixture.md
+      - results/clustering.md
+      - results/embedding.md
+      - results/explaining.md
+      - results/uncertainty.md
+      - results/command-line.md
+      - results/dask.md
+      - results/shapes.md
   - Development:
       - CONTRIBUTING.md
       - architecture.md
