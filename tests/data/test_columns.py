@@ -299,6 +299,7 @@ _IDS = [2**61, 2**61 + 1]
         (_DAYS, _DAYS.astype("category")),
         (_DAYS.dt.date, _DAYS.astype(str)),
         ([0.1, 0.2], np.array([0.1, 0.2], np.float32)),
+        ([0.1, 0.2], pd.Categorical(np.array([0.1, 0.2], np.float32))),
         (["Köln", "Bonn "], ["KO\u0308LN", "bonn"]),
         ([uuid.UUID(int=1), uuid.UUID(int=2)], [str(uuid.UUID(int=each)) for each in (1, 2)]),
     ],
@@ -319,3 +320,15 @@ def test_a_wide_category_tells_many_classes_apart():
     codes = np.arange(6000) % 300
     X, y = pd.DataFrame({"k": codes.astype(str)}), codes % 30
     assert classifier(n_estimators=10, l2_regularization=1).fit(X, y).score(X, y) > 0.98
+
+
+def test_arrow_categories_of_float32_are_found_as_written():
+    levels = pa.array([0.1, 0.2] * 20, pa.float32()).dictionary_encode()
+    model = classifier().fit(pa.table({"c": levels}), [0, 1] * 20)
+    assert model.model_.schema.fields[0].levels == ("0.1", "0.2")
+
+
+def test_pandas_intervals_in_an_arrow_table_are_refused_by_name():
+    X = pa.Table.from_pandas(pd.DataFrame({"band": pd.cut(np.arange(40), 3)}))
+    with pytest.raises(InputError, match="'band' holds"):
+        classifier().fit(X, [0, 1] * 20)

@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hornbeam.data.buffers import null_flags, stored_values
-from hornbeam.data.frames import POLARS_NUMBERS, categories_of, is_from
+from hornbeam.data.frames import POLARS_NUMBERS, as_written, categories_of, is_from
 from hornbeam.data.kinds import Kind
 from hornbeam.errors import InputError
 
@@ -42,9 +42,7 @@ class Numbers:
             return Coded([bool(cell) if cell == cell else None for cell in cells], codes)
         if self.kind is Kind.DATE:
             return Coded((cells * 1e6).round().astype("datetime64[us]").tolist(), codes)
-        if cells.dtype == np.float32:  # by way of text, so that 0.1 stays 0.1
-            cells = cells.astype(str).astype(np.float64)
-        return Coded(cells.tolist(), codes)
+        return Coded(as_written(cells), codes)
 
 
 @dataclass(frozen=True)
@@ -100,7 +98,9 @@ def _from_dictionary(array: pa.DictionaryArray, is_categorical: bool) -> Coded:
         array = array.dictionary_decode().dictionary_encode()  # only the cells in use
     codes = stored_values(array.indices).astype(np.int32, copy=False)
     codes = np.where(null_flags(array), -1, codes) if array.null_count else codes
-    return Coded(array.dictionary.to_pylist(), codes, is_categorical=is_categorical)
+    levels = array.dictionary
+    cells = as_written(stored_values(levels)) if levels.type == pa.float32() else levels.to_pylist()
+    return Coded(cells, codes, is_categorical=is_categorical)
 
 
 def _from_times(array: pa.Array) -> Numbers:
@@ -127,6 +127,10 @@ def _whole(array: Any) -> pa.Array:
     return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
 
 
+def _is_nested(stored: pa.DataType) -> bool:
+    return pa.types.is_nested(getattr(stored, "storage_type", stored))  # such as pandas' intervals
+
+
 def _from_arrow(array: Any, what: str) -> Column:
     types, stored = pa.types, array.type
     if types.is_floating(stored) or types.is_integer(stored):
@@ -135,7 +139,7 @@ def _from_arrow(array: Any, what: str) -> Column:
         return _from_texts(array.to_pylist(), is_categorical=False)
     if stored in _TEXT_TYPES:
         return _from_dictionary(_whole(array.dictionary_encode()), is_categorical=False)
-    if types.is_dictionary(stored) and not types.is_nested(stored.value_type):
+    if types.is_dictionary(stored) and not _is_nested(stored.value_type):
         return _from_dictionary(_whole(array), is_categorical=True)
     if types.is_boolean(stored):
         return _from_arrow_numbers(_whole(array.cast(pa.uint8())), what, Kind.BOOLEAN)

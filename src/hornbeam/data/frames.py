@@ -27,10 +27,17 @@ def labels_of(index: Any) -> list[Any]:
     return index.tolist()
 
 
+def as_written(values: NDArray[Any]) -> list[Any]:
+    """Python's numbers. A float32 goes by way of text, so that 0.1 stays 0.1."""
+    is_single = values.dtype == np.float32
+    return (values.astype(str).astype(np.float64) if is_single else values).tolist()
+
+
 def categories_of(dtype: Any) -> list[Any]:
     """Of a pandas categorical type. It never changes and slices share it, so it is listed once."""
     if (key := id(dtype)) not in _categories:
-        _categories[key] = labels_of(dtype.categories)
+        levels = dtype.categories
+        _categories[key] = as_written(levels.values) if levels.dtype == "f4" else labels_of(levels)
         weakref.finalize(dtype, _categories.pop, key, None)
     return _categories[key]
 
