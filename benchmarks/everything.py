@@ -27,7 +27,9 @@ PAGES = {
         "Boosting at its defaults",
         {
             "Public tables": f"benchmarks.defaults {_DATA} --records build/defaults.json"
-            " --plot docs/accuracy.png"
+            " --plot docs/accuracy.png",
+            "Another split of the smaller ones": f"benchmarks.defaults {_DATA} --seed 1 --tables"
+            " german_credit concrete wine_quality spambase dna bike_sharing california_housing",
         },
     ),
     "forests": (
@@ -71,6 +73,8 @@ PAGES = {
         {
             "PCA": f"benchmarks.unsupervised pca {_DATA}",
             "Eigenmaps": f"benchmarks.unsupervised eigenmap {_DATA} --dtypes float32",
+            "An eigenmap of a million rows": "benchmarks.unsupervised eigenmap --dtypes float32"
+            " --tables blobs_1000000x16 --only hornbeam",
         },
     ),
     "explaining": (

@@ -19,13 +19,14 @@ def measure(work, X, setting, patience, as_frame):
     It runs in the contender's own process, which loads and compiles before the clock starts.
     """
     warnings.simplefilter("ignore")
-    dtype, X = X.dtype, X.copy()  # in memory that NumPy allocated, as a user's array is
+    kind = X.dtype, X.shape[1]  # a library may compile other code for each
+    X = X.copy()  # in memory that NumPy allocated, as a user's array is
     if as_frame:
         import pandas as pd
 
         X = pd.DataFrame(X).add_prefix("x")
-    if dtype not in _warmed:
-        _warmed.add(dtype)
+    if kind not in _warmed:
+        _warmed.add(kind)
         work(X[:6000], setting)
     sleep(0.05)  # until the last contender's threads have stopped spinning
     signal.signal(signal.SIGALRM, _give_up)
