@@ -155,12 +155,12 @@ def test_a_table_stacked_on_itself_does_not_narrow_the_intervals(kind, form):
 
 
 @pytest.mark.parametrize("kind", SELF_CALIBRATING)
-def test_copies_of_some_rows_do_not_narrow_the_intervals(kind):
-    rng, rows = np.random.default_rng(0), np.r_[0:1500, 0:300, 0:300, 0:300]
-    X = rng.normal(size=(6500, 4))
-    y = X[:, 0] + rng.normal(size=len(X))
-    bounds = kind().fit(X[rows], y[rows]).predict_interval(X[1500:], 0.8)
-    assert covered(bounds, y[1500:]).mean() == pytest.approx(0.8, abs=0.035)
+def test_rows_that_recur_as_they_did_in_training_are_covered_as_asked(kind):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 4))
+    y, rows = X[:, 0] + rng.normal(size=len(X)), rng.integers(len(X), size=2500)
+    bounds = kind().fit(X[rows], y[rows]).predict_interval(X, 0.8)
+    assert covered(bounds, y).mean() == pytest.approx(0.8, abs=0.035)
 
 
 def test_offsets_move_the_interval():

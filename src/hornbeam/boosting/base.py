@@ -27,8 +27,8 @@ from hornbeam.runtime.memory import require_memory
 from hornbeam.runtime.team import Team, count_threads
 from hornbeam.tree.dataset import require_room_for_bins
 from hornbeam.validation.held_out import HeldOut
-from hornbeam.validation.intervals import Pending, Unseen
-from hornbeam.validation.stacking import keeping_copies_together, places_to_calibrate
+from hornbeam.validation.intervals import Pending, Unseen, enough_rows
+from hornbeam.validation.stacking import keeping_copies_together
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -212,7 +212,7 @@ class GradientBoosting(Estimator):
 def _with_intervals(
     model: Model, held_out: HeldOut, examples: Examples, groups: NDArray[np.intp] | None
 ) -> Model:
-    chosen = places_to_calibrate(held_out.rows, examples.table, examples.targets)
+    chosen = enough_rows(len(held_out.rows))
     unseen = Unseen(
         model.encode(examples.table.take(held_out.rows[chosen])),
         model.prediction(held_out.scores[chosen]),

@@ -3,14 +3,12 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hornbeam.forest.diagnostics import Ledger
 from hornbeam.forest.problem import Floats, Problem
 from hornbeam.model.pooling import LEVELS, row_quantiles
 from hornbeam.tree.ranked.finishing import Grown
-from hornbeam.validation.intervals import MAX_ROWS, Pending, Unseen
-from hornbeam.validation.stacking import places_to_calibrate
+from hornbeam.validation.intervals import Pending, Unseen, enough_rows
 
 MIN_TREES, MAX_TREES = 50, 500
 TOLERANCE = 0.01  # of the loss, that the variance of a finite forest may add
@@ -74,16 +72,8 @@ class Judge:
             return None
         examples = problem.examples
         known = examples.targets, examples.weights, problem.splitter.groups
-        whole = Unseen(problem.matrix, predicted, *known)
-        if len(predicted) > MAX_ROWS:
-            chosen = _choose(whole, judged)
-            return Pending(problem.schema, lambda: chosen)
-        copy = whole.take(np.arange(len(predicted)))  # so that choosing can wait too
-        return Pending(problem.schema, lambda: _choose(copy, judged))
-
-
-def _choose(whole: Unseen, judged: NDArray[np.intp]) -> Unseen:
-    return whole.take(judged[places_to_calibrate(judged, whole.matrix, whole.targets)])
+        chosen = Unseen(problem.matrix, predicted, *known).take(judged[enough_rows(len(judged))])
+        return Pending(problem.schema, lambda: chosen)
 
 
 def score_of(targets: Floats, predicted: Floats) -> float:

@@ -2,8 +2,7 @@
 
 Where most rows have a copy, a held-out row would nearly always have been seen, and teach nothing,
 so copies are held out together. Where only some have, new rows may well repeat them too, and a
-random split is the fair way to tune a model. But intervals must hold also for rows that repeat
-nothing, so their widths come from the rows that have no copy.
+random split is the fair way to tune a model and to size its intervals.
 """
 
 from dataclasses import replace
@@ -17,7 +16,6 @@ from hornbeam.data.matrix import Matrix
 from hornbeam.data.table import Table
 from hornbeam.validation.duplicates import find_copies, row_hashes
 from hornbeam.validation.findings import Floats, Rows
-from hornbeam.validation.intervals import enough_rows
 from hornbeam.validation.ranked import Ranked
 from hornbeam.validation.splits import Splitter
 
@@ -30,15 +28,6 @@ def keeping_copies_together(splitter: Splitter, table: Table, targets: Floats) -
     """The same splitter, unless nothing else governs it and most rows have a copy."""
     copies = copies_in(table, targets, _MOST) if splitter.is_free else None
     return splitter if copies is None else replace(splitter, groups=copies)
-
-
-def places_to_calibrate(held_out: Rows, table: Table | Matrix, targets: Floats) -> Rows:
-    """Among a table's held-out rows, enough of those whose errors are like a new row's."""
-    places, copies = np.arange(len(held_out)), copies_in(table, targets)
-    if copies is not None and _share_repeated(copies) <= _MOST:
-        is_alone = np.bincount(copies)[copies[held_out]] == 1
-        places = places[is_alone] if is_alone.any() else places
-    return places[enough_rows(len(places))]
 
 
 def copies_in(table: Table | Matrix, targets: Floats, share: float = _HARMLESS) -> Rows | None:
