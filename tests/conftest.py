@@ -1,3 +1,5 @@
+import signal
+
 import numba
 import pytest
 
@@ -27,6 +29,14 @@ def _bound_and_checked(compiled, *examples):
 
 
 jit.bound = _bound_and_checked  # before any module that binds a kernel is imported
+
+
+@pytest.fixture
+def hears_ctrl_c():
+    """Even where the tests run as a background job, which starts with the signal ignored."""
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, usual)
 
 
 @pytest.fixture

@@ -188,7 +188,7 @@ def test_working_memory_does_not_grow_with_the_rows():
     assert peak < values.nbytes + 1_500_000
 
 
-def test_ctrl_c_stops_every_thread_between_jobs(any_thread_count, monkeypatch):
+def test_ctrl_c_stops_every_thread_between_jobs(any_thread_count, hears_ctrl_c, monkeypatch):
     X, y = numbers(1000)
     model, calls = regressor(n_estimators=300, n_jobs=2).fit(X, y), []
 

@@ -2,7 +2,6 @@
 
 import _thread
 import pickle
-import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -251,9 +250,7 @@ def test_class_weights_are_row_weights(family):
 
 
 @pytest.mark.parametrize("family", ["RandomForest", "AdaBoost"])
-def test_ctrl_c_ends_a_fit_and_its_threads(family, request):
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
+def test_ctrl_c_ends_a_fit_and_its_threads(family, hears_ctrl_c):
     X, y = numbers(20_000)
     model, before = _new(family, "Classifier").fit(X, y > 0), threading.active_count()
     timer = threading.Timer(0.2, _thread.interrupt_main)
