@@ -107,13 +107,7 @@ def measure(
     fit = typical_seconds(lambda: model.fit(X, split.y), first)
 
     predict = model.predict if split.is_regression else model.predict_proba
-    predicted = np.asarray(predict(X_test), np.float64)
-    if split.is_regression:
-        losses = (predicted - split.y_test) ** 2
-    elif suite.uses_brier:
-        losses = ((predicted - np.eye(predicted.shape[1])[split.y_test]) ** 2).sum(axis=1)
-    else:
-        losses = -np.log(np.maximum(predicted[np.arange(len(predicted)), split.y_test], 1e-6))
+    losses = split.row_losses(predict(X_test), suite.uses_brier)
 
     batch = _take(X_test, np.arange(suite.batch_rows) % len(X_test))
     rows = [_take(X_test, slice(index, index + 1)) for index in range(SINGLE_ROWS)]

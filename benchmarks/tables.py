@@ -24,12 +24,20 @@ class Split:
     X_test: Any
     y_test: np.ndarray
 
+    def row_losses(self, predicted: Any, uses_brier: bool = False) -> np.ndarray:
+        """Of each test row: the squared error, or else the log loss or Brier score."""
+        predicted = np.asarray(predicted, np.float64)
+        if self.is_regression:
+            return (predicted - self.y_test) ** 2
+        if uses_brier:
+            return ((predicted - np.eye(predicted.shape[1])[self.y_test]) ** 2).sum(axis=1)
+        return -np.log(np.maximum(predicted[np.arange(len(predicted)), self.y_test], 1e-6))
+
     def loss_of(self, model: Any) -> float:
         """RMSE or log loss, on the test rows."""
-        if self.is_regression:
-            return np.sqrt(np.mean((model.predict(self.X_test) - self.y_test) ** 2))
-        shares = model.predict_proba(self.X_test)[np.arange(len(self.y_test)), self.y_test]
-        return -np.log(np.maximum(shares, 1e-6)).mean()
+        predict = model.predict if self.is_regression else model.predict_proba
+        mean = self.row_losses(predict(self.X_test)).mean()
+        return np.sqrt(mean) if self.is_regression else mean
 
 
 def real_tables(folder: Path | None) -> dict[str, dict[str, Any]]:
